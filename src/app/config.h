@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "redis/endpoint.h"
+#include "rules/rule.h"
+
+namespace freshet::app {
+
+/// The config file, checked as far as it can be without a server.
+struct Config {
+  std::string source_url;  ///< With variables expanded, so it may hold a password.
+  std::string name = "freshet";
+  /// The follower raises an alarm while its slot retains more log than this.
+  std::uint64_t retention_alarm = std::uint64_t{1} << 30;
+  redis::Endpoint redis;
+  /// The most keys a second that sweeps scan.
+  std::uint32_t sweep_rate = 200'000;
+  rules::Rules rules;
+  /// One message, with file and line, for each valid setting that this version does not act on.
+  std::vector<std::string> unused;
+};
+
+/// Throws ConfigError, which names the file, the line and the fix.
+Config load_config(const std::filesystem::path& file);
+
+/// The same for a file's text. `file_name` is for messages.
+Config parse_config(std::string_view text, std::string_view file_name);
+
+}  // namespace freshet::app

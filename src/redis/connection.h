@@ -1,0 +1,41 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "base/time.h"
+#include "redis/endpoint.h"
+#include "redis/resp.h"
+
+namespace freshet::redis {
+
+/// Redis answered a command with an error. The connection is still in step.
+class CommandError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// One blocking connection. It never reconnects: callers rely on all its commands reaching one server process, in
+/// order. Once it has thrown ConnectionError, it always does. Not thread-safe.
+class Connection {
+ public:
+  /// Connects, logs in, selects the database and makes sure that the server answers, all within `timeout`.
+  /// Throws ConnectionError.
+  explicit Connection(const Endpoint& endpoint, Duration timeout = std::chrono::seconds(5));
+
+  /// Sends the commands and returns a reply for each, error replies included. Throws ConnectionError if they have not
+  /// all come by `deadline`, or if the bytes are not RESP.
+  std::vector<Reply> exchange(const Pipeline& pipeline, Instant deadline);
+
+  /// As exchange(), within the constructor's timeout, and the first error reply is thrown as CommandError.
+  std::vector<Reply> run(const Pipeline& pipeline);
+
+  /// run() for one command.
+  Reply call(std::initializer_list<std::string_view> arguments);
+
+  const Endpoint& endpoint() const;
+};
+
+}  // namespace freshet::redis

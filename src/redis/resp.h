@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace freshet::redis {
+
+/// One RESP2 or RESP3 value.
+struct Reply {
+  enum class Type { null, status, error, integer, bulk, array, boolean, real, big_number, verbatim, map, set, push };
+
+  Type type = Type::null;
+  std::string text;             ///< Of a status, error, bulk, real, big number or verbatim string.
+  std::int64_t integer = 0;     ///< Of an integer or boolean.
+  std::vector<Reply> elements;  ///< Of an array, set or push; a map's keys and values alternate.
+
+  bool operator==(const Reply&) const = default;
+};
+
+/// Commands in wire form, to be sent together. Arguments are bytes.
+class Pipeline {
+ public:
+  /// Appends a whole command.
+  Pipeline& add(std::initializer_list<std::string_view> arguments);
+
+  /// Begins a command. Exactly `arguments` calls of argument() must follow, the command's name first.
+  void begin(std::size_t arguments);
+  void argument(std::string_view bytes);
+
+  std::size_t commands() const { return commands_; }
+  std::string_view bytes() const { return bytes_; }
+  void clear();
+
+ private:
+  std::string bytes_;
+  std::size_t commands_ = 0;
+};
+
+}  // namespace freshet::redis
