@@ -1,0 +1,89 @@
+#include "rules/sql_template.h"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "rules/sql_lexer.h"
+
+namespace freshet::rules {
+namespace {
+
+/// The one statement in `sql`, without its semicolon and whatever follows that.
+std::string_view only_statement(std::string_view sql) {
+  if (sql.size() > SqlTemplate::kMaxBytes) {
+    throw ConfigError(fmt::format("the SQL is over {} bytes long. Move it into a view.", SqlTemplate::kMaxBytes));
+  }
+  if (sql.find('\0') != std::string_view::npos) throw ConfigError("the SQL holds a NUL byte. Remove it.");
+  std::size_t end = sql.size();
+  bool empty = true;
+  for (std::size_t at = 0; at < sql.size();) {
+    const SqlToken token = first_sql_token(sql.substr(at));
+    if (token.text == ";") {
+      end = std::min(end, at);
+    } else if (token.kind != SqlToken::Kind::blank) {
+      if (at > end) throw ConfigError("the SQL goes on after a semicolon. Write one statement.");
+      empty = false;
+    }
+    at += token.text.size();
+  }
+  if (empty) throw ConfigError("the SQL is empty. Write a statement, or remove the setting.");
+  return trim(sql.substr(0, end));
+}
+
+bool ends_an_operand(const SqlToken& token) {
+  if (token.kind == SqlToken::Kind::blank) return false;
+  const char last = token.text.back();
+  return continues_sql_word(last) || last == ')' || last == ']' || last == '"' || last == '\'';
+}
+
+std::string parameter_name(std::string_view token) {
+  if (token[1] != '"') return std::string(token.substr(1));
+  std::string name;
+  for (std::size_t i = 2; i + 1 < token.size(); i += token[i] == '"' ? 2U : 1U) name += token[i];
+  if (name.empty()) throw ConfigError(R"(the SQL has a parameter with no name, :"". Put a column's name in it.)");
+  return name;
+}
+
+}  // namespace
+
+SqlTemplate::SqlTemplate(std::string_view text) : text_(only_statement(text)), pieces_(1) {
+  std::unordered_map<std::string, std::size_t> indexes;
+  int open_brackets = 0;
+  SqlToken previous{.kind = SqlToken::Kind::blank};
+  for (std::string_view rest = text_; !rest.empty(); rest.remove_prefix(previous.text.size())) {
+    SqlToken token = first_sql_token(rest);
+    if (token.kind == SqlToken::Kind::parameter && open_brackets > 0 && ends_an_operand(previous)) {
+      token = {.kind = SqlToken::Kind::other, .text = rest.substr(0, 1)};
+    }
+    if (token.text == "[") ++open_brackets;
+    if (token.text == "]") --open_brackets;
+    if (token.kind == SqlToken::Kind::parameter) {
+      const auto [entry, is_new] = indexes.try_emplace(parameter_name(token.text), parameters_.size());
+      if (is_new) parameters_.push_back(entry->first);
+      uses_.push_back(entry->second);
+      pieces_.emplace_back();
+    } else {
+      pieces_.back() += token.text;
+    }
+    previous = token;
+  }
+}
+
+std::string SqlTemplate::render(const std::function<std::string(std::size_t)>& spell) const {
+  std::string sql;
+  const auto append = [&](const std::string& next) {
+    // Without a space, `limit:n` would become the one identifier `limit$1`.
+    if (!sql.empty() && !next.empty() && continues_sql_word(sql.back()) && continues_sql_word(next.front())) sql += ' ';
+    sql += next;
+  };
+  for (std::size_t i = 0; i < pieces_.size(); ++i) {
+    append(pieces_[i]);
+    if (i < uses_.size()) append(spell(uses_[i]));
+  }
+  return sql;
+}
+
+}  // namespace freshet::rules
