@@ -1,0 +1,115 @@
+#include "app/config.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <fstream>
+#include <limits>
+#include <system_error>
+
+#include "app/config_rule.h"
+#include "app/config_syntax.h"
+#include "app/config_table.h"
+#include "app/url.h"
+#include "base/text.h"
+
+namespace freshet::app {
+namespace {
+
+constexpr std::string_view kRunInit = "`freshet init --source URL --redis URL` prints a config to start from.";
+
+std::string read_url(const Setting& setting) {
+  const std::string_view url = setting.word();
+  // Trimmed again, since a variable that was read from a file often ends in a line break.
+  return setting.located([&] { return std::string(trim(expand_variables(url))); });
+}
+
+std::string read_database_url(const Setting& setting) {
+  std::string url = read_url(setting);
+  setting.located([&] { check_source_url(url); });
+  return url;
+}
+
+/// The name goes unquoted into the names of a slot, a publication and Redis keys.
+std::string read_follower_name(const Setting& setting) {
+  const std::string_view name = setting.word();
+  if (name.size() > 40 || name.front() < 'a' || name.front() > 'z' ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string_view::npos) {
+    setting.fail("`name` cannot name a slot. Use up to 40 lower-case letters, digits and _, beginning with a letter.");
+  }
+  return std::string(name);
+}
+
+void read_source_section(const Setting& table, Config& config) {
+  const Section source(table, "[source]", {"url", "replicas", "name", "retention_alarm"});
+  config.source_url = read_database_url(source.require("url", R"(Add url = "postgres://user@host:5432/database".)"));
+  if (const auto name = source.find("name")) config.name = read_follower_name(*name);
+  if (const auto alarm = source.find("retention_alarm")) config.retention_alarm = alarm->size();
+  if (const auto replicas = source.find("replicas")) {
+    const std::vector<Setting> urls = replicas->list();
+    for (const Setting& url : urls) read_database_url(url);
+    if (!urls.empty()) config.unused.push_back(replicas->unused_message());
+  }
+}
+
+void read_redis_section(const Setting& table, Config& config) {
+  const Section section(table, "[redis]", {"url", "sweep_rate"});
+  const Setting setting = section.require("url", R"(Add url = "redis://host:6379/0".)");
+  const std::string url = read_url(setting);
+  config.redis = setting.located([&] { return redis::Endpoint::parse(url); });
+  if (const auto rate = section.find("sweep_rate")) {
+    config.sweep_rate = static_cast<std::uint32_t>(rate->integer(1000, std::numeric_limits<std::uint32_t>::max()));
+  }
+}
+
+void check_listener_section(const Setting& table) {
+  const std::string title = fmt::format("[{}]", table.name());
+  const auto listen = Section(table, title, {"listen"}).find("listen");
+  if (!listen) return;
+  const std::string_view address = listen->word();
+  const std::size_t colon = address.rfind(':');
+  if (colon == 0 || colon == std::string_view::npos || address.find_first_of("/@ ") != std::string_view::npos ||
+      !parse_integer<std::uint16_t>(address.substr(colon + 1))) {
+    listen->fail(R"(`listen` is not a host and a port. Write one such as "127.0.0.1:6380".)");
+  }
+}
+
+}  // namespace
+
+Config parse_config(std::string_view text, std::string_view file_name) {
+  const toml::table document = parse_toml(text, file_name);
+  const Setting whole(document, "", file_name);
+  const Section root(whole, "the file", {"source", "redis", "gateway", "http", "cache"});
+
+  Config config;
+  read_source_section(root.require("source", fmt::format("Add a [source] section. {}", kRunInit)), config);
+  read_redis_section(root.require("redis", fmt::format("Add a [redis] section. {}", kRunInit)), config);
+  for (const std::string_view name : {"gateway", "http"}) {
+    if (const auto listener = root.find(name)) {
+      check_listener_section(*listener);
+      config.unused.push_back(listener->unused_message());
+    }
+  }
+  if (const auto cache = root.find("cache")) {
+    if (cache->is_table()) cache->fail("a rule's header has single brackets. Write [[cache]].");
+    config.rules = read_rules(cache->list(), config.unused);
+  }
+  if (config.rules.empty()) whole.fail(fmt::format("there is no [[cache]] rule. {}", kRunInit));
+  return config;
+}
+
+Config load_config(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  // One byte over the limit is enough to refuse a file, however long it is.
+  std::string text(kMaxConfigBytes + 1, '\0');
+  stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) {
+    const std::string cause = std::generic_category().message(errno);
+    throw ConfigError(
+        fmt::format("{}: cannot read the config: {}. Name the file with -c FILE. {}", file.string(), cause, kRunInit));
+  }
+  text.resize(static_cast<std::size_t>(stream.gcount()));
+  return parse_config(text, file.string());
+}
+
+}  // namespace freshet::app

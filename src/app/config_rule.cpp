@@ -1,0 +1,143 @@
+#include "app/config_rule.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+#include <utility>
+
+#include "base/text.h"
+
+namespace freshet::app {
+namespace {
+
+rules::SqlTemplate read_sql(const Setting& setting) {
+  const std::string_view text = setting.text();
+  return setting.located([&] { return rules::SqlTemplate(text); });
+}
+
+/// For a statement that is given nothing but a key.
+rules::SqlTemplate read_sql_of_key(const Setting& setting, const rules::KeyTemplate& key) {
+  rules::SqlTemplate sql = read_sql(setting);
+  const std::vector<std::string>& placeholders = key.placeholders();
+  for (const std::string& parameter : sql.parameters()) {
+    if (std::ranges::find(placeholders, parameter) != placeholders.end()) continue;
+    const std::string close = did_you_mean(parameter, placeholders);
+    setting.fail(fmt::format("`{}` has the parameter {}, which is not a placeholder of the key.{}", setting.name(),
+                             quoted(parameter), close.empty() ? " Add it to the key, in braces." : close));
+  }
+  return sql;
+}
+
+rules::Dependency read_dependency(const Setting& entry) {
+  if (entry.is_string()) return {.table = std::string(entry.word()), .where = entry.where()};
+  if (!entry.is_table()) {
+    entry.fail(
+        R"(an entry of `on` has the wrong type. Write "table" or { table = "...", columns = [...], via = "..." }.)");
+  }
+  const Section section(entry, "an entry of `on`", {"table", "columns", "via"});
+  rules::Dependency dependency{.where = entry.where()};
+  dependency.table = section.require("table", R"(Add one, such as table = "item".)").word();
+  if (const auto columns = section.find("columns")) {
+    for (const Setting& column : columns->list()) dependency.columns.emplace_back(column.word());
+    if (dependency.columns.empty())
+      columns->fail("`columns` is empty. Name a column, or remove it so that every update counts.");
+  }
+  if (const auto via = section.find("via")) dependency.via = read_sql(*via);
+  return dependency;
+}
+
+rules::Format read_format(const Setting& setting) {
+  using enum rules::Format;
+  return std::array{text, json, json_array, hash}.at(setting.choice({"text", "json", "json-array", "hash"}));
+}
+
+Millis read_delete_again(const Setting& setting) {
+  const Millis delay = setting.duration();
+  if (delay > std::chrono::hours(1)) setting.fail(R"(`delete_again` is over an hour. Write "1h" or less.)");
+  return delay;
+}
+
+void check_freshness(const Setting& setting) {
+  constexpr std::string_view kWithin = "within ";
+  if (setting.word().starts_with(kWithin)) {
+    setting.duration(kWithin.size());
+  } else {
+    setting.choice({"eventual", "within 1s", "latest"});
+  }
+}
+
+/// These settings govern reads and writes that go through Freshet, and a follower makes neither.
+void check_gateway_settings(const Section& section, const rules::KeyTemplate& key, std::vector<std::string>& unused) {
+  for (const std::string_view name : {"ttl", "fill_window"}) {
+    const auto setting = section.find(name);
+    if (setting && setting->duration() == Millis::zero()) {
+      setting->fail(fmt::format("`{}` is zero. Write a longer time, or remove it for the default.", name));
+    }
+  }
+  if (const auto freshness = section.find("freshness")) check_freshness(*freshness);
+  if (const auto refresh = section.find("refresh"); refresh && refresh->boolean()) {
+    unused.push_back(refresh->unused_message());
+  }
+  if (const auto write = section.find("write")) {
+    read_sql(*write);
+    unused.push_back(write->unused_message());
+  }
+  if (const auto erase = section.find("delete")) {
+    read_sql_of_key(*erase, key);
+    unused.push_back(erase->unused_message());
+  }
+  if (const auto mode = section.find("write_mode")) {
+    mode->choice({"through", "behind"});
+    unused.push_back(mode->unused_message());
+  }
+}
+
+rules::Rule read_rule(const Section& section, std::vector<std::string>& unused) {
+  const Setting key = section.require("key", R"(Add one, such as key = "item:{id}".)");
+  const std::string_view key_text = key.text();
+  rules::Rule rule{.key = key.located([&] { return rules::KeyTemplate(key_text); }), .where = key.where()};
+  const auto name = section.find("name");
+  rule.name = name ? name->word() : key_text;
+
+  constexpr std::string_view kNameTables = R"(Name the tables that the value is made from, as in on = ["item"].)";
+  const Setting on = section.require("on", kNameTables);
+  for (const Setting& entry : on.list()) rule.on.push_back(read_dependency(entry));
+  if (rule.on.empty()) on.fail(fmt::format("`on` is empty. {}", kNameTables));
+
+  if (const auto load = section.find("load")) rule.load = read_sql_of_key(*load, rule.key);
+  if (const auto format = section.find("format")) rule.format = read_format(*format);
+  rule.delete_again = Millis(rule.load ? 0 : 500);
+  if (const auto delay = section.find("delete_again")) rule.delete_again = read_delete_again(*delay);
+  check_gateway_settings(section, rule.key, unused);
+  return rule;
+}
+
+}  // namespace
+
+rules::Rules read_rules(const std::vector<Setting>& tables, std::vector<std::string>& unused) {
+  constexpr std::size_t kMaxRules = 10'000;
+  if (tables.size() > kMaxRules) {
+    tables[kMaxRules].fail(fmt::format("there are over {} rules. Merge some, with placeholders or {{*}}.", kMaxRules));
+  }
+  const std::vector<std::string> known{"name",  "key",       "on",        "load",         "format",
+                                       "ttl",   "freshness", "refresh",   "delete_again", "fill_window",
+                                       "write", "delete",    "write_mode"};
+  rules::Rules all;
+  std::unordered_map<std::string, std::string> place_of_name;
+  for (const Setting& table : tables) {
+    const Section section(table, "[[cache]]", known);
+    const rules::Rule& rule = all.emplace_back(read_rule(section, unused));
+    const auto [first, is_new] = place_of_name.try_emplace(rule.name, rule.where);
+    if (is_new) continue;
+    section.find("name")
+        .value_or(*section.find("key"))
+        .fail(
+            fmt::format("the rule at {} is also named {}. Give one of them another `name`, or merge their `on` lists.",
+                        first->second, quoted(rule.name)));
+  }
+  return all;
+}
+
+}  // namespace freshet::app
