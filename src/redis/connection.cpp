@@ -1,0 +1,130 @@
+#include "redis/connection.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/text.h"
+
+namespace freshet::redis {
+namespace {
+
+constexpr std::size_t kReceiveBufferBytes = std::size_t{64} * 1024;
+
+bool is_error_reply(const Reply& reply, std::string_view prefix = "") {
+  return reply.type == Reply::Type::error && reply.text.starts_with(prefix);
+}
+
+bool is_status_reply(const Reply& reply, std::string_view text) {
+  return reply.type == Reply::Type::status && reply.text == text;
+}
+
+}  // namespace
+
+Connection::Connection(const Endpoint& endpoint, Duration timeout)
+    : endpoint_(endpoint), timeout_(timeout), buffer_(kReceiveBufferBytes) {
+  const Instant deadline = now() + timeout;
+  try {
+    socket_ = net::Socket::connect(endpoint.host, endpoint.port, deadline);
+  } catch (const ConnectionError& error) {
+    fail(fmt::format("cannot be reached: {}. Check that it is running, and the host and port in its URL.",
+                     error.what()));
+  }
+  if (!endpoint.user.empty() || !endpoint.password.empty()) log_in(deadline);
+  if (endpoint.database != 0) select_database(deadline);
+  ping(deadline);
+}
+
+std::vector<Reply> Connection::exchange(const Pipeline& pipeline, Instant deadline) {
+  if (!socket_) throw ConnectionError(failure_);
+  // The socket is put back only on success, so no exception can leave a late reply for the next command to read.
+  net::Socket socket = *std::exchange(socket_, std::nullopt);
+  try {
+    std::vector<Reply> replies = transfer(socket, pipeline, deadline);
+    socket_ = std::move(socket);
+    return replies;
+  } catch (const ConnectionError& error) {
+    fail(fmt::format("is not answering: {}.", error.what()));
+  } catch (const FormatError& error) {
+    fail(fmt::format("broke the Redis protocol: {}. Check that this is a Redis port without TLS.", error.what()));
+  }
+}
+
+std::vector<Reply> Connection::run(const Pipeline& pipeline) {
+  std::vector<Reply> replies = exchange(pipeline, now() + timeout_);
+  for (const Reply& reply : replies) {
+    if (is_error_reply(reply)) {
+      throw CommandError(fmt::format("Redis at {} refused a command: {}", endpoint_.address(), one_line(reply.text)));
+    }
+  }
+  return replies;
+}
+
+Reply Connection::call(std::initializer_list<std::string_view> arguments) {
+  return std::move(run(Pipeline().add(arguments)).front());
+}
+
+void Connection::log_in(Instant deadline) {
+  const Reply reply = endpoint_.user.empty() ? greet({"AUTH", endpoint_.password}, deadline)
+                                             : greet({"AUTH", endpoint_.user, endpoint_.password}, deadline);
+  if (is_status_reply(reply, "OK")) return;
+  // The reply is never shown: a server that does not know AUTH repeats its arguments.
+  if (reply.text.find("without any password configured") != std::string::npos) {
+    fail("has no password, but its URL gives one. Remove the password from the URL.");
+  }
+  fail(fmt::format("refused the login of user {}. Check the user and the password in its URL.",
+                   quoted(endpoint_.user.empty() ? "default" : endpoint_.user)));
+}
+
+void Connection::select_database(Instant deadline) {
+  const Reply reply = greet({"SELECT", std::to_string(endpoint_.database)}, deadline);
+  if (is_status_reply(reply, "OK")) return;
+  fail(fmt::format("cannot select database {}: {}. Check the number at the end of its URL.", endpoint_.database,
+                   quoted(reply.text)));
+}
+
+void Connection::ping(Instant deadline) {
+  const Reply reply = greet({"PING"}, deadline);
+  // A user whose ACL leaves out PING has still been answered.
+  if (is_status_reply(reply, "PONG") || is_error_reply(reply, "NOPERM")) return;
+  fail(fmt::format("is not ready: it answered PING with {}.", quoted(reply.text)));
+}
+
+Reply Connection::greet(std::initializer_list<std::string_view> arguments, Instant deadline) {
+  Reply reply = std::move(exchange(Pipeline().add(arguments), deadline).front());
+  if (is_error_reply(reply, "NOAUTH")) fail("needs a password. Put it in the URL: redis://:PASSWORD@HOST:PORT");
+  if (is_error_reply(reply, "LOADING")) fail("is still loading its data. Try again once it has finished.");
+  if (is_error_reply(reply, "DENIED")) {
+    fail("is in protected mode and serves only its own machine. Give it a password, and put that in its URL.");
+  }
+  if (is_error_reply(reply, "ERR max number of clients")) {
+    fail("has too many clients. Close some, or raise its maxclients setting.");
+  }
+  return reply;
+}
+
+std::vector<Reply> Connection::transfer(net::Socket& socket, const Pipeline& pipeline, Instant deadline) {
+  using Ready = net::Socket::Ready;
+  std::vector<Reply> replies;
+  replies.reserve(pipeline.commands());
+  std::string_view unsent = pipeline.bytes();
+  // Sending and receiving take turns: a peer whose replies are not read may stop reading commands.
+  while (replies.size() < pipeline.commands()) {
+    if (!unsent.empty()) unsent.remove_prefix(socket.try_send(unsent));
+    socket.wait(unsent.empty() ? Ready::to_receive : Ready::to_do_either, deadline);
+    std::string_view received = socket.try_receive(buffer_);
+    while (std::optional<Reply> reply = parser_.parse(received)) {
+      if (reply->type != Reply::Type::push) replies.push_back(std::move(*reply));
+    }
+  }
+  if (replies.size() > pipeline.commands() || !unsent.empty()) throw FormatError("a reply came that answers nothing");
+  return replies;
+}
+
+void Connection::fail(std::string_view problem) {
+  socket_.reset();
+  failure_ = fmt::format("Redis at {} {}", endpoint_.address(), problem);
+  throw ConnectionError(failure_);
+}
+
+}  // namespace freshet::redis
