@@ -33,7 +33,8 @@ Endpoint Endpoint::parse(std::string_view url) {
   url = trim(url);
   check_redis_scheme(url);
   const auto parsed = boost::urls::parse_uri(url);
-  if (!parsed) refuse_redis_url("is malformed");
+  // Boost 1.81 reads stray text after the host or port as a path with no slash.
+  if (!parsed || !(parsed->encoded_path().empty() || parsed->is_path_absolute())) refuse_redis_url("is malformed");
   if (parsed->has_query() || parsed->has_fragment()) refuse_redis_url("has a ? or a #, but takes no options");
   // Clients disagree on whether a lone word before the @ is the user or the password.
   if (parsed->has_userinfo() && !parsed->has_password()) refuse_redis_url("has no colon before its password");
