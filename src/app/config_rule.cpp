@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
-#include <utility>
 
 #include "base/text.h"
 
@@ -131,11 +130,10 @@ rules::Rules read_rules(const std::vector<Setting>& tables, std::vector<std::str
     const rules::Rule& rule = all.emplace_back(read_rule(section, unused));
     const auto [first, is_new] = place_of_name.try_emplace(rule.name, rule.where);
     if (is_new) continue;
-    section.find("name")
-        .value_or(*section.find("key"))
-        .fail(
-            fmt::format("the rule at {} is also named {}. Give one of them another `name`, or merge their `on` lists.",
-                        first->second, quoted(rule.name)));
+    const Setting name = section.find("name").value_or(*section.find("key"));
+    name.fail(
+        fmt::format("the rule at {} has the same name. Give one of them another `name`, or merge their `on` lists.",
+                    first->second));
   }
   return all;
 }
