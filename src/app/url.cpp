@@ -121,13 +121,13 @@ void check_libpq_syntax(std::string_view url) {
 
 std::string expand_variables(std::string_view url) {
   std::string expanded;
-  const char* done = url.data();
+  const auto* done = url.begin();
   for (const std::string_view credential : credentials_in(url)) {
-    append_expanded(expanded, {done, credential.data()}, false);
+    append_expanded(expanded, {done, credential.begin()}, false);
     append_expanded(expanded, credential, true);
-    done = credential.data() + credential.size();
+    done = credential.end();
   }
-  append_expanded(expanded, {done, url.data() + url.size()}, false);
+  append_expanded(expanded, {done, url.end()}, false);
   return expanded;
 }
 
@@ -152,15 +152,15 @@ std::string with_password_variable(std::string_view url, std::string_view variab
     if (option.starts_with("password=")) passwords.push_back(text_after(option, '='));
   }
   std::string hidden;
-  const char* done = url.data();
+  const auto* done = url.begin();
   for (const std::string_view password : passwords) {
     const bool is_variable = password.starts_with("${") && password.ends_with('}') &&
                              is_variable_name(password.substr(2, password.size() - 3));
     if (password.empty() || is_variable) continue;
-    hidden.append(done, password.data()).append(fmt::format("${{{}}}", variable));
-    done = password.data() + password.size();
+    hidden.append(done, password.begin()).append(fmt::format("${{{}}}", variable));
+    done = password.end();
   }
-  return hidden.append(done, url.data() + url.size());
+  return hidden.append(done, url.end());
 }
 
 }  // namespace freshet::app

@@ -98,8 +98,9 @@ TEST(Config, RefusesABadValueAtItsLine) {
 }
 
 TEST(Config, PointsAtInitWhenASectionIsMissing) {
-  for (const std::string& text : {std::string(), kSourceSection + kItemRule, kSourceSection + kRedisSection,
-                                  "cache = []\n" + kSourceSection + kRedisSection}) {
+  const std::vector<std::string> texts{"", kSourceSection + kItemRule, kSourceSection + kRedisSection,
+                                       "cache = []\n" + kSourceSection + kRedisSection};
+  for (const std::string& text : texts) {
     EXPECT_THAT(config_refusal(text), AllOf(StartsWith("f.toml:1: "), HasSubstr("`freshet init")));
   }
 }
