@@ -65,7 +65,7 @@ Finished run_program(ProcessOptions options, Duration timeout) {
 std::optional<std::filesystem::path> find_on_path(const std::string& name) {
   const char* path = std::getenv("PATH");
   for (const std::string_view directory : split(path != nullptr ? path : "/usr/bin:/bin", ':')) {
-    const std::filesystem::path candidate = std::filesystem::path(directory) / name;
+    std::filesystem::path candidate = std::filesystem::path(directory) / name;
     if (::access(candidate.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(candidate)) return candidate;
   }
   return std::nullopt;
