@@ -1,0 +1,75 @@
+#include "protocol/gate.h"
+
+#include <iterator>
+#include <map>
+#include <utility>
+
+namespace freshet::protocol {
+namespace {
+
+std::size_t weight_of(const Entry& entry) {
+  std::size_t weight = 0;
+  for (const Change& change : entry.changes) weight += change.weight();
+  return weight;
+}
+
+}  // namespace
+
+Gate::Gate(Database& database, std::size_t capacity) : database_(database), capacity_(capacity) {}
+
+std::vector<Entry> Gate::pass(std::vector<Entry> entries) {
+  if (held_.empty() && entries.empty()) return {};
+  std::vector<TransactionId> transactions;
+  transactions.reserve(held_.size() + entries.size());
+  for (const Entry& entry : held_) transactions.push_back(entry.transaction);
+  for (const Entry& entry : entries) transactions.push_back(entry.transaction);
+  const std::vector<bool> visible = database_.visible(transactions);
+
+  std::vector<Entry> passed;
+  std::size_t index = 0;
+  for (Entry& entry : std::exchange(held_, {})) (visible[index++] ? passed : held_).push_back(std::move(entry));
+  if (held_.empty()) held_weight_ = 0;
+  for (Entry& entry : entries) {
+    if (visible[index++]) {
+      passed.push_back(std::move(entry));
+    } else {
+      hold(std::move(entry));
+    }
+  }
+  if (held_weight_ > capacity_) shrink_to_capacity();
+  return passed;
+}
+
+std::optional<Offset> Gate::floor() const {
+  if (held_.empty()) return std::nullopt;
+  return held_.front().commit;
+}
+
+void Gate::hold(Entry entry) {
+  held_weight_ += weight_of(entry);
+  if (held_.empty() || held_.back().commit != entry.commit) {
+    held_.push_back(std::move(entry));
+    return;
+  }
+  Entry& whole = held_.back();
+  std::ranges::move(entry.changes, std::back_inserter(whole.changes));
+  std::ranges::copy(entry.attachments, std::back_inserter(whole.attachments));
+  whole.schema_changed |= entry.schema_changed;
+}
+
+void Gate::shrink_to_capacity() {
+  std::multimap<std::size_t, Entry*, std::greater<>> heaviest_first;
+  held_weight_ = 0;
+  for (Entry& entry : held_) held_weight_ += heaviest_first.emplace(weight_of(entry), &entry)->first;
+  for (const auto& [weight, entry] : heaviest_first) {
+    if (held_weight_ <= capacity_) return;
+    std::map<RelationId, std::shared_ptr<const Relation>> relations;
+    for (const Change& change : std::exchange(entry->changes, {})) relations[change.relation->id] = change.relation;
+    for (const auto& [id, relation] : relations) {
+      entry->changes.push_back({.kind = Change::Kind::overflow, .relation = relation});
+    }
+    held_weight_ = held_weight_ - weight + weight_of(*entry);
+  }
+}
+
+}  // namespace freshet::protocol

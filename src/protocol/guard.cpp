@@ -1,0 +1,66 @@
+#include "protocol/guard.h"
+
+#include <array>
+#include <boost/crc.hpp>
+
+namespace freshet::protocol {
+namespace {
+
+constexpr std::size_t kSlots = 16'384;
+constexpr std::string_view kGuardPrefix = "freshet:g{";
+
+using Tag = std::array<char, 3>;
+constexpr std::size_t kGuardOverhead = kGuardPrefix.size() + Tag().size() + 1;
+
+std::uint16_t slot_of_bytes(std::string_view bytes) {
+  boost::crc_xmodem_t crc;
+  crc.process_bytes(bytes.data(), bytes.size());
+  return crc.checksum() % kSlots;
+}
+
+// Every reader and follower must spell a guard alike, so the letters and their order are a stored format.
+std::array<Tag, kSlots> first_tag_of_each_slot() {
+  constexpr std::string_view kLetters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+  std::array<Tag, kSlots> tags{};
+  for (const char first : kLetters) {
+    for (const char second : kLetters) {
+      for (const char third : kLetters) {
+        const Tag tag{first, second, third};
+        Tag& known = tags[slot_of_bytes({tag.data(), tag.size()})];
+        if (known[0] == 0) known = tag;
+      }
+    }
+  }
+  return tags;
+}
+
+}  // namespace
+
+std::uint16_t key_slot(std::string_view key) {
+  const std::size_t open = key.find('{');
+  const std::size_t close = open == std::string_view::npos ? open : key.find('}', open);
+  const bool tagged = close != std::string_view::npos && close > open + 1;
+  return slot_of_bytes(tagged ? key.substr(open + 1, close - open - 1) : key);
+}
+
+std::string guard_key(std::string_view key) {
+  static const std::array<Tag, kSlots> tags = first_tag_of_each_slot();
+  const Tag& tag = tags[key_slot(key)];
+  std::string guard;
+  guard.reserve(kGuardOverhead + key.size());
+  guard.append(kGuardPrefix).append(tag.data(), tag.size()).append(1, '}').append(key);
+  return guard;
+}
+
+std::optional<std::string_view> guarded_key(std::string_view guard) {
+  if (guard.size() < kGuardOverhead) return std::nullopt;
+  const std::string_view key = guard.substr(kGuardOverhead);
+  if (guard_key(key) != guard) return std::nullopt;
+  return key;
+}
+
+std::string guard_glob(std::string_view glob) {
+  return std::string(kGuardPrefix).append(Tag().size(), '?').append(1, '}').append(glob);
+}
+
+}  // namespace freshet::protocol

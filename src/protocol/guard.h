@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace freshet::protocol {
+
+/// What all of Freshet's own keys begin with. No rule applies to such a key.
+inline constexpr std::string_view kOwnPrefix = "freshet:";
+
+inline bool is_own_key(std::string_view key) {
+  return key.starts_with(kOwnPrefix);
+}
+
+/// The Redis Cluster slot of `key`.
+std::uint16_t key_slot(std::string_view key);
+
+/// The key that guards fills of `key`: "freshet:g{TAG}KEY". The three-letter tag puts it in `key`'s slot.
+std::string guard_key(std::string_view key);
+
+/// The reverse of guard_key(); nothing if `guard` is some other key.
+std::optional<std::string_view> guarded_key(std::string_view guard);
+
+/// A glob for the guards of the keys that `glob` matches.
+std::string guard_glob(std::string_view glob);
+
+}  // namespace freshet::protocol

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <compare>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace re2 {
+class RE2;
+}
+
+namespace freshet::protocol {
+
+/// The regular expression for any bytes at all.
+inline constexpr std::string_view kAnything = ".*";
+
+/// A set of keys: literal bytes, then a regular expression (RE2 syntax, over bytes) for all the rest.
+struct KeyPattern {
+  std::string prefix;
+  std::string rest;
+
+  void append_literal(std::string_view bytes);
+  void append_expression(std::string_view expression);
+
+  auto operator<=>(const KeyPattern&) const = default;
+};
+
+/// The regular expression for exactly `bytes`.
+std::string literal_expression(std::string_view bytes);
+
+/// Patterns compiled for matching. The time that a key takes does not grow with the number of distinct prefixes.
+/// Freshet's own keys never match. Thread-safe.
+class PatternSet {
+ public:
+  PatternSet() = default;
+
+  /// Throws FormatError for an expression that does not compile.
+  explicit PatternSet(const std::set<KeyPattern>& patterns);
+
+  bool matches(std::string_view key) const;
+
+  /// A Redis glob that every matching key passes. Other keys may pass it too.
+  const std::string& glob() const { return glob_; }
+
+ private:
+  /// A null expression matches anything.
+  using Expressions = std::vector<std::shared_ptr<const re2::RE2>>;
+
+  std::map<std::string, Expressions, std::less<>> by_prefix_;
+  std::set<std::size_t> prefix_sizes_;
+  std::string glob_ = "*";
+};
+
+}  // namespace freshet::protocol

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "protocol/clock.h"
+#include "protocol/store.h"
+#include "protocol/sweeper.h"
+
+namespace freshet::protocol {
+
+/// The queue of second deletes, for applications that fill straight into Redis. It is in memory: the watermark's
+/// `resume` stays behind the commits that it waits for, so a restart reads them again.
+class Repeats {
+ public:
+  /// Past `capacity` bytes of keys, a rule's second delete becomes a sweep of the rule.
+  Repeats(Store& store, Sweeper& sweeper, const Clock& clock, std::size_t capacity = std::size_t{16} << 20);
+
+  /// Drops `keys` and `patterns` again, no sooner than `delay` from now. `whole` is their rule's pattern.
+  void add(Millis delay, const KeyPattern& whole, std::vector<std::string> keys, const SweepList& patterns);
+
+  std::optional<Instant> due() const;
+
+  /// Does what is due.
+  void step();
+
+  Ticket queued() const { return queued_; }
+  Ticket finished() const;
+
+ private:
+  /// What was added within a small fraction of the delay, which bounds the number of slots.
+  struct Slot {
+    Ticket ticket = 0;
+    Instant due;
+    std::vector<std::string> keys;
+    std::size_t weight = 0;
+    SweepList patterns;
+  };
+
+  Store& store_;
+  Sweeper& sweeper_;
+  const Clock& clock_;
+  std::size_t capacity_;
+  std::size_t weight_ = 0;
+  std::map<Millis, std::deque<Slot>> by_delay_;  ///< No queue is empty.
+  std::map<Ticket, Ticket> sweeping_;  ///< For each of the sweeper's rounds, the first slot that waits for it.
+  Ticket queued_ = 0;
+  bool overflowing_ = false;
+};
+
+}  // namespace freshet::protocol
