@@ -1,0 +1,118 @@
+#include "rules/binding.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "protocol/key_pattern.h"
+#include "protocol/record.h"
+
+namespace freshet::rules {
+namespace {
+
+std::vector<std::string> names_of(const std::vector<protocol::Column>& columns) {
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const protocol::Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
+void check_dependency(const Rules& rules, const protocol::Schema& schema, protocol::LookupId id,
+                      std::vector<std::string>& problems) {
+  const Rule& rule = rules[id.rule];
+  const Dependency& dependency = rule.on[id.dependency];
+  const protocol::Table& table = schema.tables.at(dependency.table);
+  if (!table.exists()) return;
+  const std::size_t problems_before = problems.size();
+  const auto require = [&](const std::string& column, std::string_view user) {
+    if (find_column(table.columns, column) != nullptr) return;
+    const std::vector<std::string> names = names_of(table.columns);
+    const std::string hint = did_you_mean(column, names);
+    problems.push_back(fmt::format("{}: {} names the column {}, which the table {} does not have.{}", dependency.where,
+                                   user, quoted(column), quoted(dependency.table),
+                                   hint.empty() ? " It has " + one_line(join(names, ", ")) + "." : hint));
+  };
+  for (const std::string& column : dependency.columns) require(column, "`columns`");
+  if (dependency.via) {
+    for (const std::string& column : dependency.via->parameters()) require(column, "`via`");
+    if (problems.size() > problems_before) return;
+    if (const std::string& problem = schema.lookups.at(id).problem; !problem.empty()) {
+      problems.push_back(fmt::format("{}: the `via` query for the table {} does not run: {}. Correct the query.",
+                                     dependency.where, quoted(dependency.table), problem));
+      return;
+    }
+  }
+  std::vector<std::string> sources = names_of(table.columns);
+  for (const protocol::Column& column : via_columns(schema, id)) sources.push_back(column.name);
+  for (const std::string& name : rule.key.placeholders()) {
+    if (std::ranges::find(sources, name) != sources.end()) continue;
+    const std::string hint = did_you_mean(name, sources);
+    problems.push_back(fmt::format("{}: nothing binds {{{}}} in the key {}: the table {} has no such column{}.{}",
+                                   dependency.where, one_line(name), quoted(rule.key.text()), quoted(dependency.table),
+                                   dependency.via ? ", nor does its `via` return one" : "",
+                                   hint.empty() ? " Use one of its columns, or a `via` query that returns it." : hint));
+  }
+}
+
+}  // namespace
+
+const std::vector<protocol::Column>& via_columns(const protocol::Schema& schema, protocol::LookupId id) {
+  static const std::vector<protocol::Column> none;
+  const auto found = schema.lookups.find(id);
+  return found == schema.lookups.end() ? none : found->second.columns;
+}
+
+std::set<std::string> columns_read(const Rules& rules, const protocol::Schema& schema, protocol::LookupId id) {
+  const Dependency& dependency = rules[id.rule].on[id.dependency];
+  std::set<std::string> columns(dependency.columns.begin(), dependency.columns.end());
+  if (dependency.via) columns.insert(dependency.via->parameters().begin(), dependency.via->parameters().end());
+  for (const std::string& name : rules[id.rule].key.placeholders()) {
+    if (find_column(via_columns(schema, id), name) == nullptr) columns.insert(name);
+  }
+  return columns;
+}
+
+std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, const protocol::Schema& schema,
+                                                           std::size_t rule) {
+  std::vector<std::optional<std::string>> shapes;
+  for (const std::string& name : rules[rule].key.placeholders()) {
+    std::set<std::string> found;
+    for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
+      const protocol::Column* column = find_column(via_columns(schema, {rule, index}), name);
+      if (column == nullptr) column = find_column(schema.tables.at(rules[rule].on[index].table).columns, name);
+      if (column != nullptr) found.insert(column->shape);
+    }
+    if (found.contains(std::string(protocol::kAnything))) found = {std::string(protocol::kAnything)};
+    shapes.push_back(found.empty() ? std::nullopt : std::optional(join({found.begin(), found.end()}, "|")));
+  }
+  return shapes;
+}
+
+std::vector<std::string> unbound_names(const Rules& rules, const protocol::Schema& schema) {
+  std::vector<std::string> problems;
+  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+    for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
+      check_dependency(rules, schema, {rule, index}, problems);
+    }
+  }
+  return problems;
+}
+
+std::string definition_digest(const Rule& rule) {
+  // The order of `on` and of `columns` means nothing.
+  std::set<std::string> dependencies;
+  for (const Dependency& dependency : rule.on) {
+    std::string text;
+    protocol::append_record(text, {"on", dependency.table, dependency.via ? dependency.via->text() : ""});
+    for (const std::string& column : std::set(dependency.columns.begin(), dependency.columns.end())) {
+      protocol::append_record(text, {"column", column});
+    }
+    dependencies.insert(text);
+  }
+  std::string text;
+  protocol::append_record(text, {"key", rule.key.text()});
+  if (rule.load)
+    protocol::append_record(text, {"load", rule.load->text(), std::to_string(static_cast<int>(rule.format))});
+  return digest(text + join({dependencies.begin(), dependencies.end()}, ""));
+}
+
+}  // namespace freshet::rules
