@@ -1,0 +1,42 @@
+#include "follower/barriers.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace freshet::follower {
+
+Barriers::Barriers(protocol::Database& database, protocol::Store& store, const protocol::Clock& clock, std::string era)
+    : database_(database), store_(store), clock_(clock), era_(std::move(era)) {}
+
+protocol::Offset Barriers::take(Duration patience) {
+  const protocol::Barrier barrier = database_.barrier();
+  if (barrier.position.era != era_) throw EraChanged();
+  // The database usually flushes by itself. A nudge costs it a commit, and would keep an idle one from ever resting.
+  if (!barrier.flushed) {
+    nudge_at_ = std::min(nudge_at_, clock_.now() + patience);
+    awaited_ = barrier.position.offset;
+  }
+  return barrier.position.offset;
+}
+
+void Barriers::sample(Duration patience) {
+  constexpr std::size_t kMostSamples = 10'000;
+  const Micros time = store_.time();
+  const protocol::Offset barrier = take(patience);
+  if (samples_.size() >= kMostSamples || (!samples_.empty() && samples_.back().barrier == barrier)) samples_.pop_back();
+  samples_.push_back({time, barrier});
+}
+
+Micros Barriers::as_of(protocol::Offset offset) {
+  for (; !samples_.empty() && samples_.front().barrier <= offset; samples_.pop_front()) as_of_ = samples_.front().time;
+  return as_of_;
+}
+
+void Barriers::step(protocol::Offset read) {
+  if (read < awaited_ && clock_.now() < nudge_at_) return;
+  if (read < awaited_) database_.nudge();
+  awaited_ = 0;
+  nudge_at_ = Instant::max();
+}
+
+}  // namespace freshet::follower

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "follower/applier.h"
+
+namespace freshet::follower {
+
+/// Opens new connections. Both throw ConnectionError.
+struct Servers {
+  std::function<std::unique_ptr<protocol::Database>()> database;
+  std::function<std::unique_ptr<protocol::Store>()> store;
+};
+
+/// Follows the log until `stop` is requested. While another follower leads, it stands by. After any failure it starts
+/// again from the stored watermark, with back-off, for ever. Throws only ConfigError.
+void follow(const rules::Rules& rules, const Servers& servers, ApplierOptions options, const std::stop_token& stop);
+
+}  // namespace freshet::follower

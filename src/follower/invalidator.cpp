@@ -1,0 +1,74 @@
+#include "follower/invalidator.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace freshet::follower {
+
+using namespace std::chrono_literals;
+
+Invalidator::Invalidator(const rules::Rules& rules, protocol::Store& store, const protocol::Clock& clock,
+                         std::uint32_t sweep_rate)
+    : rules_(rules),
+      store_(store),
+      clock_(clock),
+      sweeper_(store, clock, sweep_rate),
+      repeats_(store, sweeper_, clock) {}
+
+void Invalidator::drop(std::map<std::size_t, rules::Drop>& drops, const rules::Mapper& mapper,
+                       const protocol::Position& begun) {
+  std::erase_if(drops, [](const auto& entry) { return entry.second.keys.empty() && entry.second.patterns.empty(); });
+  if (drops.empty()) return;
+  std::vector<std::string> keys;
+  for (auto& [rule, drop] : drops) {
+    std::ranges::sort(drop.keys);
+    drop.keys.erase(std::ranges::unique(drop.keys).begin(), drop.keys.end());
+    keys.insert(keys.end(), drop.keys.begin(), drop.keys.end());
+  }
+  store_.invalidate(keys, begun);
+  for (auto& [rule, drop] : std::exchange(drops, {})) {
+    sweeper_.sweep(drop.patterns);
+    if (!drop.patterns.empty() && !drop.unsure.empty()) explain_sweep(rule, drop.unsure);
+    if (const Millis delay = rules_[rule].delete_again; delay > 0ms) {
+      repeats_.add(delay, mapper.pattern(rule), std::move(drop.keys), drop.patterns);
+    }
+  }
+}
+
+void Invalidator::explain_sweep(std::size_t rule, const std::string& reason) {
+  auto& [last_reason, last_time] = explained_[rule];
+  const Instant time = clock_.now();
+  if (!last_reason.empty() && time < last_time + (reason == last_reason ? 60s : 1s)) return;
+  log::info("sweeping {} because {}", quoted(rules_[rule].name), reason);
+  last_reason = reason;
+  last_time = time;
+}
+
+void Invalidator::purge(const Purges& purges) {
+  constexpr std::size_t kMostNamed = 10;
+  for (const auto& [reason, list] : purges) {
+    std::set<std::string> keys;
+    for (const protocol::Purge& purge : list) {
+      sweeper_.purge(purge);
+      keys.insert(quoted(purge.key_template));
+    }
+    const std::string subject =
+        keys.size() > kMostNamed ? counted(keys.size(), "rule") : join({keys.begin(), keys.end()}, ", ");
+    log::info("purging {} because {}", subject, reason);
+  }
+}
+
+void Invalidator::step() {
+  repeats_.step();
+  sweeper_.step();
+}
+
+Instant Invalidator::due() const {
+  return std::min(repeats_.due().value_or(Instant::max()), sweeper_.due().value_or(Instant::max()));
+}
+
+}  // namespace freshet::follower

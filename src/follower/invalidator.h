@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "follower/schema_watch.h"
+#include "protocol/repeats.h"
+#include "protocol/store.h"
+#include "protocol/sweeper.h"
+#include "rules/mapper.h"
+
+namespace freshet::follower {
+
+/// Gets keys out of Redis: exact ones at once, patterns by a sweep, and both again after `delete_again`.
+class Invalidator {
+ public:
+  Invalidator(const rules::Rules& rules, protocol::Store& store, const protocol::Clock& clock,
+              std::uint32_t sweep_rate);
+
+  /// Empties `drops`, which come from visible commits before `begun`.
+  void drop(std::map<std::size_t, rules::Drop>& drops, const rules::Mapper& mapper, const protocol::Position& begun);
+
+  /// Queues purges, and logs why.
+  void purge(const Purges& purges);
+
+  /// Does a bounded share of the queued work that is due.
+  void step();
+  Instant due() const;
+
+  protocol::Sweeper& sweeper() { return sweeper_; }
+  const protocol::Repeats& repeats() const { return repeats_; }
+
+ private:
+  void explain_sweep(std::size_t rule, const std::string& reason);
+
+  const rules::Rules& rules_;
+  protocol::Store& store_;
+  const protocol::Clock& clock_;
+  protocol::Sweeper sweeper_;
+  protocol::Repeats repeats_;
+  std::map<std::size_t, std::pair<std::string, Instant>> explained_;  ///< For each rule, the last reason and its time.
+};
+
+}  // namespace freshet::follower

@@ -1,0 +1,69 @@
+#include "follower/takeover.h"
+
+#include <algorithm>
+
+namespace freshet::follower {
+namespace {
+
+using protocol::Watermark;
+
+std::string why_unusable(const std::optional<Watermark>& stored, const protocol::Position& end) {
+  if (!stored) return "Redis has no watermark: this is the first start, or Redis has lost its data";
+  if (stored->era != end.era || stored->applied > end.offset) {
+    return "the database has crashed, failed over or been replaced, and may have lost commits";
+  }
+  return {};
+}
+
+std::set<protocol::Purge> unfinished_purges(const rules::Rules& rules, const Watermark& stored) {
+  std::set<std::string_view> keys;
+  for (const rules::Rule& rule : rules) keys.insert(rule.key.text());
+  std::set<protocol::Purge> purges = stored.purging;
+  std::erase_if(purges, [&keys](const protocol::Purge& purge) { return !keys.contains(purge.key_template); });
+  return purges;
+}
+
+}  // namespace
+
+Takeover take_over(const rules::Rules& rules, protocol::Database& database, protocol::Keeper& keeper,
+                   SchemaWatch& watch, const TakeoverOptions& options) {
+  const std::optional<Watermark> stored = keeper.watermark();
+  const protocol::Position end = database.barrier().position;
+  std::string reason = why_unusable(stored, end);
+
+  Takeover result;
+  const protocol::Offset wanted = reason.empty() ? stored->resume : 0;
+  result.log = database.follow({.from = wanted, .skip_because = options.skip_because});
+  result.from = std::max(wanted, result.log->start());
+  if (reason.empty() && result.from > wanted) {
+    reason = result.log->gap().empty() ? "the log no longer reaches back to the watermark" : result.log->gap();
+  }
+
+  result.purges = watch.review();
+  if (stored) {
+    if (auto purges = unfinished_purges(rules, *stored); !purges.empty()) {
+      result.purges["an earlier purge was cut short"] = std::move(purges);
+    }
+  }
+  if (reason.empty()) {
+    // All that it says is still true. What the review found is stored when it first moves.
+    keeper.claim(*stored, protocol::Manifest(keeper.manifest()));
+    return result;
+  }
+
+  Watermark fresh{
+      .era = end.era, .begun = database.barrier().position.offset, .applied = result.from, .resume = result.from};
+  if (stored || !options.keep_existing) {
+    for (const auto& [why, purges] : result.purges) fresh.purging.insert(purges.begin(), purges.end());
+    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+      fresh.purging.insert({rules[rule].key.text(), watch.mapper().pattern(rule)});
+    }
+  }
+  fresh.sweeping = watch.unwatched();
+  result.purges.clear();
+  if (!fresh.purging.empty()) result.purges[reason] = fresh.purging;
+  keeper.claim(std::move(fresh), watch.manifest());
+  return result;
+}
+
+}  // namespace freshet::follower

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "follower/schema_watch.h"
+#include "protocol/change_log.h"
+#include "protocol/keeper.h"
+
+namespace freshet::follower {
+
+struct TakeoverOptions {
+  bool keep_existing = false;  ///< With no watermark, trust the keys that are there.
+  std::string skip_because;    ///< See protocol::FollowOptions.
+};
+
+struct Takeover {
+  std::unique_ptr<protocol::ChangeLog> log;
+  protocol::Offset from = 0;  ///< Where `log` begins.
+  Purges purges;
+};
+
+/// Makes this follower the leader. It resumes from the stored watermark if the log still reaches that; otherwise it
+/// starts a new one that vouches for none of the rules' keys. Throws LogBusy or WatermarkLost.
+Takeover take_over(const rules::Rules& rules, protocol::Database& database, protocol::Keeper& keeper,
+                   SchemaWatch& watch, const TakeoverOptions& options);
+
+}  // namespace freshet::follower
