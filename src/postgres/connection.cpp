@@ -1,0 +1,189 @@
+#include "postgres/connection.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "postgres/sql/session.sql.h"
+
+namespace freshet::postgres {
+namespace {
+
+std::string libpq_message(const pg_conn* connection) {
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(PQerrorMessage(connection), '\n')) {
+    if (!trim(line).empty() && std::ranges::find(lines, trim(line)) == lines.end()) lines.emplace_back(trim(line));
+  }
+  return one_line(join(lines, " "));
+}
+
+std::string error_field(const Result& result, int field) {
+  const char* text = PQresultErrorField(result.get(), field);
+  return text == nullptr ? "" : text;
+}
+
+pg_conn* open_session(const ConnectOptions& options) {
+  // libpq's own message for a malformed URL would repeat it, password and all.
+  PQconninfoOption* parsed = PQconninfoParse(options.url.c_str(), nullptr);
+  if (parsed == nullptr) {
+    throw ConfigError(
+        "the database URL is malformed or has an unknown option. Write it as "
+        "postgres://user:password@host:5432/database, "
+        "and percent-encode any special character.");
+  }
+  PQconninfoFree(parsed);
+
+  // The URL overrides what comes before it.
+  const std::array<std::array<const char*, 2>, 9> settings{{{"application_name", "freshet"},
+                                                            {"connect_timeout", "5"},
+                                                            {"keepalives_idle", "10"},
+                                                            {"keepalives_interval", "5"},
+                                                            {"keepalives_count", "4"},
+                                                            {"target_session_attrs", "primary"},
+                                                            {"dbname", options.url.c_str()},
+                                                            {"replication", options.replication ? "database" : "false"},
+                                                            {nullptr, nullptr}}};
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : settings) {
+    names.push_back(name);
+    values.push_back(value);
+  }
+  return PQconnectdbParams(names.data(), values.data(), 1);
+}
+
+}  // namespace
+
+Connection::Connection(const ConnectOptions& options)
+    : connection_(open_session(options), PQfinish), message_(nullptr, PQfreemem), stop_(options.stop) {
+  if (PQstatus(connection_.get()) != CONNECTION_OK) {
+    throw ConnectionError(fmt::format("cannot connect to PostgreSQL{}: {}",
+                                      options.replication ? " for replication" : "", libpq_message(connection_.get())));
+  }
+  PQsetNoticeProcessor(
+      connection_.get(), [](void*, const char* notice) { log::debug("PostgreSQL: {}", trim(notice)); }, nullptr);
+  if (PQsetnonblocking(connection_.get(), 1) != 0) fail();
+  pin_settings();
+  socket_ = fcntl(PQsocket(connection_.get()), F_DUPFD_CLOEXEC, 0);
+  on_stop_.emplace(stop_, [socket = socket_] { shutdown(socket, SHUT_RD); });
+}
+
+Connection::~Connection() {
+  on_stop_.reset();
+  if (socket_ >= 0) close(socket_);
+}
+
+void Connection::pin_settings() {
+  // Such a database holds bytes of any encoding, and checking them as UTF-8 would stop the log.
+  const char* encoding = PQparameterStatus(connection_.get(), "server_encoding");
+  const bool raw = encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
+  if (server_version() < 150000) {
+    throw ConfigError(
+        fmt::format("PostgreSQL at {} is version {}. Freshet needs 15 or later.", address(), server_version() / 10000));
+  }
+  execute(fmt::format("set client_encoding = {};{}", raw ? "SQL_ASCII" : "UTF8", embedded::session_sql));
+}
+
+int Connection::server_version() const {
+  return PQserverVersion(connection_.get());
+}
+
+std::string Connection::address() const {
+  return one_line(
+      fmt::format("{}:{}/{}", PQhost(connection_.get()), PQport(connection_.get()), PQdb(connection_.get())));
+}
+
+Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
+  std::vector<const char*> values;
+  values.reserve(parameters.size());
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  if (PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
+                        nullptr, nullptr, 0) == 0) {
+    fail();
+  }
+  return finish(now() + kTimeout);
+}
+
+Result Connection::execute(const std::string& sql, Duration timeout) {
+  if (PQsendQuery(connection_.get(), sql.c_str()) == 0) fail();
+  return finish(now() + timeout);
+}
+
+Result Connection::finish(Instant deadline) {
+  flush(deadline);
+  Result last;
+  while (PQresultStatus(last.get()) != PGRES_COPY_BOTH) {
+    while (PQisBusy(connection_.get()) != 0) {
+      if (!receive(deadline)) fail("it did not answer in time");
+    }
+    Result next(PQgetResult(connection_.get()));
+    if (next.get() == nullptr) break;
+    last = std::move(next);
+  }
+  if (PQresultStatus(last.get()) != PGRES_FATAL_ERROR) return last;
+  const std::string message = one_line(error_field(last, PG_DIAG_MESSAGE_PRIMARY));
+  if (error_field(last, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") fail(message);
+  throw SqlError(message, error_field(last, PG_DIAG_SQLSTATE));
+}
+
+bool Connection::wait(short events, Instant deadline) {
+  pollfd wanted{.fd = PQsocket(connection_.get()), .events = events};
+  if (wanted.fd < 0 || stop_.stop_requested()) fail();
+  int ready = 0;
+  do {
+    ready = poll(&wanted, 1, millis_until(deadline));
+  } while (ready < 0 && errno == EINTR);
+  return ready > 0;
+}
+
+bool Connection::receive(Instant deadline) {
+  if (!wait(POLLIN, deadline)) return false;
+  if (PQconsumeInput(connection_.get()) == 0) fail();
+  return true;
+}
+
+void Connection::flush(Instant deadline) {
+  for (int left = PQflush(connection_.get()); left != 0; left = PQflush(connection_.get())) {
+    if (left < 0) fail();
+    if (!wait(POLLIN | POLLOUT, deadline)) fail("it does not take what is sent");
+    if (PQconsumeInput(connection_.get()) == 0) fail();
+  }
+}
+
+std::optional<std::string_view> Connection::next_message() {
+  char* bytes = nullptr;
+  const int size = PQgetCopyData(connection_.get(), &bytes, 1);
+  message_.reset(bytes);
+  if (size > 0) return std::string_view(bytes, static_cast<std::size_t>(size));
+  if (size == 0) return std::nullopt;
+  if (size < -1) fail();
+  while (PQisBusy(connection_.get()) != 0 && receive(now() + std::chrono::seconds(1))) {
+  }
+  const Result end(PQisBusy(connection_.get()) == 0 ? PQgetResult(connection_.get()) : nullptr);
+  const std::string message = one_line(error_field(end, PG_DIAG_MESSAGE_PRIMARY));
+  if (error_field(end, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR")
+    fail(message.empty() ? "it ended the stream" : message);
+  throw SqlError(message, error_field(end, PG_DIAG_SQLSTATE));
+}
+
+void Connection::send_message(std::string_view message) {
+  if (PQputCopyData(connection_.get(), message.data(), static_cast<int>(message.size())) != 1) fail();
+  flush(now() + kTimeout);
+}
+
+void Connection::fail(std::string_view cause) const {
+  if (stop_.stop_requested()) throw Stopped();
+  throw ConnectionError(fmt::format("lost PostgreSQL at {}: {}", address(),
+                                    cause.empty() ? libpq_message(connection_.get()) : std::string(cause)));
+}
+
+}  // namespace freshet::postgres

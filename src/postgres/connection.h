@@ -1,0 +1,72 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "postgres/result.h"
+
+struct pg_conn;
+
+namespace freshet::postgres {
+
+struct ConnectOptions {
+  std::string url;
+  bool replication = false;
+  std::stop_token stop;  ///< Ends any wait with Stopped.
+};
+
+/// One session, with the settings that decide how values print pinned, and a deadline on every wait. It never
+/// reconnects. Calls throw SqlError, ConnectionError or Stopped. Not thread-safe.
+class Connection {
+ public:
+  /// Longer than the statement_timeout that the session has, so that it only ever ends a wait for a dead link.
+  static constexpr Duration kTimeout = std::chrono::seconds(30);
+
+  /// Throws ConfigError for a malformed URL, and ConnectionError.
+  explicit Connection(const ConnectOptions& options);
+  ~Connection();
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  /// One statement, with `parameters` bound to $1, $2 and so on.
+  Result query(const std::string& sql, const std::vector<std::string>& parameters = {});
+
+  /// Statements that are one transaction, or a replication command. Returns the last one's rows.
+  Result execute(const std::string& sql, Duration timeout = kTimeout);
+
+  /// 150004 for 15.4.
+  int server_version() const;
+
+  /// "127.0.0.1:5432/shop": safe to print.
+  std::string address() const;
+
+  // After execute() has started replication:
+
+  /// The next message, if all of it has been received. It is valid until the next call.
+  std::optional<std::string_view> next_message();
+
+  /// Reads what has arrived, waiting until `deadline` for something. Returns whether there was anything.
+  bool receive(Instant deadline);
+  void send_message(std::string_view message);
+
+ private:
+  void pin_settings();
+  bool wait(short events, Instant deadline);
+  void flush(Instant deadline);
+  Result finish(Instant deadline);
+  [[noreturn]] void fail(std::string_view cause = {}) const;
+
+  std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
+  std::unique_ptr<char, void (*)(void*)> message_;
+  std::stop_token stop_;
+  int socket_ = -1;  ///< A duplicate, since libpq closes its own without notice.
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+};
+
+}  // namespace freshet::postgres

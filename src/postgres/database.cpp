@@ -1,0 +1,105 @@
+#include "postgres/database.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "postgres/server.h"
+#include "postgres/slot.h"
+#include "postgres/stream.h"
+
+namespace freshet::postgres {
+
+void throw_not_set_up(const std::string& name) {
+  throw NotReady(fmt::format("the database has no replication slot {}. Run `freshet setup`.", quoted(name)));
+}
+
+Database::Database(DatabaseOptions options, const rules::Rules& rules)
+    : options_(std::move(options)),
+      connection_(options_.connect),
+      positions_(connection_),
+      inspector_(connection_, rules, options_.name),
+      mender_(connection_, inspector_) {}
+
+std::unique_ptr<protocol::ChangeLog> Database::follow(const protocol::FollowOptions& options) {
+  const std::string& name = options_.name;
+  const std::optional<Slot> slot = read_slot(connection_, name);
+  if (slot && slot->reader != 0 && !options_.read_only) {
+    throw protocol::LogBusy(fmt::format("another follower holds the slot {}", quoted(name)));
+  }
+  const std::vector<std::string> obstacles = server_obstacles(read_server_facts(connection_), slot.has_value());
+  if (!obstacles.empty()) throw NotReady(obstacles.front());
+
+  inspector_.refresh();
+  if (!slot && (options_.read_only || !inspector_.catalog().publication)) throw_not_set_up(name);
+  // A slot cannot decode what was logged before its publication was made.
+  if (!options_.read_only && mender_.mend()) inspector_.refresh();
+  if (!inspector_.catalog().publication) {
+    throw NotReady(fmt::format("the database has no publication {}. Run `freshet setup`.", quoted(name)));
+  }
+
+  std::string gap = options.skip_because;
+  if (!slot) gap = "the replication slot was dropped";
+  if (slot && slot->lost) gap = "the replication slot was lost: PostgreSQL removed log that it still needed";
+  if (!gap.empty() && !options_.read_only) {
+    log::warning("making the slot {} again, because {}", quoted(name), gap);
+    if (slot) drop_slot(connection_, name);
+    create_slot(connection_, name);
+  }
+  const StreamOptions stream{
+      .connect = options_.connect, .name = name, .from = options.from, .on_copy = options_.read_only, .gap = gap};
+  return std::make_unique<Stream>(stream,
+                                  [this] { return read_slot(connection_, options_.name).value_or(Slot()).confirmed; });
+}
+
+std::vector<bool> Database::visible(std::span<const protocol::TransactionId> transactions) {
+  const auto has_ended = [this](protocol::TransactionId id) {
+    return snapshot_->has_ended(static_cast<std::uint32_t>(id));
+  };
+  // In a backlog one snapshot answers for thousands of commits. review() keeps it from growing old enough to wrap.
+  if (!snapshot_ || !std::ranges::all_of(transactions, has_ended)) {
+    snapshot_.emplace(connection_.query("select pg_current_snapshot()").text(0, 0));
+  }
+  std::vector<bool> result;
+  for (const protocol::TransactionId id : transactions) result.push_back(has_ended(id));
+  return result;
+}
+
+protocol::Review Database::review() {
+  // A snapshot does not list transactions that began after the last one to end; age() counts those.
+  const Result state = connection_.query(
+      "select s, age(pg_snapshot_xmax(s)::xid) = 0, current_setting('synchronous_standby_names'),"
+      " current_setting('application_name') from pg_current_snapshot() as s");
+  if (const std::string obstacle = standby_obstacle(state.text(0, 2), state.text(0, 3)); !obstacle.empty()) {
+    throw NotReady(obstacle);
+  }
+  const std::string snapshot = state.text(0, 0);
+  snapshot_.emplace(snapshot);
+  const bool changed = (snapshot != reviewed_snapshot_ || inspector_.in_doubt()) && inspector_.refresh();
+  reviewed_snapshot_ = snapshot;
+  if (!options_.read_only && (changed || mender_.due()) && mender_.mend()) inspector_.refresh();
+  return {.schema = inspector_.schema(), .quiet = state.flag(0, 1) && !snapshot_->has_gaps()};
+}
+
+bool Database::never_written(protocol::RelationId relation) {
+  try {
+    // TRUNCATE gives it a new file, and a VACUUM that shrank it has counted its rows.
+    return connection_
+        .query(
+            "select exists (select from pg_class where oid = $1 and (relkind = 'p' or (relkind = 'r'"
+            " and relfilenode = oid and reltuples < 0 and pg_relation_size($1) = 0)))",
+            {std::to_string(relation)})
+        .flag(0, 0);
+  } catch (const SqlError&) {
+    return false;
+  }
+}
+
+std::vector<protocol::FoundRow> Database::lookup(protocol::LookupId query,
+                                                 std::span<const protocol::Values> arguments) {
+  return inspector_.via(query).run(connection_, arguments);
+}
+
+}  // namespace freshet::postgres

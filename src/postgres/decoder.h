@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/time.h"
+#include "postgres/wire.h"
+#include "protocol/change.h"
+
+namespace freshet::postgres {
+
+/// The prefix of the messages by which the event trigger announces DDL.
+inline constexpr std::string_view kDdlMessagePrefix = "freshet.ddl";
+
+/// Turns the messages of pgoutput's protocol version 1, with text values, into changes. It does no I/O.
+class Decoder {
+ public:
+  /// Throws FormatError, after which the decoder must not be used.
+  void feed(std::string_view message);
+
+  /// The server has sent everything before `offset`.
+  void note_progress(protocol::Offset offset);
+
+  /// What has been decoded since the last call, even if that ends inside a transaction.
+  protocol::Batch take();
+
+  /// The size in memory of what take() would return.
+  std::size_t weight() const { return weight_; }
+  protocol::Offset through() const { return batch_.through; }
+
+  /// Of the latest transaction, by the server's clock, since the year 2000.
+  Micros commit_time() const { return commit_time_; }
+
+ private:
+  struct Known {
+    std::shared_ptr<const protocol::Relation> relation;
+    std::vector<bool> in_key;  ///< For each column, whether the log has its old value when a row has no full image.
+  };
+  struct Transaction {
+    protocol::TransactionId id = 0;
+    protocol::Offset commit = 0;
+  };
+
+  void read_begin(WireReader& reader);
+  void read_commit(WireReader& reader);
+  void read_relation(WireReader& reader);
+  void read_change(protocol::Change::Kind kind, WireReader& reader);
+  void read_truncate(WireReader& reader);
+  void read_message(WireReader& reader);
+  const Known& find_relation(WireReader& reader) const;
+  protocol::Entry& entry();
+  void add(protocol::Change change);
+
+  std::unordered_map<std::uint32_t, Known> relations_;
+  std::optional<Transaction> transaction_;
+  protocol::Batch batch_;
+  std::size_t weight_ = 0;
+  Micros commit_time_{0};
+};
+
+}  // namespace freshet::postgres

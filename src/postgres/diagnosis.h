@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "postgres/inspector.h"
+#include "postgres/slot.h"
+
+namespace freshet::postgres {
+
+/// Each message has its fix.
+struct Diagnosis {
+  std::vector<std::string> problems;  ///< A follower would not run, or not as the rules say.
+  std::vector<std::string> warnings;  ///< Something is weaker, or slower, than it could be.
+};
+
+/// Changes nothing. `connect` is what `connection` was made from.
+Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspector& inspector);
+
+/// A message if the slot is lost or retains more than `alarm` bytes; otherwise empty.
+std::string retention_problem(const Slot& slot, const std::string& name, std::uint64_t alarm);
+
+}  // namespace freshet::postgres

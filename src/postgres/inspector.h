@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "postgres/catalog.h"
+#include "postgres/plan.h"
+#include "postgres/via_query.h"
+#include "protocol/schema.h"
+#include "rules/rule.h"
+
+namespace freshet::postgres {
+
+/// Reads what the database has for a set of rules. It changes nothing.
+class Inspector {
+ public:
+  /// `name` is the publication's. The connection and the rules must outlive this. Call refresh() first.
+  Inspector(Connection& connection, const rules::Rules& rules, std::string name);
+
+  /// Returns whether anything has changed.
+  bool refresh();
+
+  /// Whether refresh() could learn something although no transaction has ended.
+  bool in_doubt() const;
+
+  const std::string& name() const { return name_; }
+  const rules::Rules& rules() const { return rules_; }
+  const Catalog& catalog() const { return catalog_; }
+  const std::shared_ptr<const protocol::Schema>& schema() const { return schema_; }
+  ViaQuery& via(protocol::LookupId id) { return vias_.at(id); }
+
+  /// See PlanOptions::prune.
+  Plan plan(bool prune) const;
+
+ private:
+  bool read_catalog();
+  protocol::Schema make_schema() const;
+  protocol::Table make_table(Oid root) const;
+
+  Connection& connection_;
+  const rules::Rules& rules_;
+  std::string name_;
+  std::set<std::string> tables_;
+  std::set<Oid> result_types_;
+  std::map<protocol::LookupId, ViaQuery> vias_;
+  std::string catalog_text_;
+  Catalog catalog_;
+  std::shared_ptr<const protocol::Schema> schema_;
+};
+
+/// Why no publication can have all changes to `relation`; empty if one can.
+std::string never_logged(const CatalogRelation& relation);
+
+}  // namespace freshet::postgres

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "postgres/catalog.h"
+#include "postgres/identity.h"
+
+namespace freshet::postgres {
+
+/// One transaction.
+struct Step {
+  std::string summary;  ///< What it does and why, as an instruction: "publish public.item".
+  std::vector<std::string> statements;
+  std::string note;               ///< A further statement, which brings the UndoNote up to date.
+  std::string needs;              ///< The grant that the connected role lacks for it, if any.
+  std::optional<Oid> makes_safe;  ///< The relation on which updates would fail if it were published without this step.
+  std::vector<Oid> only_after;    ///< It must not run unless every step that makes one of these safe has.
+
+  std::string sql() const;
+};
+
+/// The way from a catalog to one in which the log has all that the rules need. After each step the application's
+/// writes still work, so a plan may stop anywhere.
+struct Plan {
+  std::vector<Step> steps;
+  std::map<Oid, IdentityChoice> identities;  ///< Of each relation with rows.
+};
+
+struct PlanOptions {
+  std::string name;                             ///< Of the publication.
+  std::map<Oid, std::set<std::string>> wanted;  ///< For each relation that rules read, the old values that they need.
+  bool prune = false;                           ///< Also take out of the publication what no rule reads.
+};
+
+Plan make_plan(const Catalog& catalog, const PlanOptions& options);
+
+}  // namespace freshet::postgres

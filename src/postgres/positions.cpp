@@ -1,0 +1,52 @@
+#include "postgres/positions.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "postgres/syntax.h"
+
+namespace freshet::postgres {
+
+protocol::Offset end_of_last_record(protocol::Offset insert, std::uint64_t page_size, std::uint64_t segment_size) {
+  constexpr std::uint64_t kSegmentHeader = 40;
+  constexpr std::uint64_t kPageHeader = 24;
+  if (insert % segment_size == kSegmentHeader) return insert - kSegmentHeader;
+  return insert % page_size == kPageHeader ? insert - kPageHeader : insert;
+}
+
+Positions::Positions(Connection& connection) : connection_(connection) {
+  const Result found = connection_.query(
+      "select (select system_identifier from pg_control_system()) || ' ' ||"
+      " (select oid from pg_database where datname = current_database()),"
+      " current_setting('wal_block_size'), pg_size_bytes(current_setting('wal_segment_size')), pg_is_in_recovery()");
+  if (found.flag(0, 3)) {
+    throw ConnectionError(fmt::format("PostgreSQL at {} is a standby. Give the primary's URL.", connection_.address()));
+  }
+  system_ = found.text(0, 0);
+  page_size_ = static_cast<std::uint64_t>(found.number(0, 1));
+  segment_size_ = static_cast<std::uint64_t>(found.number(0, 2));
+}
+
+protocol::Barrier Positions::barrier() {
+  // The flush position would miss asynchronous commits, which are visible before they are flushed. A WAL file's name
+  // begins with the timeline. A crash, unlike a clean restart, resets the statistics.
+  const Result found = connection_.query(
+      "select pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), left(pg_walfile_name('1/1'), 8), stats_reset"
+      " from pg_stat_get_archiver()");
+  const protocol::Offset offset = end_of_last_record(parse_lsn(found.text(0, 0)), page_size_, segment_size_);
+  return {.position = {digest(fmt::format("{} {} {}", system_, found.text(0, 2), found.text(0, 3))), offset},
+          .flushed = parse_lsn(found.text(0, 1)) >= offset};
+}
+
+void Positions::nudge() {
+  try {
+    if (may_emit_) connection_.query("select pg_logical_emit_message(true, 'freshet', '')");
+  } catch (const SqlError& error) {
+    if (!error.denied()) throw;
+    may_emit_ = false;
+  }
+  // This commits too, but is flushed only at the WAL writer's next round.
+  if (!may_emit_) connection_.query("select pg_current_xact_id()");
+}
+
+}  // namespace freshet::postgres

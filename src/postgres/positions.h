@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "postgres/connection.h"
+#include "protocol/database.h"
+
+namespace freshet::postgres {
+
+/// Where the last record before `insert`, the place of the next one, ends. They differ by a page's header.
+protocol::Offset end_of_last_record(protocol::Offset insert, std::uint64_t page_size, std::uint64_t segment_size);
+
+/// Takes barriers on a connection to the primary.
+class Positions {
+ public:
+  /// `connection` must outlive this.
+  explicit Positions(Connection& connection);
+
+  /// See protocol::Database.
+  protocol::Barrier barrier();
+  void nudge();
+
+ private:
+  Connection& connection_;
+  std::string system_;
+  std::uint64_t page_size_ = 0;
+  std::uint64_t segment_size_ = 0;
+  bool may_emit_ = true;
+};
+
+}  // namespace freshet::postgres

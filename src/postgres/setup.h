@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "postgres/inspector.h"
+#include "postgres/server.h"
+
+namespace freshet::postgres {
+
+/// Is told of each thing that has been done, as it is done.
+using Report = std::function<void(const std::string&)>;
+
+/// What a follower does without the DDL trigger, and how to get it.
+extern const std::string_view kWithoutTrigger;
+
+/// Makes the database ready for `rules`. Throws ConfigError or NotReady; it looks for reasons to refuse before it
+/// changes anything, and wherever it stops, the application's writes still work.
+void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, const Report& report);
+
+/// What set_up() would run, as a script for an administrator.
+std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name);
+
+/// Removes what set_up() made, the slot first. Throws NotReady while a follower runs.
+void tear_down(Connection& connection, const std::string& name, const Report& report);
+
+/// A message for each grant that the connected role lacks for `plan`.
+std::vector<std::string> missing_grants(const Plan& plan, const Catalog& catalog, const ServerFacts& facts);
+
+/// A message for each table that will not be wholly in the log even after `plan`.
+std::vector<std::string> beyond_repair(const Plan& plan, const Inspector& inspector);
+
+/// Runs `step`, trying again while its table is busy. Its short waits for a lock keep the application's queries from
+/// queueing behind it for long.
+void run_patiently(Connection& connection, const Step& step);
+
+}  // namespace freshet::postgres

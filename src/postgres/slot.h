@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "postgres/connection.h"
+#include "protocol/position.h"
+
+namespace freshet::postgres {
+
+/// The replication slot, which makes PostgreSQL keep its log for the follower.
+struct Slot {
+  std::int64_t reader = 0;  ///< The server process that streams it; zero if none does.
+  std::string reader_address;
+  bool lost = false;  ///< The log that it needs has been removed.
+  protocol::Offset confirmed = 0;
+  std::uint64_t retained = 0;  ///< Bytes of log that it keeps.
+};
+
+/// Throws ConfigError if the slot of that name belongs to another database or program.
+std::optional<Slot> read_slot(Connection& connection, const std::string& name);
+
+std::string create_slot_sql(const std::string& name);
+
+/// Returns once every commit before the slot's start is visible. Like PostgreSQL itself, it waits for the transactions
+/// that are writing, however long they take.
+void create_slot(Connection& connection, const std::string& name);
+
+void drop_slot(Connection& connection, const std::string& name);
+
+}  // namespace freshet::postgres
