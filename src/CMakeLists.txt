@@ -1,5 +1,5 @@
 freshet_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog OpenSSL::Crypto)
-freshet_module(protocol PUBLIC freshet_base PRIVATE PkgConfig::re2)
+freshet_module(protocol PUBLIC freshet_base PRIVATE PkgConfig::re2 Boost::headers)
 freshet_module(rules PUBLIC freshet_base freshet_protocol)
 freshet_module(net PUBLIC freshet_base)
 freshet_module(redis PUBLIC freshet_base freshet_protocol freshet_net PRIVATE Boost::url)
@@ -9,3 +9,9 @@ freshet_module(sandbox PUBLIC freshet_base PRIVATE freshet_net freshet_redis)
 freshet_module(app
   PUBLIC freshet_base freshet_rules freshet_follower freshet_postgres freshet_redis freshet_sandbox
   PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Boost::url)
+
+add_executable(freshet_binary app/main.cpp)
+set_target_properties(freshet_binary PROPERTIES OUTPUT_NAME freshet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_definitions(freshet_binary PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(freshet_binary PRIVATE freshet_app CLI11::CLI11)
+freshet_warnings(freshet_binary)

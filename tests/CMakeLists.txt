@@ -4,14 +4,12 @@ find_package(rapidcheck REQUIRED)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_include_directories(test_support PUBLIC .)
-target_compile_definitions(test_support PUBLIC FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC
+  FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FRESHET_BINARY="$<TARGET_FILE:freshet_binary>")
 target_link_libraries(test_support PUBLIC
   freshet_app freshet_sandbox freshet_follower freshet_postgres freshet_redis freshet_net freshet_rules
   freshet_protocol freshet_base nlohmann_json::nlohmann_json GTest::gmock rapidcheck)
 freshet_warnings(test_support)
-if(TARGET freshet_binary)
-  target_compile_definitions(test_support PUBLIC FRESHET_BINARY="$<TARGET_FILE:freshet_binary>")
-endif()
 
 # Makes the folder tests/NAME the program NAME_tests. CTest runs it in SHARDS parts rather than test by test, because
 # the tests of one process share servers.
@@ -33,6 +31,4 @@ endfunction()
 
 freshet_tests(integration SHARDS 4 TIMEOUT 900)
 freshet_tests(unit SHARDS 2 TIMEOUT 300)
-if(TARGET freshet_binary)
-  add_dependencies(integration_tests freshet_binary)
-endif()
+add_dependencies(integration_tests freshet_binary)

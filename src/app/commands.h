@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "app/config.h"
+#include "base/time.h"
+
+namespace freshet::app {
+
+/// The process's exit status. A command may also throw Error.
+enum class Outcome { fine = 0, finding = 1, unusable = 2 };
+
+struct InitOptions {
+  std::string source_url;
+  std::string redis_url = "redis://127.0.0.1:6379/0";
+};
+
+struct RunOptions {
+  bool dry_run = false;
+  bool keep_existing = false;
+};
+
+struct DemoOptions {
+  bool mysql = false;
+  bool once = false;
+};
+
+// Results go to stdout, logs and progress to stderr.
+Outcome init_command(const InitOptions& options);
+Outcome check_command(const Config& config);
+Outcome setup_command(const Config& config, bool print);
+Outcome teardown_command(const Config& config);
+Outcome run_command(const Config& config, const RunOptions& options);
+Outcome sync_command(const Config& config, Millis timeout);
+Outcome status_command(const Config& config, bool json);
+Outcome purge_command(const Config& config, const std::string& rule);
+Outcome demo_command(const DemoOptions& options);
+
+}  // namespace freshet::app

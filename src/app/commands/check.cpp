@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "app/commands.h"
+#include "app/following.h"
+#include "app/output.h"
+#include "postgres/diagnosis.h"
+#include "protocol/guard.h"
+#include "redis/store.h"
+#include "rules/overlap.h"
+
+namespace freshet::app {
+namespace {
+
+/// Sorted.
+std::vector<std::string> sample_keys(protocol::Store& store) {
+  constexpr int kPages = 10;
+  std::set<std::string> keys;
+  std::uint64_t cursor = 0;
+  for (int page = 0; page < kPages && (page == 0 || cursor != 0); ++page) {
+    const protocol::ScanPage found = store.scan(cursor, "*", 1000);
+    keys.insert(found.keys.begin(), found.keys.end());
+    cursor = found.cursor;
+  }
+  std::erase_if(keys, protocol::is_own_key);
+  return {keys.begin(), keys.end()};
+}
+
+void print_matches(const Config& config, const rules::Mapper& mapper, const std::vector<std::string>& sample) {
+  print_line("Of {} sampled from Redis at {}:", counted(sample.size(), "key"), config.redis.address());
+  for (std::size_t rule = 0; rule < config.rules.size(); ++rule) {
+    const protocol::KeyPattern& pattern = mapper.pattern(rule);
+    const protocol::PatternSet matcher({pattern});
+    std::size_t matches = 0;
+    for (auto key = std::ranges::lower_bound(sample, pattern.prefix);
+         key != sample.end() && key->starts_with(pattern.prefix); ++key) {
+      matches += matcher.matches(*key) ? 1U : 0U;
+    }
+    print_line("{:>7} match {}", matches, config.rules[rule].name);
+  }
+}
+
+}  // namespace
+
+Outcome check_command(const Config& config) {
+  const postgres::ConnectOptions connect{.url = config.source_url};
+  postgres::Connection connection(connect);
+  redis::Store store(config.redis, config.name);
+  postgres::Inspector inspector(connection, config.rules, config.name);
+  auto [problems, warnings] = diagnose(connect, connection, inspector);
+  if (const std::optional<postgres::Slot> slot = read_slot(connection, config.name)) {
+    const std::string problem = retention_problem(*slot, config.name, config.retention_alarm);
+    if (!problem.empty()) problems.push_back(problem);
+  }
+
+  const rules::Mapper mapper(config.rules, inspector.schema(), {});
+  for (const auto& [first, second, key] : find_overlaps(config.rules, mapper)) {
+    warnings.push_back(fmt::format(
+        "{}: the rules {} and {} both match keys such as {}, so a sweep of one drops keys of the "
+        "other. Give them different prefixes.",
+        config.rules[second].where, quoted(config.rules[first].name), quoted(config.rules[second].name), quoted(key)));
+  }
+  warnings.insert(warnings.end(), config.unused.begin(), config.unused.end());
+  const std::vector<std::string> obstacles = redis_obstacles(config, store.connection());
+  problems.insert(problems.end(), obstacles.begin(), obstacles.end());
+  if (obstacles.empty()) print_matches(config, mapper, sample_keys(store));
+
+  for (const std::string& warning : warnings) print_line("warning: {}", warning);
+  for (const std::string& problem : problems) print_line("problem: {}", problem);
+  print_line("{}, {}.", counted(problems.size(), "problem"), counted(warnings.size(), "warning"));
+  return problems.empty() ? Outcome::fine : Outcome::finding;
+}
+
+}  // namespace freshet::app

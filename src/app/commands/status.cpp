@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "app/catch_up.h"
+#include "app/commands.h"
+#include "app/output.h"
+#include "postgres/diagnosis.h"
+#include "postgres/positions.h"
+#include "redis/store.h"
+
+namespace freshet::app {
+namespace {
+
+// A healthy watermark is about a tenth of a second old.
+constexpr Duration kOldWatermark = std::chrono::seconds(10);
+
+struct Status {
+  std::optional<postgres::Slot> slot;
+  std::optional<protocol::Watermark> mark;
+  std::optional<std::uint64_t> lag;
+  std::optional<Micros> age;
+  std::vector<std::string> problems;
+
+  bool led() const { return slot && slot->reader != 0; }
+  std::size_t pending() const { return mark ? mark->purging.size() + mark->sweeping.size() : 0; }
+};
+
+std::vector<std::string> problems_of(const Status& status, const Config& config) {
+  if (!status.slot) return {"the database has no replication slot. Run `freshet setup`."};
+  std::vector<std::string> problems;
+  if (!status.led()) {
+    problems.emplace_back("no follower is running, so keys go stale and the log piles up. Start `freshet run`.");
+  } else if (!status.lag) {
+    problems.emplace_back("this Redis has no watermark for the database. See the follower's log, and its [redis] url.");
+  } else if (status.age > kOldWatermark) {
+    problems.emplace_back("the follower is behind or stuck. See its log.");
+  }
+  const std::string retention = retention_problem(*status.slot, config.name, config.retention_alarm);
+  if (!retention.empty()) problems.push_back(retention);
+  return problems;
+}
+
+Status read_status(const Config& config) {
+  postgres::Connection connection({.url = config.source_url});
+  redis::Store store(config.redis, config.name);
+  const protocol::Position end = postgres::Positions(connection).barrier().position;
+  Status status{.slot = read_slot(connection, config.name), .mark = read_watermark(store)};
+  if (status.mark && status.mark->era == end.era) {
+    status.lag = end.offset - std::min(end.offset, status.mark->applied);
+    if (status.mark->as_of != Micros(0)) status.age = std::max(Micros(0), store.time() - status.mark->as_of);
+  }
+  status.problems = problems_of(status, config);
+  return status;
+}
+
+void print_json(const Status& status, const Config& config) {
+  using Json = nlohmann::ordered_json;
+  const Json leader = !status.led() ? Json()
+                                    : Json{{"term", status.mark ? Json(status.mark->term) : Json()},
+                                           {"address", status.slot->reader_address}};
+  const Json shard{{"address", config.redis.address()},
+                   {"watermark_age_ms", status.age ? Json(std::chrono::round<Millis>(*status.age).count()) : Json()},
+                   {"pending_sweeps", status.pending()}};
+  const Json all{{"leader", leader},
+                 {"lag_bytes", status.lag ? Json(*status.lag) : Json()},
+                 {"retained_log_bytes", status.slot ? Json(status.slot->retained) : Json()},
+                 {"shards", Json::array({shard})},
+                 {"problems", status.problems}};
+  print_text(all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
+}
+
+void print_for_people(const Status& status, const Config& config) {
+  std::string leader = status.led() ? "running" : "none";
+  if (status.led() && !status.slot->reader_address.empty()) leader += " at " + status.slot->reader_address;
+  if (status.led() && status.mark) leader += fmt::format(", term {}", status.mark->term);
+  print_line("leader        {}", leader);
+  print_line("lag           {}", status.lag ? format_bytes(*status.lag) + " of log" : "unknown");
+  print_line("retained log  {}", status.slot ? format_bytes(status.slot->retained) : "none");
+  print_line("watermark     {} on {}, {} to sweep", status.age ? format_duration(*status.age) + " old" : "none yet",
+             config.redis.address(), counted(status.pending(), "pattern"));
+  for (const std::string& problem : status.problems) print_line("problem: {}", problem);
+}
+
+}  // namespace
+
+Outcome status_command(const Config& config, bool json) {
+  const Status status = read_status(config);
+  (json ? print_json : print_for_people)(status, config);
+  return status.problems.empty() ? Outcome::fine : Outcome::finding;
+}
+
+}  // namespace freshet::app

@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+#include "app/commands.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace freshet::app {
+namespace {
+
+/// The command line, and what it chose to do.
+class CommandLine {
+ public:
+  CommandLine() {
+    cli_.set_version_flag("--version", "freshet " FRESHET_VERSION);
+    cli_.footer(
+        "Start with `freshet demo`, or `freshet init --help`.\n"
+        "Exit status: 0 fine, 1 a finding, 2 bad usage, bad config or no connection.");
+    cli_.require_subcommand(0, 1);
+    add_common_options(cli_);
+    add_preparing_commands();
+    add_operating_commands();
+  }
+
+  Outcome run(int count, const char* const* arguments) {
+    try {
+      cli_.parse(count, arguments);
+    } catch (const CLI::ParseError& error) {
+      return cli_.exit(error) == 0 ? Outcome::fine : Outcome::unusable;
+    }
+    if (!action_) {
+      fmt::print(stderr, "{}", cli_.help());
+      return Outcome::unusable;
+    }
+    if (verbose_) log::set_level(log::Level::debug);
+    return action_();
+  }
+
+ private:
+  void add_common_options(CLI::App& command) {
+    command.add_option("-c,--config", file_, "The config file")->type_name("FILE")->capture_default_str();
+    command.add_flag_callback("-v,--verbose", [this] { verbose_ = true; }, "Log more");
+  }
+
+  CLI::App& add(const std::string& name, const std::string& description, const std::string& example,
+                const std::function<Outcome()>& action) {
+    CLI::App& command = *cli_.add_subcommand(name, description);
+    add_common_options(command);
+    command.footer("Example:\n  " + example);
+    command.callback([this, action] { action_ = action; });
+    return command;
+  }
+
+  Config config() const { return load_config(file_); }
+
+  void add_preparing_commands() {
+    CLI::App& demo = add("demo", "Show Freshet at work on throwaway servers", "freshet demo --once",
+                         [this] { return demo_command(demo_); });
+    demo.add_flag("--once", demo_.once, "Exit after the tour, with 0 if all of it held");
+    demo.add_flag("--mysql", demo_.mysql)->group("");
+
+    CLI::App& init = add("init", "Print a config with a rule for each table",
+                         "freshet init --source postgres://app@127.0.0.1/shop --redis redis://127.0.0.1 > freshet.toml",
+                         [this] { return init_command(init_); });
+    init.add_option("--source", init_.source_url, "The database")->type_name("URL")->required();
+    init.add_option("--redis", init_.redis_url, "The cache")->type_name("URL")->capture_default_str();
+
+    add("check", "Check the rules, settings and grants, and print each fix; changes nothing",
+        "freshet check -c shop.toml", [this] { return check_command(config()); });
+    add("setup", "Make the database ready: publication, replica identity, DDL trigger and slot",
+        "freshet setup --print > setup.sql", [this] { return setup_command(config(), print_); })
+        .add_flag("--print", print_, "Print the SQL instead of running it");
+    add("teardown", "Remove what setup made, above all the slot", "freshet teardown -c shop.toml",
+        [this] { return teardown_command(config()); });
+  }
+
+  void add_operating_commands() {
+    CLI::App& run = add("run", "Follow the log and invalidate keys, until SIGTERM", "freshet run --dry-run",
+                        [this] { return run_command(config(), run_); });
+    run.add_flag("--dry-run", run_.dry_run, "Print each change and its keys, and touch nothing");
+    run.add_flag("--keep-existing", run_.keep_existing, "Do not purge the rules' keys at the first start");
+
+    add("sync", "Wait until everything committed so far has been applied to Redis",
+        "psql -f migration.sql && freshet sync --timeout 2m",
+        [this] { return sync_command(config(), parse_duration(timeout_)); })
+        .add_option("--timeout", timeout_, "How long to wait")
+        ->type_name("DURATION")
+        ->capture_default_str();
+    add("status", "Show the leader, its lag, the watermark's age and the retained log", "freshet status --json",
+        [this] { return status_command(config(), json_); })
+        .add_flag("--json", json_, "Print JSON");
+    add("purge", "Drop all keys of one rule", "freshet purge 'item:{id}'",
+        [this] { return purge_command(config(), rule_); })
+        .add_option("RULE", rule_, "The rule's name, which by default is its key")
+        ->required();
+  }
+
+  CLI::App cli_{"Freshet keeps Redis consistent with PostgreSQL by following its log.", "freshet"};
+  std::function<Outcome()> action_;
+  std::string file_ = "freshet.toml";
+  bool verbose_ = false;
+  DemoOptions demo_;
+  InitOptions init_;
+  RunOptions run_;
+  bool print_ = false;
+  bool json_ = false;
+  std::string timeout_ = "30s";
+  std::string rule_;
+};
+
+Outcome report(const std::exception& error, Outcome outcome) noexcept {
+  for (const std::string_view line : split(error.what(), '\n')) {
+    std::fputs(("freshet: " + one_line(line) + '\n').c_str(), stderr);
+  }
+  return outcome;
+}
+
+Outcome run_command_line(int count, const char* const* arguments) noexcept {
+  try {
+    return CommandLine().run(count, arguments);
+  } catch (const ConfigError& error) {
+    return report(error, Outcome::unusable);
+  } catch (const ConnectionError& error) {
+    return report(error, Outcome::unusable);
+  } catch (const std::exception& error) {
+    return report(error, Outcome::finding);
+  }
+}
+
+}  // namespace
+}  // namespace freshet::app
+
+int main(int count, char** arguments) {
+  return static_cast<int>(freshet::app::run_command_line(count, arguments));
+}
