@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(freshet_bench ${sources})
+set_target_properties(freshet_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(freshet_bench PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(freshet_bench PRIVATE FRESHET_BINARY="$<TARGET_FILE:freshet_binary>")
+target_link_libraries(freshet_bench PRIVATE freshet_postgres freshet_redis freshet_sandbox CLI11::CLI11)
+add_dependencies(freshet_bench freshet_binary)
+freshet_warnings(freshet_bench)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "bench/figures.h"
+
+namespace freshet::bench {
+
+struct Options {
+  double scale = 1;  ///< The fraction of each benchmark's full size to run.
+  int rounds = 3;    ///< Of the backlog.
+
+  /// At least 1.
+  std::int64_t scaled(std::int64_t full) const {
+    return std::max<std::int64_t>(1, std::llround(static_cast<double>(full) * scale));
+  }
+};
+
+// Each starts its own servers, and throws Error if the work that it timed was not really done.
+
+/// How fast a follower drains many small transactions, beside pg_recvlogical, and in how much memory.
+Figures backlog(const Options& options);
+
+/// A follower's memory and time for one huge transaction.
+Figures transaction(const Options& options);
+
+/// A follower's CPU time while nothing is written, with the DDL trigger and without it.
+Figures idle(const Options& options);
+
+/// The time from sending an UPDATE until its key is gone, beside a writer that sends DEL itself.
+Figures latency(const Options& options);
+
+}  // namespace freshet::bench

@@ -1,0 +1,54 @@
+#include "bench/figures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "base/text.h"
+
+namespace freshet::bench {
+
+Figure memory_figure(std::string name, std::uint64_t bytes, int limit_megabytes) {
+  const double megabytes = static_cast<double>(bytes) / 1e6;
+  return {.name = std::move(name),
+          .value = fmt::format("{:.1f} MB", megabytes),
+          .target = fmt::format("<= {} MB", limit_megabytes),
+          .met = megabytes <= limit_megabytes};
+}
+
+std::string format_table(const Figures& figures) {
+  constexpr std::size_t kColumns = 6;
+  std::vector<std::array<std::string_view, kColumns>> rows{{"Benchmark", "Freshet", "Peer", "Ratio", "Target", "Met"}};
+  for (const Figure& figure : figures) {
+    const std::string_view verdict = figure.met ? "yes" : "NO";
+    rows.push_back(
+        {figure.name, figure.value, figure.peer, figure.ratio, figure.target, figure.target.empty() ? "" : verdict});
+  }
+  std::array<std::size_t, kColumns> widths{};
+  for (const auto& row : rows) {
+    for (std::size_t column = 0; column < kColumns; ++column) {
+      widths[column] = std::max(widths[column], row[column].size());
+    }
+  }
+  std::string table;
+  for (const auto& row : rows) {
+    std::string line;
+    for (std::size_t column = 0; column < kColumns; ++column) {
+      line += fmt::format("{:<{}}  ", row[column], widths[column]);
+    }
+    table += fmt::format("{}\n", trim(line));
+  }
+  return table;
+}
+
+double quantile(std::vector<double> samples, double fraction) {
+  std::ranges::sort(samples);
+  const double rank = fraction * static_cast<double>(samples.size() - 1);
+  const auto below = static_cast<std::size_t>(rank);
+  return std::lerp(samples.at(below), samples.at(std::min(below + 1, samples.size() - 1)), rank - std::floor(rank));
+}
+
+}  // namespace freshet::bench

@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "app/output.h"
+#include "base/log.h"
+#include "bench/benchmarks.h"
+#include "bench/rig.h"
+
+namespace freshet::bench {
+namespace {
+
+struct Benchmark {
+  std::string_view name;
+  Figures (*run)(const Options&);
+};
+
+constexpr std::array<Benchmark, 4> kBenchmarks{
+    {{"backlog", backlog}, {"transaction", transaction}, {"idle", idle}, {"latency", latency}}};
+
+/// One that fails does not cost the others their figures. Returns whether all is well.
+bool run_chosen(const std::vector<std::string>& chosen, const Options& options) {
+  app::print_line("{}", describe_machine());
+  Figures figures;
+  bool verified = true;
+  for (const Benchmark& benchmark : kBenchmarks) {
+    if (std::ranges::find(chosen, benchmark.name) == chosen.end()) continue;
+    log::info("running {}", benchmark.name);
+    try {
+      std::ranges::move(benchmark.run(options), std::back_inserter(figures));
+    } catch (const Error& error) {
+      for (const std::string_view line : split(error.what(), '\n')) log::error("{}: {}", benchmark.name, line);
+      figures.push_back({.name = std::string(benchmark.name), .value = "FAILED"});
+      verified = false;
+    }
+  }
+  app::print_text(fmt::format("\n{}", format_table(figures)));
+  const bool full_size = options.scale >= 1;
+  if (!full_size) app::print_text("\nThe targets are meant for the full size.\n");
+  return verified && (!full_size || std::ranges::all_of(figures, &Figure::met));
+}
+
+int run_benchmarks(int count, const char* const* arguments) {
+  std::vector<std::string> names;
+  names.reserve(kBenchmarks.size());
+  for (const Benchmark& benchmark : kBenchmarks) names.emplace_back(benchmark.name);
+  std::vector<std::string> chosen;
+  Options options;
+
+  CLI::App cli("Measures the freshet binary on throwaway servers.", "freshet_bench");
+  cli.add_option("names", chosen, "The benchmarks to run; by default, all")->check(CLI::IsMember(names));
+  cli.add_option("--scale", options.scale, "The fraction of the full size to run")
+      ->check(CLI::Range(0.001, 1.0))
+      ->capture_default_str();
+  cli.add_option("--rounds", options.rounds, "How often to drain the backlog")
+      ->check(CLI::Range(1, 100))
+      ->capture_default_str();
+  cli.footer(
+      "Example: freshet_bench backlog latency --scale 0.1\n"
+      "Exit status: 0 fine, 1 a benchmark failed or, at full size, missed its target, 2 bad usage or no servers.");
+  try {
+    cli.parse(count, arguments);
+  } catch (const CLI::ParseError& error) {
+    return cli.exit(error) == 0 ? 0 : 2;
+  }
+  return run_chosen(chosen.empty() ? names : chosen, options) ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace freshet::bench
+
+int main(int count, char** arguments) {
+  try {
+    return freshet::bench::run_benchmarks(count, arguments);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "freshet_bench: %s\n", error.what());
+    return 2;
+  }
+}
