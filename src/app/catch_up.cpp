@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 /// One byte past the barrier, and a commit to get there: a watermark that a dead follower left cannot cover that, nor
 /// can one whose follower has yet to look at its rules and the schema.
 protocol::Position take_target(postgres::Positions& positions) {
+  positions.ask_for_review();
   protocol::Position target = positions.barrier().position;
   ++target.offset;
   positions.nudge();
@@ -47,8 +48,10 @@ std::optional<protocol::Watermark> read_watermark(protocol::Store& store) {
 
 std::optional<std::string> wait_for_follower(const Config& config, Millis timeout) {
   const Instant deadline = now() + timeout;
-  postgres::Connection connection({.url = config.source_url});
-  redis::Store store(config.redis, config.name);
+  // A server that hangs must not make the wait much longer than was asked for.
+  constexpr Duration kGrace = 1s;
+  postgres::Connection connection({.url = config.source_url, .deadline = deadline + 2 * kGrace});
+  redis::Store store(config.redis, config.name, std::clamp<Duration>(timeout, kGrace, 5s));
   postgres::Positions positions(connection);
   protocol::Position target = take_target(positions);
   for (Duration pause = 500us;; pause = std::min<Duration>(pause * 5 / 4, 50ms)) {

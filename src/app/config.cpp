@@ -12,6 +12,7 @@
 #include "app/config_table.h"
 #include "app/url.h"
 #include "base/text.h"
+#include "protocol/guard.h"
 
 namespace freshet::app {
 namespace {
@@ -30,11 +31,9 @@ std::string read_database_url(const Setting& setting) {
   return url;
 }
 
-/// The name goes unquoted into the names of a slot, a publication and Redis keys.
 std::string read_follower_name(const Setting& setting) {
   const std::string_view name = setting.word();
-  if (name.size() > 40 || name.front() < 'a' || name.front() > 'z' ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string_view::npos) {
+  if (!protocol::is_follower_name(name)) {
     setting.fail("`name` cannot name a slot. Use up to 40 lower-case letters, digits and _, beginning with a letter.");
   }
   return std::string(name);

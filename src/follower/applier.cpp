@@ -35,7 +35,7 @@ Applier::Applier(const rules::Rules& rules, protocol::Database& database, protoc
       options_(options),
       keeper_(store),
       watch_(rules, database, keeper_.manifest()),
-      takeover_(take_over(rules, database, keeper_, watch_, options.takeover)),
+      takeover_(take_over(rules, database, store, keeper_, watch_, options.takeover)),
       gate_(database),
       holds_(most_lookups_in_a_rule(rules)),
       invalidator_(rules, store, clock, options.sweep_rate),
@@ -109,18 +109,18 @@ void Applier::purge(const Purges& purges) {
 
 void Applier::review() {
   const Instant began = clock_.now();
-  purge(watch_.review());
+  const bool routine = began >= next_review_;
+  purge(watch_.review(routine ? protocol::Depth::full : protocol::Depth::quick));
   const Instant ended = clock_.now();
-  next_review_ = ended + std::max(options_.review_every, kRestAfterRoutineReview * (ended - began));
+  if (routine) next_review_ = ended + std::max(options_.review_every, kRestAfterRoutineReview * (ended - began));
   if (!watch_.announced()) next_advance_ = std::max(next_advance_, ended + kRestAfterReview * (ended - began));
 }
 
 void Applier::advance() {
   news_ = false;
   next_advance_ = clock_.now() + options_.advance_every;
-  if (!watch_.announced() || clock_.now() >= next_review_) review();
-
   const protocol::Offset settled = holds_.limit(handled_);
+  if (settled > applied_ || clock_.now() >= next_review_) review();
   // Until a replay has got this far, the sweeps that the stored watermark lists have not all been found again.
   if (settled < watermark().applied) return;
   // Unannounced DDL may be logged before `settled` and still have been invisible to the review. A barrier taken once

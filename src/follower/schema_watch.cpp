@@ -22,8 +22,8 @@ SchemaWatch::SchemaWatch(const rules::Rules& rules, protocol::Database& database
   }
 }
 
-Purges SchemaWatch::review() {
-  protocol::Review review = database_.review();
+Purges SchemaWatch::review(protocol::Depth depth) {
+  protocol::Review review = database_.review(depth);
   quiet_ = review.quiet;
   if (mapper_ && mapper_->schema() == review.schema) return {};
   return adopt(std::move(review.schema));
@@ -130,7 +130,8 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
       return members.contains(attachment.parent) && !members.contains(attachment.child);
     };
     if ((table.open_ended && !strangers.empty()) || std::ranges::any_of(attachments, left)) {
-      purge_table(name, fmt::format("a partition of the table {} may have come and gone", quoted(name)), purges);
+      purge_table(name, fmt::format("a partition or the schema of the table {} may have come and gone", quoted(name)),
+                  purges);
     }
   }
   cover(strangers);

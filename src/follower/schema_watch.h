@@ -25,7 +25,7 @@ class SchemaWatch {
   SchemaWatch(const rules::Rules& rules, protocol::Database& database, protocol::Manifest known);
 
   /// Reads the schema, and returns what its changes since the last time call for.
-  Purges review();
+  Purges review(protocol::Depth depth = protocol::Depth::full);
 
   /// The same, but only if `entries`, which must be visible, hint at a change.
   Purges review_for(std::span<const protocol::Entry> entries);

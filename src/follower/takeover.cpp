@@ -25,10 +25,19 @@ std::set<protocol::Purge> unfinished_purges(const rules::Rules& rules, const Wat
 
 }  // namespace
 
-Takeover take_over(const rules::Rules& rules, protocol::Database& database, protocol::Keeper& keeper,
-                   SchemaWatch& watch, const TakeoverOptions& options) {
+std::string name_clash(const Watermark& mark, const std::string& era, Micros store_time) {
+  if (protocol::same_database(mark.era, era) || store_time - mark.as_of > std::chrono::seconds(10)) return {};
+  return "the follower of another database keeps its watermark in this Redis under the same name. Give each database "
+         "its own `name` under [source].";
+}
+
+Takeover take_over(const rules::Rules& rules, protocol::Database& database, protocol::Store& store,
+                   protocol::Keeper& keeper, SchemaWatch& watch, const TakeoverOptions& options) {
   const std::optional<Watermark> stored = keeper.watermark();
   const protocol::Position end = database.barrier().position;
+  if (stored && stored->era != end.era) {
+    if (const std::string clash = name_clash(*stored, end.era, store.time()); !clash.empty()) throw Error(clash);
+  }
   std::string reason = why_unusable(stored, end);
 
   Takeover result;

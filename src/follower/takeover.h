@@ -20,9 +20,12 @@ struct Takeover {
   Purges purges;
 };
 
+/// A message if the follower of some other database is keeping `mark` up to date; otherwise empty.
+std::string name_clash(const protocol::Watermark& mark, const std::string& era, Micros store_time);
+
 /// Makes this follower the leader. It resumes from the stored watermark if the log still reaches that; otherwise it
-/// starts a new one that vouches for none of the rules' keys. Throws LogBusy or WatermarkLost.
-Takeover take_over(const rules::Rules& rules, protocol::Database& database, protocol::Keeper& keeper,
-                   SchemaWatch& watch, const TakeoverOptions& options);
+/// starts a new one that vouches for none of the rules' keys. Throws LogBusy, WatermarkLost or Error.
+Takeover take_over(const rules::Rules& rules, protocol::Database& database, protocol::Store& store,
+                   protocol::Keeper& keeper, SchemaWatch& watch, const TakeoverOptions& options);
 
 }  // namespace freshet::follower

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <nlohmann/json.hpp>
 
 #include "postgres/sql/catalog.sql.h"
@@ -54,6 +55,12 @@ CatalogColumn parse_column(const json& column) {
   return {column.at(0), column.at(1), generated.empty() ? no : generated == "s" ? stored : on_read};
 }
 
+std::vector<std::string> parse_labels(const json& in_hex) {
+  auto labels = or_empty<std::vector<std::string>>(in_hex);
+  for (std::string& label : labels) label = boost::algorithm::unhex(label);
+  return labels;
+}
+
 CatalogRelation parse_relation(const json& item) {
   CatalogRelation relation{.id = item.at("id"),
                            .name = item.at("name"),
@@ -94,7 +101,7 @@ Catalog parse_whole(const json& all) {
     catalog.types[item.at("id")] = {.name = item.at("name"),
                                     .base = item.at("base"),
                                     .array = item.at("array"),
-                                    .labels = or_empty<std::vector<std::string>>(item.at("labels")),
+                                    .labels = parse_labels(item.at("labels")),
                                     .fields = or_empty<std::string>(item.at("fields")),
                                     .parts = or_empty<std::vector<Oid>>(item.at("parts"))};
   }

@@ -32,26 +32,20 @@ std::string error_field(const Result& result, int field) {
 }
 
 pg_conn* open_session(const ConnectOptions& options) {
-  // libpq's own message for a malformed URL would repeat it, password and all.
-  PQconninfoOption* parsed = PQconninfoParse(options.url.c_str(), nullptr);
-  if (parsed == nullptr) {
-    throw ConfigError(
-        "the database URL is malformed or has an unknown option. Write it as "
-        "postgres://user:password@host:5432/database, "
-        "and percent-encode any special character.");
-  }
-  PQconninfoFree(parsed);
-
+  check_url(options.url);
+  const std::string seconds =
+      std::to_string(options.deadline ? std::clamp(millis_until(*options.deadline) / 1000, 2, 5) : 5);
   // The URL overrides what comes before it.
-  const std::array<std::array<const char*, 2>, 9> settings{{{"application_name", "freshet"},
-                                                            {"connect_timeout", "5"},
-                                                            {"keepalives_idle", "10"},
-                                                            {"keepalives_interval", "5"},
-                                                            {"keepalives_count", "4"},
-                                                            {"target_session_attrs", "primary"},
-                                                            {"dbname", options.url.c_str()},
-                                                            {"replication", options.replication ? "database" : "false"},
-                                                            {nullptr, nullptr}}};
+  const std::array<std::array<const char*, 2>, 9> settings{
+      {{"application_name", "freshet"},
+       {"connect_timeout", seconds.c_str()},
+       {"keepalives_idle", "10"},
+       {"keepalives_interval", "5"},
+       {"keepalives_count", "4"},
+       {"target_session_attrs", options.standby ? "any" : "primary"},
+       {"dbname", options.url.c_str()},
+       {"replication", options.replication ? "database" : "false"},
+       {nullptr, nullptr}}};
   std::vector<const char*> names;
   std::vector<const char*> values;
   for (const auto& [name, value] : settings) {
@@ -61,10 +55,32 @@ pg_conn* open_session(const ConnectOptions& options) {
   return PQconnectdbParams(names.data(), values.data(), 1);
 }
 
+std::vector<const char*> pointers_to(const std::vector<std::string>& parameters) {
+  std::vector<const char*> values;
+  values.reserve(parameters.size());
+  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  return values;
+}
+
 }  // namespace
 
+void check_url(const std::string& url) {
+  // libpq's own message for a malformed URL would repeat it, password and all.
+  PQconninfoOption* parsed = PQconninfoParse(url.c_str(), nullptr);
+  if (parsed == nullptr) {
+    throw ConfigError(
+        "the database URL is malformed or has an unknown option. Write it as "
+        "postgres://user:password@host:5432/database, "
+        "and percent-encode any special character.");
+  }
+  PQconninfoFree(parsed);
+}
+
 Connection::Connection(const ConnectOptions& options)
-    : connection_(open_session(options), PQfinish), message_(nullptr, PQfreemem), stop_(options.stop) {
+    : connection_(open_session(options), PQfinish),
+      message_(nullptr, PQfreemem),
+      stop_(options.stop),
+      deadline_(options.deadline) {
   if (PQstatus(connection_.get()) != CONNECTION_OK) {
     throw ConnectionError(fmt::format("cannot connect to PostgreSQL{}: {}",
                                       options.replication ? " for replication" : "", libpq_message(connection_.get())));
@@ -103,19 +119,34 @@ std::string Connection::address() const {
 }
 
 Result Connection::query(const std::string& sql, const std::vector<std::string>& parameters) {
-  std::vector<const char*> values;
-  values.reserve(parameters.size());
-  for (const std::string& parameter : parameters) values.push_back(parameter.c_str());
+  const std::vector<const char*> values = pointers_to(parameters);
   if (PQsendQueryParams(connection_.get(), sql.c_str(), static_cast<int>(values.size()), nullptr, values.data(),
                         nullptr, nullptr, 0) == 0) {
     fail();
   }
-  return finish(now() + kTimeout);
+  return finish(deadline_.value_or(now() + kTimeout));
+}
+
+Result Connection::query_often(const std::string& sql, const std::vector<std::string>& parameters) {
+  const Instant deadline = deadline_.value_or(now() + kTimeout);
+  auto known = prepared_.find(sql);
+  if (known == prepared_.end()) {
+    const std::string name = fmt::format("freshet_{}", prepared_.size());
+    if (PQsendPrepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr) == 0) fail();
+    finish(deadline);
+    known = prepared_.emplace(sql, name).first;
+  }
+  const std::vector<const char*> values = pointers_to(parameters);
+  if (PQsendQueryPrepared(connection_.get(), known->second.c_str(), static_cast<int>(values.size()), values.data(),
+                          nullptr, nullptr, 0) == 0) {
+    fail();
+  }
+  return finish(deadline);
 }
 
 Result Connection::execute(const std::string& sql, Duration timeout) {
   if (PQsendQuery(connection_.get(), sql.c_str()) == 0) fail();
-  return finish(now() + timeout);
+  return finish(std::min(now() + timeout, deadline_.value_or(Instant::max())));
 }
 
 Result Connection::finish(Instant deadline) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <map>
 #include "base/time.h"
 #include "postgres/result.h"
 
@@ -18,8 +19,13 @@ namespace freshet::postgres {
 struct ConnectOptions {
   std::string url;
   bool replication = false;
-  std::stop_token stop;  ///< Ends any wait with Stopped.
+  bool standby = false;             ///< The server need not be a primary.
+  std::optional<Instant> deadline;  ///< See Connection::set_deadline(). libpq waits at least two seconds to connect.
+  std::stop_token stop;             ///< Ends any wait with Stopped.
 };
+
+/// Throws ConfigError, which never repeats the URL, unless libpq can read it.
+void check_url(const std::string& url);
 
 /// One session, with the settings that decide how values print pinned, and a deadline on every wait. It never
 /// reconnects. Calls throw SqlError, ConnectionError or Stopped. Not thread-safe.
@@ -36,6 +42,12 @@ class Connection {
 
   /// One statement, with `parameters` bound to $1, $2 and so on.
   Result query(const std::string& sql, const std::vector<std::string>& parameters = {});
+
+  /// As query(), for one of a few fixed statements: it is planned only once.
+  Result query_often(const std::string& sql, const std::vector<std::string>& parameters = {});
+
+  /// From now on query() and query_often() wait until `deadline`, not for kTimeout, and execute() no longer.
+  void set_deadline(Instant deadline) { deadline_ = deadline; }
 
   /// Statements that are one transaction, or a replication command. Returns the last one's rows.
   Result execute(const std::string& sql, Duration timeout = kTimeout);
@@ -65,7 +77,9 @@ class Connection {
   std::unique_ptr<pg_conn, void (*)(pg_conn*)> connection_;
   std::unique_ptr<char, void (*)(void*)> message_;
   std::stop_token stop_;
-  int socket_ = -1;  ///< A duplicate, since libpq closes its own without notice.
+  std::optional<Instant> deadline_;
+  std::map<std::string, std::string> prepared_;  ///< The names of statements, by their text.
+  int socket_ = -1;                              ///< A duplicate, since libpq closes its own without notice.
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
 };
 

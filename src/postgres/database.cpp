@@ -60,26 +60,34 @@ std::vector<bool> Database::visible(std::span<const protocol::TransactionId> tra
   };
   // In a backlog one snapshot answers for thousands of commits. review() keeps it from growing old enough to wrap.
   if (!snapshot_ || !std::ranges::all_of(transactions, has_ended)) {
-    snapshot_.emplace(connection_.query("select pg_current_snapshot()").text(0, 0));
+    snapshot_.emplace(connection_.query_often("select pg_current_snapshot()").text(0, 0));
   }
   std::vector<bool> result;
   for (const protocol::TransactionId id : transactions) result.push_back(has_ended(id));
   return result;
 }
 
-protocol::Review Database::review() {
-  // A snapshot does not list transactions that began after the last one to end; age() counts those.
-  const Result state = connection_.query(
+protocol::Review Database::review(protocol::Depth depth) {
+  // A snapshot does not list transactions that began after the last one to end; age() counts those. Nothing announces
+  // a change to the triggers themselves, such as a restore makes.
+  const Result state = connection_.query_often(
       "select s, age(pg_snapshot_xmax(s)::xid) = 0, current_setting('synchronous_standby_names'),"
-      " current_setting('application_name') from pg_current_snapshot() as s");
+      " current_setting('application_name'), (select string_agg(xmin::text, ' ' order by oid) from pg_event_trigger)"
+      " from pg_current_snapshot() as s");
   if (const std::string obstacle = standby_obstacle(state.text(0, 2), state.text(0, 3)); !obstacle.empty()) {
     throw NotReady(obstacle);
   }
   const std::string snapshot = state.text(0, 0);
   snapshot_.emplace(snapshot);
-  const bool changed = (snapshot != reviewed_snapshot_ || inspector_.in_doubt()) && inspector_.refresh();
-  reviewed_snapshot_ = snapshot;
-  if (!options_.read_only && (changed || mender_.due()) && mender_.mend()) inspector_.refresh();
+  const bool announced =
+      inspector_.schema() && inspector_.schema()->announced && state.text(0, 4) == reviewed_triggers_;
+  if (depth == protocol::Depth::full || !announced || mender_.due()) {
+    const bool doubt = depth == protocol::Depth::full && inspector_.in_doubt();
+    const bool changed = (snapshot != reviewed_snapshot_ || doubt) && inspector_.refresh();
+    reviewed_snapshot_ = snapshot;
+    reviewed_triggers_ = state.text(0, 4);
+    if (!options_.read_only && (changed || mender_.due()) && mender_.mend()) inspector_.refresh();
+  }
   return {.schema = inspector_.schema(), .quiet = state.flag(0, 1) && !snapshot_->has_gaps()};
 }
 

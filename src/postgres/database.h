@@ -29,7 +29,7 @@ class Database final : public protocol::Database {
   std::vector<bool> visible(std::span<const protocol::TransactionId> transactions) override;
   protocol::Barrier barrier() override { return positions_.barrier(); }
   void nudge() override { positions_.nudge(); }
-  protocol::Review review() override;
+  protocol::Review review(protocol::Depth depth) override;
   bool never_written(protocol::RelationId relation) override;
   std::vector<protocol::FoundRow> lookup(protocol::LookupId query,
                                          std::span<const protocol::Values> arguments) override;
@@ -42,6 +42,7 @@ class Database final : public protocol::Database {
   Mender mender_;
   std::optional<Snapshot> snapshot_;
   std::string reviewed_snapshot_;
+  std::string reviewed_triggers_;
 };
 
 /// The NotReady for a database that `setup` has not seen.

@@ -27,14 +27,21 @@ void check_setup(const Inspector& inspector, const Plan& plan, bool has_slot, Di
   if (!has_slot) diagnosis.problems.emplace_back("the replication slot is missing. Run `freshet setup`.");
 }
 
-void check_precision(const Inspector& inspector, const Plan& plan, Diagnosis& diagnosis) {
+void check_identities(const Inspector& inspector, const Plan& plan, Diagnosis& diagnosis) {
   for (const auto& [id, choice] : plan.identities) {
+    const CatalogRelation& relation = inspector.catalog().relations.at(id);
+    if (relation.identity == 'i' && choice.action == IdentityChoice::Action::keep) {
+      diagnosis.warnings.push_back(
+          fmt::format("updates on {} fail while the index that is its replica identity is being dropped concurrently. "
+                      "Choose another identity before you drop it.",
+                      relation.name));
+    }
     for (const std::string& column : choice.lacking) {
       const std::string cause = choice.why.empty() ? "PostgreSQL does not log that generated column" : choice.why;
       diagnosis.warnings.push_back(fmt::format(
           "the log lacks values of {} in {}: {}. Changes there sweep the rules that need it, which is slower and drops "
           "more keys. Use logged columns, with a `via` to compute the rest.",
-          quoted(column), inspector.catalog().relations.at(id).name, cause));
+          quoted(column), relation.name, cause));
     }
   }
 }
@@ -81,6 +88,7 @@ void try_replication(ConnectOptions connect, Diagnosis& diagnosis) {
 Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspector& inspector) {
   Diagnosis diagnosis{.problems = find_misfits(connection, inspector)};
   const bool fits = diagnosis.problems.empty();
+  if (fits) require_unblocked(inspector);
   const ServerFacts facts = read_server_facts(connection);
   const bool has_slot = read_slot(connection, inspector.name()).has_value();
   const std::vector<std::string> obstacles = server_obstacles(facts, has_slot);
@@ -91,7 +99,7 @@ Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspec
     extend(diagnosis.problems, missing_grants(plan, inspector.catalog(), facts));
     extend(diagnosis.problems, beyond_repair(plan, inspector));
     if (obstacles.empty()) check_setup(inspector, plan, has_slot, diagnosis);
-    check_precision(inspector, plan, diagnosis);
+    check_identities(inspector, plan, diagnosis);
     extend(diagnosis.warnings, find_unwatched_reads(connection, inspector));
   }
   check_optional_grants(inspector, facts, diagnosis);

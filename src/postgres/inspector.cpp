@@ -73,7 +73,7 @@ protocol::Schema Inspector::make_schema() const {
     schema.tables[name] = root == catalog_.roots.end() ? protocol::Table() : make_table(root->second);
   }
   for (const auto& [id, via] : vias_) {
-    protocol::LookupResult& result = schema.lookups[id] = {.problem = via.problem()};
+    protocol::LookupResult& result = schema.lookups[id] = {.problem = via.problem(), .blocked = via.blocked()};
     for (const auto& [name, type] : via.columns()) result.columns.push_back({name, type_shape(catalog_, type)});
   }
   for (const auto& [id, relation] : catalog_.relations) {

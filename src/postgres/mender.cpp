@@ -8,10 +8,23 @@ namespace freshet::postgres {
 
 bool Mender::mend() {
   using namespace std::chrono_literals;
+  const std::vector<Step> steps = inspector_.plan(false).steps;
+  const Instant began = now();
   bool changed = false;
+  bool unfinished = false;
   std::set<Oid> stuck;
-  std::string failure;
-  for (const Step& step : inspector_.plan(false).steps) {
+  // A restore puts the publication back by itself, and fails if it finds that done.
+  const bool restoring =
+      !steps.empty() &&
+      connection_
+              .query(
+                  "select from pg_stat_activity where datname = current_database() and application_name = 'pg_restore'")
+              .rows() > 0;
+  std::string failure = restoring ? "the publication is left alone while pg_restore runs" : "";
+  for (const Step& step : steps) {
+    // Deletes wait meanwhile, so a long plan is done a part at a time.
+    unfinished = changed && now() > began + 250ms;
+    if (restoring || unfinished) break;
     if (std::ranges::any_of(step.only_after, [&stuck](Oid id) { return stuck.contains(id); })) continue;
     try {
       connection_.execute(step.sql());
@@ -26,8 +39,8 @@ bool Mender::mend() {
   }
   if (!failure.empty() && failure != last_failure_) log::warning("{}; will try again, or run `freshet setup`", failure);
   last_failure_ = failure;
-  pause_ = failure.empty() ? Duration() : std::clamp<Duration>(2 * pause_, 500ms, 30s);
-  retry_at_ = failure.empty() ? Instant::max() : now() + pause_;
+  pause_ = failure.empty() || unfinished ? Duration() : std::clamp<Duration>(2 * pause_, 500ms, restoring ? 1s : 30s);
+  retry_at_ = failure.empty() && !unfinished ? Instant::max() : now() + pause_;
   return changed;
 }
 

@@ -11,7 +11,7 @@ class Mender {
  public:
   Mender(Connection& connection, Inspector& inspector) : connection_(connection), inspector_(inspector) {}
 
-  /// Whether an attempt has failed, and it is time for the next.
+  /// Whether an attempt has left work undone, and it is time for the next.
   bool due() const { return now() >= retry_at_; }
 
   /// Returns whether it changed anything. A step that fails is logged, and tried again later and later, since even

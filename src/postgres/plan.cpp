@@ -20,12 +20,19 @@ class Planner {
         note_(catalog.publication ? UndoNote::decode(catalog.publication->comment) : UndoNote()) {}
 
   Plan run() && {
-    if (!catalog_.publication) create_publication();
-    if (catalog_.publication) include_generated_columns();
-    for (const auto& [id, relation] : catalog_.relations) settle_identity(relation);
+    for (const auto& [id, relation] : catalog_.relations) choose(relation);
+    if (catalog_.publication) {
+      include_generated_columns();
+    } else {
+      add_step("create the publication " + publication_,
+               {fmt::format("CREATE PUBLICATION {} WITH {}", publication_, with_options())});
+    }
+    write_note();
+    for (const auto& [id, choice] : plan_.identities) set_identity(catalog_.relations.at(id), choice);
     if (catalog_.publication) correct_options();
     for (const auto& [label, root] : catalog_.roots) publish(catalog_.relations.at(root));
     for (const auto& [id, relation] : catalog_.relations) withdraw(relation);
+    for (const auto& [id, relation] : catalog_.relations) take_back_full(relation);
     return std::move(plan_);
   }
 
@@ -38,8 +45,12 @@ class Planner {
                        catalog_.has_generated_columns_in_log() ? ", publish_generated_columns = stored" : "");
   }
 
-  std::string comment_sql() const {
-    return fmt::format("COMMENT ON PUBLICATION {} IS {}", publication_, literal(note_->encode()));
+  /// It goes before the changes that it notes, all at once: noting one that is then not made does no harm.
+  void write_note() {
+    if (!ours() || (catalog_.publication && UndoNote::decode(catalog_.publication->comment) == note_)) return;
+    if (catalog_.publication) add_step("note what `freshet teardown` will have to put back", {});
+    plan_.steps.back().statements.push_back(
+        fmt::format("COMMENT ON PUBLICATION {} IS {}", publication_, literal(note_->encode())));
   }
 
   void add_step(std::string summary, std::vector<std::string> statements, const CatalogRelation* relation = nullptr) {
@@ -50,12 +61,6 @@ class Planner {
     }
     plan_.steps.push_back(
         {.summary = std::move(summary), .statements = std::move(statements), .needs = std::move(needs)});
-  }
-
-  void create_publication() {
-    add_step("create the publication " + publication_,
-             {fmt::format("CREATE PUBLICATION {} WITH {}", publication_, with_options())});
-    plan_.steps.back().note = comment_sql();
   }
 
   void include_generated_columns() {
@@ -71,22 +76,43 @@ class Planner {
     for (const auto& [id, choice] : plan_.identities) plan_.steps.back().only_after.push_back(id);
   }
 
-  void settle_identity(const CatalogRelation& relation) {
+  IdentityChoice choice_for(const CatalogRelation& relation) const {
     const auto wanted = options_.wanted.find(relation.id);
-    const bool read = wanted != options_.wanted.end();
-    if (!relation.writes_wal() || (!read && (options_.prune || !ours() || !catalog_.published(relation)))) return;
-    const IdentityChoice& choice = plan_.identities[relation.id] = choose_identity(
-        catalog_, relation, read ? wanted->second : std::set<std::string>(), ours() || catalog_.publication->generated);
+    return choose_identity(catalog_, relation,
+                           wanted == options_.wanted.end() ? std::set<std::string>() : wanted->second,
+                           ours() || catalog_.publication->generated);
+  }
+
+  void choose(const CatalogRelation& relation) {
+    const bool stays =
+        options_.wanted.contains(relation.id) || (!options_.prune && ours() && catalog_.published(relation));
+    if (!relation.writes_wal() || !stays) return;
+    const IdentityChoice& choice = plan_.identities[relation.id] = choice_for(relation);
+    if (choice.action == IdentityChoice::Action::set_full && ours()) note_->remember(relation);
+  }
+
+  void set_identity(const CatalogRelation& relation, const IdentityChoice& choice) {
     const bool full = choice.action == IdentityChoice::Action::set_full;
     if (!full && choice.action != IdentityChoice::Action::set_default) return;
-    const std::string_view kind = full ? "FULL" : "DEFAULT";
-    add_step(fmt::format("set REPLICA IDENTITY {} on {}, because {}", kind, relation.name, choice.why),
-             {fmt::format("ALTER TABLE ONLY {} REPLICA IDENTITY {}", relation.name, kind)}, &relation);
-    if (full && ours()) {
-      note_->remember(relation);
-      plan_.steps.back().note = comment_sql();
-    }
+    add_identity_step(relation, full ? "FULL" : "DEFAULT", choice.why);
     if (!choice.safe_as_is) plan_.steps.back().makes_safe = relation.id;
+  }
+
+  void take_back_full(const CatalogRelation& relation) {
+    if (!options_.prune || !ours() || relation.identity != 'f' || !relation.others.empty()) return;
+    const auto was = note_->identities.find(relation.name);
+    if (was == note_->identities.end() || was->second.kind != "default") return;
+    CatalogRelation as_it_was = relation;
+    as_it_was.identity = 'd';
+    if (choice_for(relation).action != IdentityChoice::Action::keep ||
+        choice_for(as_it_was).action != IdentityChoice::Action::keep)
+      return;
+    add_identity_step(relation, "DEFAULT", "no rule needs FULL any more");
+  }
+
+  void add_identity_step(const CatalogRelation& relation, std::string_view kind, std::string_view why) {
+    add_step(fmt::format("set REPLICA IDENTITY {} on {}, because {}", kind, relation.name, why),
+             {fmt::format("ALTER TABLE ONLY {} REPLICA IDENTITY {}", relation.name, kind)}, &relation);
   }
 
   bool must_stay_out(const CatalogRelation& relation) const {
@@ -146,7 +172,7 @@ class Planner {
 }  // namespace
 
 std::string Step::sql() const {
-  return join(statements, ";\n") + ";\n" + note;
+  return join(statements, ";\n") + ";\n";
 }
 
 Plan make_plan(const Catalog& catalog, const PlanOptions& options) {

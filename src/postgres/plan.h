@@ -14,7 +14,7 @@ namespace freshet::postgres {
 struct Step {
   std::string summary;  ///< What it does and why, as an instruction: "publish public.item".
   std::vector<std::string> statements;
-  std::string note;               ///< A further statement, which brings the UndoNote up to date.
+
   std::string needs;              ///< The grant that the connected role lacks for it, if any.
   std::optional<Oid> makes_safe;  ///< The relation on which updates would fail if it were published without this step.
   std::vector<Oid> only_after;    ///< It must not run unless every step that makes one of these safe has.
@@ -32,7 +32,7 @@ struct Plan {
 struct PlanOptions {
   std::string name;                             ///< Of the publication.
   std::map<Oid, std::set<std::string>> wanted;  ///< For each relation that rules read, the old values that they need.
-  bool prune = false;                           ///< Also take out of the publication what no rule reads.
+  bool prune = false;                           ///< Also undo what was done for rules that are gone.
 };
 
 Plan make_plan(const Catalog& catalog, const PlanOptions& options);

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "postgres/decoder.h"
 #include "postgres/syntax.h"
 
 namespace freshet::postgres {
@@ -27,20 +27,27 @@ Positions::Positions(Connection& connection) : connection_(connection) {
   segment_size_ = static_cast<std::uint64_t>(found.number(0, 2));
 }
 
-protocol::Barrier Positions::barrier() {
+Positions::Reading Positions::read() {
   // The flush position would miss asynchronous commits, which are visible before they are flushed. A WAL file's name
   // begins with the timeline. A crash, unlike a clean restart, resets the statistics.
-  const Result found = connection_.query(
-      "select pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), left(pg_walfile_name('1/1'), 8), stats_reset"
-      " from pg_stat_get_archiver()");
+  const Result found = connection_.query_often(
+      "select pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), left(pg_walfile_name('1/1'), 8), stats_reset,"
+      " pg_current_snapshot() from pg_stat_get_archiver()");
   const protocol::Offset offset = end_of_last_record(parse_lsn(found.text(0, 0)), page_size_, segment_size_);
-  return {.position = {digest(fmt::format("{} {} {}", system_, found.text(0, 2), found.text(0, 3))), offset},
-          .flushed = parse_lsn(found.text(0, 1)) >= offset};
+  const std::string history = system_ + " " + found.text(0, 2);
+  return {.barrier = {.position = {protocol::make_era(system_, history + found.text(0, 3)), offset},
+                      .flushed = parse_lsn(found.text(0, 1)) >= offset},
+          .history = history,
+          .snapshot = found.text(0, 4)};
 }
 
-void Positions::nudge() {
+void Positions::ask_for_review() {
+  emit(kDdlMessagePrefix);
+}
+
+void Positions::emit(std::string_view prefix) {
   try {
-    if (may_emit_) connection_.query("select pg_logical_emit_message(true, 'freshet', '')");
+    if (may_emit_) connection_.query_often("select pg_logical_emit_message(true, $1, '')", {std::string(prefix)});
   } catch (const SqlError& error) {
     if (!error.denied()) throw;
     may_emit_ = false;

@@ -17,11 +17,24 @@ class Positions {
   /// `connection` must outlive this.
   explicit Positions(Connection& connection);
 
+  struct Reading {
+    protocol::Barrier barrier;
+    std::string history;   ///< The system, the database and the timeline, which a replica shares.
+    std::string snapshot;  ///< As pg_current_snapshot() prints it.
+  };
+
+  Reading read();
+
   /// See protocol::Database.
-  protocol::Barrier barrier();
-  void nudge();
+  protocol::Barrier barrier() { return read().barrier; }
+  void nudge() { emit("freshet"); }
+
+  /// A nudge that also makes the follower look at the schema.
+  void ask_for_review();
 
  private:
+  void emit(std::string_view prefix);
+
   Connection& connection_;
   std::string system_;
   std::uint64_t page_size_ = 0;

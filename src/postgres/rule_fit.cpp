@@ -72,7 +72,7 @@ std::vector<RuleQuery> queries_of(const rules::Rule& rule, const Inspector& insp
 }  // namespace
 
 std::vector<std::string> find_misfits(Connection& connection, Inspector& inspector) {
-  connection.execute("set lock_timeout = '5s'");
+  connection.execute("set lock_timeout = '2s'; set statement_timeout = '25s'");
   inspector.refresh();
   const Catalog& catalog = inspector.catalog();
   std::optional<std::vector<std::string>> names;
@@ -100,6 +100,15 @@ std::vector<std::string> find_misfits(Connection& connection, Inspector& inspect
 void require_fit(Connection& connection, Inspector& inspector) {
   const std::vector<std::string> misfits = find_misfits(connection, inspector);
   if (!misfits.empty()) throw ConfigError(join(misfits, "\n"));
+}
+
+void require_unblocked(const Inspector& inspector) {
+  for (const auto& [id, lookup] : inspector.schema()->lookups) {
+    if (!lookup.blocked) continue;
+    throw Error(
+        fmt::format("{}: another transaction has locked a table that this `via` reads. Try again once it has ended.",
+                    inspector.rules()[id.rule].on[id.dependency].where));
+  }
 }
 
 std::vector<std::string> find_unwatched_reads(Connection& connection, const Inspector& inspector) {

@@ -15,9 +15,12 @@
 namespace freshet::postgres {
 
 const std::string_view kWithoutTrigger =
-    "Without it the follower reads the catalog each time it moves the watermark, which is slower, and a migration that "
-    "drops a published table's primary key makes updates on that table fail until the follower has mended it. To add "
-    "it, have a superuser run the output of `freshet setup --print`.";
+    "Without it the follower reads the catalog each time it moves the watermark, which is slower; it misses a "
+    "partition "
+    "that comes and goes while it is not looking; and a migration that drops a published table's primary key makes "
+    "updates "
+    "on that table fail until the follower has mended it. To add it, have a superuser run the output of `freshet setup "
+    "--print`.";
 
 namespace {
 
@@ -41,12 +44,8 @@ std::string trigger_script(const std::string& name) {
 
 std::string plan_script(const Plan& plan) {
   std::string script;
-  std::string last_note;
-  for (const Step& step : plan.steps) {
-    script += fmt::format("\n-- {}\n{};\n", one_line(step.summary), join(step.statements, ";\n"));
-    if (!step.note.empty()) last_note = step.note;
-  }
-  return last_note.empty() ? script : fmt::format("{}\n-- what `freshet teardown` puts back\n{};\n", script, last_note);
+  for (const Step& step : plan.steps) script += fmt::format("\n-- {}\n{}", one_line(step.summary), step.sql());
+  return script;
 }
 
 }  // namespace
@@ -118,6 +117,7 @@ std::vector<std::string> beyond_repair(const Plan& plan, const Inspector& inspec
 void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, const Report& report) {
   Inspector inspector(connection, rules, name);
   require_fit(connection, inspector);
+  require_unblocked(inspector);
   const ServerFacts facts = read_server_facts(connection);
   const std::optional<Slot> slot = read_slot(connection, name);
   const Plan plan = inspector.plan(true);
@@ -144,6 +144,7 @@ void set_up(Connection& connection, const rules::Rules& rules, const std::string
 std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name) {
   Inspector inspector(connection, rules, name);
   require_fit(connection, inspector);
+  require_unblocked(inspector);
   const Plan plan = inspector.plan(true);
   if (const auto problems = beyond_repair(plan, inspector); !problems.empty()) throw NotReady(join(problems, "\n"));
 

@@ -9,6 +9,7 @@
 namespace freshet::postgres {
 
 /// What `teardown` has to put back. It is stored as the publication's comment, which also marks that as Freshet's.
+/// The DDL trigger adds to it too.
 struct UndoNote {
   struct Identity {
     std::string kind;  ///< "default", "nothing" or "index".
@@ -16,6 +17,7 @@ struct UndoNote {
 
     /// What follows REPLICA IDENTITY.
     std::string clause() const;
+    bool operator==(const Identity&) const = default;
   };
 
   std::map<std::string, Identity> identities;  ///< By the relation's name, as they were before Freshet set FULL.
@@ -27,6 +29,8 @@ struct UndoNote {
 
   /// Nothing for a comment that is not Freshet's. Throws ConfigError for the format of a later release.
   static std::optional<UndoNote> decode(const std::string& comment);
+
+  bool operator==(const UndoNote&) const = default;
 };
 
 }  // namespace freshet::postgres

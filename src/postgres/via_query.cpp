@@ -44,6 +44,7 @@ bool ViaQuery::is_placeholder(const std::string& column) const {
 
 void ViaQuery::describe(Connection& connection, const Catalog& catalog) {
   in_doubt_ = false;
+  blocked_ = false;
   problem_ = "its table, or a column that it uses, does not exist";
   const auto root = catalog.roots.find(dependency_->table);
   if (root == catalog.roots.end()) return;
@@ -66,6 +67,7 @@ void ViaQuery::describe(Connection& connection, const Catalog& catalog) {
     problem_.clear();
   } catch (const SqlError& error) {
     problem_ = error.what();
+    blocked_ = error.timed_out();
     in_doubt_ = true;
   }
 }
@@ -84,11 +86,17 @@ std::vector<std::string> ViaQuery::bind(std::span<const protocol::Values> argume
 
 std::vector<protocol::FoundRow> ViaQuery::run(Connection& connection, std::span<const protocol::Values> arguments) {
   if (!problem_.empty()) throw protocol::LookupError(problem_);
+  const Instant began = now();
+  if (began < rest_until_) throw protocol::LookupError(rest_because_);
   Result result;
   try {
     result = connection.query(sql_, bind(arguments));
   } catch (const SqlError& error) {
-    in_doubt_ = true;
+    // Every other rule waits while it runs, so a query that keeps timing out gets only a small share of the time.
+    constexpr int kRestAfterTimeout = 20;
+    if (error.timed_out()) rest_until_ = now() + kRestAfterTimeout * (now() - began);
+    rest_because_ = error.what();
+    in_doubt_ = !error.timed_out();
     throw protocol::LookupError(error.what());
   }
   if (result.rows() > kMostRows) throw protocol::LookupError(fmt::format("it found over {} rows", kMostRows));

@@ -35,6 +35,9 @@ class ViaQuery {
   const std::vector<ResultColumn>& columns() const { return columns_; }
   const std::string& problem() const { return problem_; }
 
+  /// Whether the problem is only that a table is locked.
+  bool blocked() const { return blocked_; }
+
   /// Whether describe() could learn something although the rule's tables have not changed.
   bool in_doubt() const { return in_doubt_; }
 
@@ -51,6 +54,9 @@ class ViaQuery {
   std::vector<ResultColumn> columns_;
   std::string problem_;
   bool in_doubt_ = false;
+  bool blocked_ = false;
+  Instant rest_until_{};
+  std::string rest_because_;
 };
 
 }  // namespace freshet::postgres

@@ -58,7 +58,7 @@ struct Change {
 
 using TransactionId = std::uint64_t;
 
-/// A relation that became a part of another.
+/// A relation that became a part of another. A child of zero means that the parent's name may have meant another table.
 struct Attachment {
   RelationId parent = 0;
   RelationId child = 0;

@@ -24,6 +24,11 @@ struct Barrier {
   bool flushed = true;  ///< If not, the log may not get this far until someone writes: see Database::nudge().
 };
 
+enum class Depth {
+  quick,  ///< While schema changes are announced, it only makes sure that they still are.
+  full,
+};
+
 struct Review {
   std::shared_ptr<const Schema> schema;  ///< The same object for as long as nothing has changed.
   bool quiet = false;                    ///< No transaction was writing, so no commit was logged but invisible.
@@ -62,7 +67,7 @@ class Database {
 
   /// The schema, with every change that was visible when the call began. A table that has dropped out of the log is
   /// put back first, where that is possible.
-  virtual Review review() = 0;
+  virtual Review review(Depth depth) = 0;
 
   /// Whether `relation` has never had a row. False when unsure.
   virtual bool never_written(RelationId relation) = 0;

@@ -10,8 +10,17 @@ namespace freshet::protocol {
 /// What all of Freshet's own keys begin with. No rule applies to such a key.
 inline constexpr std::string_view kOwnPrefix = "freshet:";
 
+/// What a guard holds to say "no such row". Anything else in a guard is a lease.
+inline constexpr std::string_view kNoRow = "no-row";
+
 inline bool is_own_key(std::string_view key) {
   return key.starts_with(kOwnPrefix);
+}
+
+/// A follower's name goes into the names of a slot, a publication and Redis keys.
+inline bool is_follower_name(std::string_view name) {
+  return !name.empty() && name.size() <= 40 && name.front() >= 'a' && name.front() <= 'z' &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string_view::npos;
 }
 
 /// The Redis Cluster slot of `key`.

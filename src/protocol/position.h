@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
+
+#include "base/text.h"
 
 namespace freshet::protocol {
 
@@ -15,6 +18,15 @@ struct Position {
 
   bool operator==(const Position&) const = default;
 };
+
+/// The first half of an era names the database, and the second its history.
+inline std::string make_era(std::string_view database, std::string_view history) {
+  return digest(database).substr(0, 8) + digest(history).substr(0, 8);
+}
+
+inline bool same_database(std::string_view era, std::string_view other) {
+  return era.substr(0, 8) == other.substr(0, 8);
+}
 
 /// Whether `a` stands for every commit that `b` stands for.
 inline bool covers(const Position& a, const Position& b) {

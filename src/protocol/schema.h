@@ -51,6 +51,7 @@ struct LookupId {
 struct LookupResult {
   std::vector<Column> columns;  ///< The last that were known; empty if the query has never run.
   std::string problem;          ///< Why the query does not run now.
+  bool blocked = false;         ///< The problem is only that a table is locked.
 
   bool operator==(const LookupResult&) const = default;
 };

@@ -3,21 +3,15 @@
 #include <string>
 
 #include "protocol/store.h"
+#include "redis/commands.h"
 #include "redis/connection.h"
 
 namespace freshet::redis {
 
-/// Where the follower called `name` keeps its Watermark and its Manifest.
-std::string watermark_key(std::string_view name);
-std::string manifest_key(std::string_view name);
-
-/// The value of `field` in a reply to INFO; empty if it is not there.
-std::string info_field(std::string_view info, std::string_view field);
-
 class Store final : public protocol::Store {
  public:
   /// Throws ConnectionError.
-  Store(const Endpoint& endpoint, std::string_view name);
+  Store(const Endpoint& endpoint, std::string_view name, Duration timeout = std::chrono::seconds(5));
 
   std::string read_watermark() override;
   protocol::Checkpoint read_checkpoint() override;

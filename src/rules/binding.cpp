@@ -34,10 +34,20 @@ void check_dependency(const Rules& rules, const protocol::Schema& schema, protoc
   for (const std::string& column : dependency.columns) require(column, "`columns`");
   if (dependency.via) {
     for (const std::string& column : dependency.via->parameters()) require(column, "`via`");
-    if (problems.size() > problems_before) return;
+    if (problems.size() > problems_before || schema.lookups.at(id).blocked) return;
     if (const std::string& problem = schema.lookups.at(id).problem; !problem.empty()) {
       problems.push_back(fmt::format("{}: the `via` query for the table {} does not run: {}. Correct the query.",
                                      dependency.where, quoted(dependency.table), problem));
+      return;
+    }
+    // The row's own column of that name would stand in, and as most tables have an `id`, the wrong keys would go.
+    const auto returned = [&](const std::string& name) {
+      return find_column(via_columns(schema, id), name) != nullptr;
+    };
+    if (const auto& names = rule.key.placeholders(); !names.empty() && std::ranges::none_of(names, returned)) {
+      problems.push_back(fmt::format(
+          "{}: the `via` query for the table {} returns no placeholder of the key {}. Name a result column {} with AS.",
+          dependency.where, quoted(dependency.table), quoted(rule.key.text()), quoted(names.front())));
       return;
     }
   }
@@ -61,12 +71,17 @@ const std::vector<protocol::Column>& via_columns(const protocol::Schema& schema,
   return found == schema.lookups.end() ? none : found->second.columns;
 }
 
+bool is_undescribed(const protocol::Schema& schema, protocol::LookupId id) {
+  const auto found = schema.lookups.find(id);
+  return found != schema.lookups.end() && found->second.columns.empty() && !found->second.problem.empty();
+}
+
 std::set<std::string> columns_read(const Rules& rules, const protocol::Schema& schema, protocol::LookupId id) {
   const Dependency& dependency = rules[id.rule].on[id.dependency];
   std::set<std::string> columns(dependency.columns.begin(), dependency.columns.end());
   if (dependency.via) columns.insert(dependency.via->parameters().begin(), dependency.via->parameters().end());
   for (const std::string& name : rules[id.rule].key.placeholders()) {
-    if (find_column(via_columns(schema, id), name) == nullptr) columns.insert(name);
+    if (!is_undescribed(schema, id) && find_column(via_columns(schema, id), name) == nullptr) columns.insert(name);
   }
   return columns;
 }
@@ -77,6 +92,7 @@ std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, c
   for (const std::string& name : rules[rule].key.placeholders()) {
     std::set<std::string> found;
     for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
+      if (is_undescribed(schema, {rule, index})) continue;
       const protocol::Column* column = find_column(via_columns(schema, {rule, index}), name);
       if (column == nullptr) column = find_column(schema.tables.at(rules[rule].on[index].table).columns, name);
       if (column != nullptr) found.insert(column->shape);

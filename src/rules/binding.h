@@ -15,6 +15,9 @@ namespace freshet::rules {
 /// The result columns of an entry's `via`; none if it has no `via`, or that has never run.
 const std::vector<protocol::Column>& via_columns(const protocol::Schema& schema, protocol::LookupId id);
 
+/// Whether an entry has a `via` that has never run, so that nobody knows which placeholders it would give.
+bool is_undescribed(const protocol::Schema& schema, protocol::LookupId id);
+
 /// The columns of the changed row that an entry of `on` reads: for the key, for `via` and for `columns`.
 std::set<std::string> columns_read(const Rules& rules, const protocol::Schema& schema, protocol::LookupId id);
 
@@ -24,7 +27,7 @@ std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, c
                                                            std::size_t rule);
 
 /// A message for each column that a rule names and its table lacks, and for each `via` that does not run.
-/// Tables that do not exist are left to the caller.
+/// Tables that do not exist, and queries that a lock blocks, are left to the caller.
 std::vector<std::string> unbound_names(const Rules& rules, const protocol::Schema& schema);
 
 /// Changes whenever the rule's keys, or what they hold, may mean something else.

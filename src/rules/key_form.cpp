@@ -9,6 +9,12 @@ namespace {
 // A longer value is not worth a pattern of its own, and could exceed what a regular expression may hold.
 constexpr std::size_t kLongestValueInPattern = 1024;
 
+constexpr std::string_view kNothing = R"([^\x00-\xff])";
+
+bool fits_in_pattern(const std::optional<std::string_view>& value) {
+  return value && value->size() <= kLongestValueInPattern;
+}
+
 }  // namespace
 
 KeyForm::KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes,
@@ -24,7 +30,7 @@ KeyForm::KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>>
 void KeyForm::add(std::span<const std::optional<std::string_view>> values, Drop& drop) const {
   const bool values_known = std::ranges::all_of(values, [](const auto& value) { return value.has_value(); });
   if (!values_known || has_wildcard_) {
-    drop.patterns.add(whole_, values_known || shapes_known_ ? pattern(values) : whole_);
+    drop.patterns.add(whole_, shapes_known_ || std::ranges::all_of(values, fits_in_pattern) ? pattern(values) : whole_);
     return;
   }
   std::string key;
@@ -42,10 +48,10 @@ protocol::KeyPattern KeyForm::pattern(std::span<const std::optional<std::string_
       result.append_literal(part.text);
     } else if (part.kind == KeyTemplate::Part::Kind::wildcard) {
       result.append_expression(protocol::kAnything);
-    } else if (const auto& value = values[part.placeholder]; value && value->size() <= kLongestValueInPattern) {
+    } else if (const auto& value = values[part.placeholder]; fits_in_pattern(value)) {
       result.append_literal(*value);
     } else {
-      result.append_expression(shapes_[part.placeholder].value_or(std::string(protocol::kAnything)));
+      result.append_expression(shapes_[part.placeholder].value_or(std::string(kNothing)));
     }
   }
   return result;

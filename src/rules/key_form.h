@@ -22,8 +22,8 @@ struct Drop {
 /// A key template with the types of its placeholders: it spells keys, and patterns where it cannot.
 class KeyForm {
  public:
-  /// `shapes` has a regular expression for each placeholder, or nothing where its column cannot be found. In that
-  /// case `last_known`, if given, stays the rule's pattern, so that a dropped table does not widen it.
+  /// `shapes` has a regular expression for each placeholder, or nothing where its column cannot be found. In that case
+  /// the rule's pattern stays `last_known`; with none, it matches no key, since a guess could match someone else's.
   /// `key` must outlive this.
   KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes,
           const protocol::KeyPattern* last_known);

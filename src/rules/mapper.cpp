@@ -37,13 +37,15 @@ Mapper::Mapper(const Rules& rules, std::shared_ptr<const protocol::Schema> schem
     : rules_(&rules), schema_(std::move(schema)) {
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
     const auto known = earlier.rules.find(definition_digest(rules[rule]));
-    forms_.emplace_back(rules[rule].key, placeholder_shapes(rules, *schema_, rule),
-                        known == earlier.rules.end() ? nullptr : &known->second);
+    const protocol::KeyPattern* last_known = known == earlier.rules.end() ? nullptr : &known->second;
+    std::vector<std::optional<std::string>> shapes = placeholder_shapes(rules, *schema_, rule);
     for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
       for (const auto& [relation, fingerprint] : schema_->tables.at(rules[rule].on[index].table).members) {
         dependents_[relation].push_back({rule, index});
       }
+      if (last_known != nullptr && is_undescribed(*schema_, {rule, index})) std::ranges::fill(shapes, std::nullopt);
     }
+    forms_.emplace_back(rules[rule].key, std::move(shapes), last_known);
   }
 }
 
@@ -144,14 +146,14 @@ Mapper::Route Mapper::make_route(protocol::LookupId id, const protocol::Relation
   const Rule& rule = (*rules_)[id.rule];
   const Dependency& dependency = rule.on[id.dependency];
   Route route{.id = id};
-  if (!dependency.columns.empty()) {
+  const bool undescribed = is_undescribed(*schema_, id);
+  if (!dependency.columns.empty() && !undescribed) {
     for (const std::string& name : columns_read(*rules_, *schema_, id)) route.watched.push_back(place(name));
   }
   if (dependency.via) {
     for (const std::string& name : dependency.via->parameters()) route.arguments.push_back(place(name));
   }
-  // Of a query that has never run, nobody knows which placeholders it would give.
-  const bool undescribed = dependency.via && via_columns(*schema_, id).empty();
+
   for (const std::string& name : rule.key.placeholders()) {
     route.placeholders.push_back(place(name));
     route.looked_up.push_back(undescribed || find_column(via_columns(*schema_, id), name) != nullptr);

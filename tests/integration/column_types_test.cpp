@@ -108,7 +108,7 @@ TEST(ColumnTypes, KeysAreUtf8WhateverTheDatabaseStores) {
 
 TEST(ColumnTypes, BytesOfADatabaseWithNoEncodingPassAsTheyAre) {
   Deployment deployment({.database_options = "encoding SQL_ASCII locale 'C' template template0"});
-  deployment.sql("create table word (w text primary key)");
+  deployment.sql("create type odd as enum ('\xff'); create table word (w text primary key, o odd)");
   deployment.follow(rule("word:{w}", "'word'"));
   EXPECT_THAT(deployment.gone_after("insert into word values ('\xff\xfe')", {"word:\xff\xfe", "word:\xff"}),
               ElementsAre("word:\xff\xfe"));

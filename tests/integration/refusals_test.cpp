@@ -62,6 +62,8 @@ TEST(Refusals, RulesThatDoNotFitTheSchema) {
       {rule("item:{n}", "{ table = 'item', via = 'select :idd as n' }"), {"`via` names the column \"idd\""}},
       {rule("item:{n}", "{ table = 'item', via = 'select n from nowhere' }"), {"relation \"nowhere\" does not exist"}},
       {rule("item:{id}", "{ table = 'item', via = 'delete from other returning id' }"), {"does not run"}},
+      {rule("item:{id}", "{ table = 'other', via = 'select id as item_id from item' }"),
+       {"returns no placeholder", "column \"id\" with AS"}},
       {rule("item:{id}", "'items'"), {"public.items is a view"}},
       {rule("item:{id}", "'scratch'"), {"public.scratch is unlogged"}},
   };
@@ -124,6 +126,21 @@ TEST(Refusals, AStandbyInPlaceOfThePrimary) {
   shop.source_url = standby->url();
   shop.configure(kShopRules);
   expect_refusal(shop, {"check", "run", "sync"}, 2, {"standby"});
+}
+
+TEST(Refusals, TwoDatabasesUnderOneNameInOneRedis) {
+  Shop first;
+  first.follow(kShopRules);
+  ASSERT_TRUE(eventually([&] { return first.watermark().as_of != Micros(0); }));
+  // Sandboxes are copies of one cluster, so only the database's number tells them apart.
+  Shop second({.database_options = "oid = 20000"});
+  second.redis_url = first.redis_url;
+  second.configure(rule("second:{id}", "'item'"));
+  second.succeed({"setup"});
+  expect_refusal(second, {"check"}, 1, {"its own `name`"});
+  second.start();
+  EXPECT_TRUE(second.follower().logs("its own `name`"));
+  EXPECT_EQ(first.watermark().term, 1);
 }
 
 TEST(Refusals, ARedisUserWhoMayNotDeleteTheKeys) {

@@ -88,8 +88,23 @@ TEST(RuleLanguage, AViaThatFailsSweepsItsRuleAndRecovers) {
   EXPECT_EQ(shop.gone_after("update tag set name = 'n' where id = 2", kPages), kPages);
   EXPECT_THAT(shop.follower().log(), HasSubstr("its `via` query failed: canceling statement due to lock timeout"));
   migration->execute("rollback");
-  shop.gone_after("comment on table tag is 'mended'", {});
-  EXPECT_THAT(shop.gone_after("update tag set name = 'm' where id = 2", kPages), ElementsAre("page:9"));
+  EXPECT_TRUE(
+      eventually([&] { return shop.gone_after("update tag set name = 'm' where id = 2", kPages) == Keys{"page:9"}; }));
+}
+
+TEST(RuleLanguage, AViaThatIsLockedOutAtTheStartNeitherStopsTheFollowerNorWidensItsRule) {
+  Shop shop;
+  shop.sql("create table maker (id text primary key)");
+  shop.follow(rule("item:{id}", "{ table = 'maker', via = 'select id from item where sku = :id' }"));
+  shop.stop();
+  shop.put(kShopKeys);
+  const auto migration = shop.connect();
+  migration->execute("begin; lock table item");
+  shop.start();
+  shop.sync();
+  EXPECT_THAT(shop.missing(kShopKeys), IsEmpty());
+  EXPECT_THAT(shop.gone_after("insert into maker values ('a')", kShopKeys), ElementsAre("item:1", "item:2", "item:9"));
+  EXPECT_THAT(shop.freshet({"check"}).err, HasSubstr("another transaction has locked"));
 }
 
 TEST(RuleLanguage, AViaThatRowSecurityWouldFilterSweepsInstead) {

@@ -1,3 +1,4 @@
+#include "postgres/syntax.h"
 #include "support/shop.h"
 
 namespace freshet::support {
@@ -137,6 +138,45 @@ TEST(SchemaChange, APartitionThatCameAndWentUnwrittenIsPurgedThanksToTheTrigger)
   EXPECT_THAT(gone_after_migration(shop, {visit, true, false}), ElementsAre("item:1", "item:2", "item:9"));
 }
 
+TEST(SchemaChange, ASchemaThatWasSwappedAndSwappedBackIsPurgedThanksToTheTrigger) {
+  Shop shop;
+  const std::string swap =
+      "alter schema public rename to x; alter schema green rename to public; alter schema x rename to green";
+  EXPECT_THAT(gone_after_migration(shop, {{"", "create schema green", {swap, swap}}, true, false}),
+              testing::Contains("item:1"));
+}
+
+TEST(SchemaChange, DdlBehindTheTriggersBackIsFoundBeforeTheWatermarkPassesIt) {
+  Shop shop;
+  shop.follow(kShopRules);
+  shop.put(kShopKeys);
+  shop.sql("alter event trigger freshet_ddl_end disable");
+  shop.sql("alter table item alter qty type int using qty + 1; alter event trigger freshet_ddl_end enable always");
+  const protocol::Offset changed = postgres::parse_lsn(shop.value("select pg_current_wal_flush_lsn()"));
+  ASSERT_TRUE(eventually([&] { return shop.watermark().swept >= changed; }));
+  EXPECT_THAT(shop.missing(kShopKeys), ElementsAre("item:1", "item:2", "item:9"));
+}
+
+TEST(SchemaChange, ARestoreOverTheDatabaseSucceedsAndPurges) {
+  Shop shop;
+  shop.sql("insert into item select g, 's' from generate_series(10, 200000) g");
+  shop.follow(kShopRules);
+  const auto run = [&](const std::string& program, Keys arguments) {
+    arguments.insert(arguments.begin(), {shop.postgres.program(program), "-d", shop.source_url});
+    const sandbox::Finished finished =
+        sandbox::run_program({.arguments = arguments, .directory = shop.directory()}, kPatience);
+    EXPECT_EQ(finished.status, 0) << finished.err;
+  };
+  run("pg_dump", {"-Fc", "-f", "dump"});
+  shop.put(kShopKeys);
+  run("pg_restore", {"--clean", "--if-exists", "dump"});
+  shop.sync();
+  EXPECT_THAT(shop.missing(kShopKeys), ElementsAre("item:1", "item:2", "item:9", "other:1"));
+  EXPECT_EQ(shop.identity_of("item"), "d");
+  EXPECT_TRUE(
+      eventually([&] { return shop.gone_after("update item set qty = 0 where id = 1", kShopKeys) == Keys{"item:1"}; }));
+}
+
 TEST(SchemaChange, ANewKeyTypePurgesKeysOfTheOldSpelling) {
   Shop shop;
   shop.sql("alter table item alter id type text");
@@ -172,6 +212,7 @@ TEST(SchemaChange, AViewInPlaceOfTheTableIsSweptUntilItIsMended) {
       "alter publication freshet drop table item; alter table item rename to stock; create view item as table stock",
       {});
   EXPECT_THAT(shop.follower().log(), HasSubstr("public.item is a view"));
+  EXPECT_THAT(shop.freshet({"status"}).out, HasSubstr("problem: the table \"item\" is not followed"));
   EXPECT_THAT(shop.gone_after("update stock set qty = 0", kShopKeys), ElementsAre("item:1", "item:2", "item:9"));
   shop.gone_after("drop view item; alter table stock rename to item", {});
   shop.expect_exact_following();

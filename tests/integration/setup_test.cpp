@@ -27,6 +27,7 @@ TEST(Setup, ChangesIdentityOnlyWhereARuleNeedsItAndCanBeRepeated) {
 
   shop.configure(rule("item:{id}", "'item'"));
   EXPECT_THAT(shop.succeed({"setup"}), HasSubstr("stop publishing public.other"));
+  EXPECT_EQ(shop.identity_of("item"), "d");
 }
 
 struct TableForm {
@@ -108,6 +109,35 @@ TEST(Setup, TheTriggerKeepsWritesWorkingThroughMigrationsWithNoFollower) {
       std::string(" add twice int generated always as (2 * qty)") + (shop.has_virtual_columns() ? ";" : " stored;");
   EXPECT_NO_THROW(shop.sql("alter table item" + column + kWrites));
   EXPECT_NO_THROW(shop.sql("alter table other" + column + "update other set qty = 1"));
+}
+
+TEST(Setup, TheTriggerMindsOtherPublicationsAndNotesWhatItDid) {
+  Shop shop;
+  shop.sql(
+      "create publication theirs for table item (id, qty); create table third (like other including all);"
+      "insert into third values (1, 1); create publication more for table third");
+  shop.configure(kShopRules + rule("qty:{qty}", "'third'"));
+  shop.succeed({"setup"});
+  for (const std::string table : {"item", "other"}) {
+    shop.sql("alter table " + table + " drop constraint " + table + "_pkey; alter table " + table +
+             " add primary key (id)");
+  }
+  EXPECT_NO_THROW(shop.sql(kWrites));
+  EXPECT_NO_THROW(
+      shop.sql("alter table third add twice int generated always as (2 * qty) stored; update third set qty = 2"));
+  EXPECT_NO_THROW(shop.sql("alter publication theirs add table other (id); update other set qty = 2"));
+  shop.sql("alter publication theirs drop table other; alter table other drop constraint other_pkey");
+  EXPECT_EQ(shop.identity_of("other"), "f");
+  shop.succeed({"teardown"});
+  EXPECT_EQ(shop.identity_of("other"), "d");
+}
+
+TEST(Setup, TheTriggerMendsATableWhoseIdentityIndexIsDropped) {
+  Shop shop;
+  shop.sql("create unique index i on item (id, sku); alter table item replica identity using index i");
+  shop.configure(kShopRules);
+  shop.succeed({"setup"});
+  EXPECT_NO_THROW(shop.sql("drop index i;" + kWrites));
 }
 
 TEST(Setup, WithoutTheTriggerTheFollowerMendsATableThatLostItsKey) {

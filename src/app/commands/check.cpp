@@ -1,9 +1,12 @@
 #include <algorithm>
 
+#include "app/catch_up.h"
 #include "app/commands.h"
 #include "app/following.h"
 #include "app/output.h"
+#include "follower/takeover.h"
 #include "postgres/diagnosis.h"
+#include "postgres/positions.h"
 #include "protocol/guard.h"
 #include "redis/store.h"
 #include "rules/overlap.h"
@@ -62,7 +65,14 @@ Outcome check_command(const Config& config) {
   warnings.insert(warnings.end(), config.unused.begin(), config.unused.end());
   const std::vector<std::string> obstacles = redis_obstacles(config, store.connection());
   problems.insert(problems.end(), obstacles.begin(), obstacles.end());
-  if (obstacles.empty()) print_matches(config, mapper, sample_keys(store));
+  if (obstacles.empty()) {
+    print_matches(config, mapper, sample_keys(store));
+    if (const std::optional<protocol::Watermark> mark = read_watermark(store)) {
+      const std::string clash =
+          follower::name_clash(*mark, postgres::Positions(connection).barrier().position.era, store.time());
+      if (!clash.empty()) problems.push_back(clash);
+    }
+  }
 
   for (const std::string& warning : warnings) print_line("warning: {}", warning);
   for (const std::string& problem : problems) print_line("problem: {}", problem);

@@ -39,6 +39,7 @@ Outcome purge_command(const Config& config, const std::string& rule) {
   postgres::Connection connection({.url = config.source_url});
   postgres::Inspector inspector(connection, chosen, config.name);
   require_fit(connection, inspector);
+  require_unblocked(inspector);
   const rules::Mapper mapper(chosen, inspector.schema(), {});
 
   redis::Store store(config.redis, config.name);

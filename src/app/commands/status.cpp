@@ -50,6 +50,14 @@ Status read_status(const Config& config) {
     if (status.mark->as_of != Micros(0)) status.age = std::max(Micros(0), store.time() - status.mark->as_of);
   }
   status.problems = problems_of(status, config);
+  if (!status.slot) return status;
+  postgres::Inspector inspector(connection, config.rules, config.name);
+  inspector.refresh();
+  for (const auto& [name, table] : inspector.schema()->tables) {
+    if (table.exists() && table.blind.empty()) continue;
+    status.problems.push_back(fmt::format("the table {} is not followed: {}. Run `freshet check`.", quoted(name),
+                                          table.exists() ? table.blind : "it does not exist"));
+  }
   return status;
 }
 

@@ -116,7 +116,9 @@ select json_build_object(
       'name', format_type(t.oid, -1),
       'base', t.typbasetype::int8,
       'array', t.typcategory = 'A' and t.typelem <> 0 and t.typlen = -1 and t.typstorage <> 'p',
-      'labels', (select json_agg(enumlabel order by enumsortorder) from pg_enum where enumtypid = t.oid),
+      -- In hex, since an SQL_ASCII database's labels need not be UTF-8.
+      'labels', (select json_agg(encode(textsend(enumlabel::text), 'hex') order by enumsortorder)
+                 from pg_enum where enumtypid = t.oid),
       'fields', (select string_agg(attname, ',' order by attnum) from pg_attribute
                  where attrelid = t.typrelid and attnum > 0),
       'parts', (

@@ -13,7 +13,7 @@ set row_security = off;
 -- Freshet's own commits must not wait for a standby, nor its locks hold up the application.
 set synchronous_commit = local;
 set lock_timeout = '100ms';
-set statement_timeout = '10s';
+set statement_timeout = '5s';
 
 set default_transaction_isolation = 'read committed';
 set default_transaction_read_only = off;

@@ -1,0 +1,83 @@
+#include "redis/commands.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "protocol/guard.h"
+#include "protocol/record.h"
+#include "redis/scripts/raise_begun.lua.h"
+
+namespace freshet::redis {
+namespace {
+
+// Each command is short enough not to stall other clients, and each round trip is far inside its deadline.
+constexpr std::size_t kKeysInOneUnlink = 256;
+constexpr std::size_t kUnlinksInOneTrip = 64;
+
+void add_unlink(Pipeline& pipeline, std::span<const std::string> keys) {
+  const auto own = static_cast<std::size_t>(std::ranges::count_if(keys, protocol::is_own_key));
+  if (own == keys.size()) return;
+  pipeline.begin(1 + 2 * (keys.size() - own));
+  pipeline.argument("UNLINK");
+  for (const std::string& key : keys) {
+    if (protocol::is_own_key(key)) continue;
+    pipeline.argument(protocol::guard_key(key));
+    pipeline.argument(key);
+  }
+}
+
+}  // namespace
+
+std::string watermark_key(std::string_view name) {
+  return fmt::format("{}{}:watermark", protocol::kOwnPrefix, name);
+}
+
+std::string manifest_key(std::string_view name) {
+  return fmt::format("{}{}:rules", protocol::kOwnPrefix, name);
+}
+
+std::string info_field(std::string_view info, std::string_view field) {
+  for (const std::string_view line : split(info, '\n')) {
+    if (line.starts_with(field) && line.substr(field.size()).starts_with(':')) {
+      return std::string(trim(line.substr(field.size() + 1)));
+    }
+  }
+  return {};
+}
+
+const Reply& element(const Reply& reply, std::size_t index) {
+  if (index >= reply.elements.size()) throw FormatError("Redis sent a reply of an unexpected form");
+  return reply.elements[index];
+}
+
+std::uint64_t number_in(const Reply& reply) {
+  const auto number = parse_integer<std::uint64_t>(reply.text);
+  if (!number) throw FormatError(fmt::format("Redis sent {} in place of a number", quoted(reply.text)));
+  return *number;
+}
+
+Micros time_in(const Reply& reply) {
+  return std::chrono::seconds(number_in(element(reply, 0))) + Micros(number_in(element(reply, 1)));
+}
+
+void invalidate_keys(Connection& connection, std::string_view watermark_key, std::span<const std::string> keys,
+                     const std::optional<protocol::Position>& begun) {
+  Pipeline pipeline;
+  if (begun) {
+    pipeline.add(
+        {"EVAL", embedded::raise_begun_lua, "1", watermark_key, begun->era, protocol::fixed_hex(begun->offset)});
+  }
+  while (!keys.empty()) {
+    const std::size_t count = std::min(keys.size(), kKeysInOneUnlink);
+    add_unlink(pipeline, keys.first(count));
+    keys = keys.subspan(count);
+    if (pipeline.commands() < kUnlinksInOneTrip) continue;
+    connection.run(pipeline);
+    pipeline.clear();
+  }
+  if (pipeline.commands() > 0) connection.run(pipeline);
+}
+
+}  // namespace freshet::redis

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "protocol/position.h"
+#include "redis/connection.h"
+
+namespace freshet::redis {
+
+// What the follower's Store and the readers' FillStore have in common.
+
+/// Where the follower called `name` keeps its Watermark and its Manifest.
+std::string watermark_key(std::string_view name);
+std::string manifest_key(std::string_view name);
+
+/// These throw FormatError for a reply of another form.
+const Reply& element(const Reply& reply, std::size_t index);
+std::uint64_t number_in(const Reply& reply);
+Micros time_in(const Reply& reply);
+
+/// The value of `field` in a reply to INFO; empty if it is not there.
+std::string info_field(std::string_view info, std::string_view field);
+
+/// See protocol::Store::invalidate().
+void invalidate_keys(Connection& connection, std::string_view watermark_key, std::span<const std::string> keys,
+                     const std::optional<protocol::Position>& begun);
+
+}  // namespace freshet::redis
