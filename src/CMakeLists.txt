@@ -3,12 +3,14 @@ freshet_module(protocol PUBLIC freshet_base PRIVATE PkgConfig::re2 Boost::header
 freshet_module(rules PUBLIC freshet_base freshet_protocol)
 freshet_module(net PUBLIC freshet_base)
 freshet_module(redis PUBLIC freshet_base freshet_protocol freshet_net PRIVATE Boost::url)
-freshet_module(postgres PUBLIC freshet_base freshet_rules PRIVATE PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json)
+freshet_module(postgres PUBLIC freshet_base freshet_rules PRIVATE PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json Boost::headers)
 freshet_module(follower PUBLIC freshet_base freshet_rules)
 freshet_module(sandbox PUBLIC freshet_base PRIVATE freshet_net freshet_redis)
 freshet_module(app
   PUBLIC freshet_base freshet_rules freshet_follower freshet_postgres freshet_redis freshet_sandbox
   PRIVATE tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Boost::url)
+
+add_subdirectory(client)
 
 add_executable(freshet_binary app/main.cpp)
 set_target_properties(freshet_binary PROPERTIES OUTPUT_NAME freshet RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,24 @@
+# The two public libraries. They are shared and keep everything else to themselves, so a program that uses them needs
+# none of Freshet's dependencies to build, and cannot come to rely on its insides.
+function(freshet_library target name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LINK")
+  add_library(${target} SHARED ${arg_SOURCES})
+  add_library(freshet::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    INSTALL_RPATH $ORIGIN VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${target} PRIVATE ${arg_LINK})
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
+  freshet_warnings(${target})
+endfunction()
+
+add_library(freshet_client STATIC arguments.cpp)
+target_link_libraries(freshet_client PUBLIC freshet_protocol)
+freshet_warnings(freshet_client)
+
+freshet_library(freshet freshet SOURCES cache.cpp position.cpp strategies.cpp LINK freshet_client freshet_redis)
+freshet_library(freshet_sql sql SOURCES sql/database.cpp LINK freshet_client freshet_postgres)
+target_link_libraries(freshet_sql PUBLIC freshet)

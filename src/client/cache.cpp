@@ -1,0 +1,149 @@
+#include <freshet/freshet.h>
+
+#include <unordered_map>
+
+#include "base/breaker.h"
+#include "base/log.h"
+#include "client/arguments.h"
+#include "client/token.h"
+#include "protocol/reader.h"
+#include "redis/fill_store.h"
+
+namespace freshet {
+namespace {
+
+std::function<void(const std::exception&)> log_now_and_then() {
+  return [quiet = std::make_shared<Breaker>(std::chrono::seconds(10))](const std::exception& error) {
+    if (!quiet->allows({})) return;
+    quiet->failed();
+    log::warning("freshet: going on without the cache: {}", error.what());
+  };
+}
+
+const Options& checked(const Options& options) {
+  client::require_name(options.name);
+  client::require_duration("timeout", options.timeout);
+  client::require_duration("redis_timeout", options.redis_timeout);
+  client::require_duration("follower_wait", options.follower_wait, Millis(0));
+  client::require_duration("fill_wait", options.fill_wait, Millis(0));
+  client::require_duration("fill_window", options.fill_window);
+  if (options.max_loads == 0) throw ConfigError("max_loads is 0, so nothing could be loaded. Make it at least 1.");
+  return options;
+}
+
+protocol::ReaderOptions reader_options(const Options& options) {
+  protocol::ReaderOptions result{.on_error = options.on_error ? options.on_error : log_now_and_then(),
+                                 .max_loads = options.max_loads,
+                                 .timeout = options.timeout,
+                                 .follower_wait = options.follower_wait,
+                                 .fill_wait = options.fill_wait,
+                                 .fill_window = options.fill_window};
+  if (options.position) result.barrier = [source = options.position] { return client::from_token(source()); };
+  return result;
+}
+
+Miss miss_for(std::string_view key, const protocol::LoadRequest& request) {
+  Miss miss{.key = std::string(key), .deadline = request.deadline};
+  if (request.replica_floor) miss.replica_position = client::to_token(*request.replica_floor);
+  return miss;
+}
+
+}  // namespace
+
+struct Cache::State {
+  explicit State(const Options& options)
+      : has_positions(options.position != nullptr),
+        store(redis::Endpoint::parse(options.redis_url), options.name,
+              std::min(options.redis_timeout, options.timeout)),
+        reader(store, clock, reader_options(options)) {}
+
+  protocol::Level level_of(const Freshness& freshness) const {
+    using Kind = protocol::Level::Kind;
+    if (freshness.kind_ == Freshness::Kind::eventual) return {Kind::eventual};
+    if (freshness.kind_ == Freshness::Kind::within) return {Kind::within, freshness.age_};
+    if (freshness.kind_ == Freshness::Kind::after) return {Kind::after, {}, client::from_token(*freshness.position_)};
+    if (!has_positions) {
+      throw ConfigError("Freshness::latest() needs Options::position. Set it to sql::Database::position_source().");
+    }
+    return {Kind::latest};
+  }
+
+  std::vector<Value> read(protocol::FillStore::Keys keys, const protocol::Load& load, const ReadOptions& options) {
+    client::require_duration("ttl", options.ttl);
+    for (const std::string_view key : keys) client::require_key(key);
+    return reader.read(keys, load, level_of(options.freshness), options.ttl);
+  }
+
+  bool has_positions;
+  protocol::SteadyClock clock;
+  redis::FillStore store;
+  protocol::Reader reader;
+};
+
+Cache::Cache(const Options& options) : state_(std::make_shared<State>(checked(options))) {}
+
+Value Cache::get(std::string_view key, const Loader& loader, const ReadOptions& options) const {
+  const auto load = [&loader](const protocol::LoadRequest& request) {
+    std::vector<Value> values;
+    values.push_back(loader(miss_for(request.keys.front(), request)));
+    return values;
+  };
+  return std::move(state_->read({&key, 1}, load, options).front());
+}
+
+std::vector<Value> Cache::get_many(const std::vector<std::string>& keys, const BatchLoader& loader,
+                                   const ReadOptions& options) const {
+  if (keys.size() > kMaxBatch) {
+    throw ConfigError(fmt::format("get_many was given {} keys. Pass at most {} at a time.", keys.size(), kMaxBatch));
+  }
+  if (keys.empty()) return {};
+  std::vector<std::string_view> distinct;
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (const std::string& key : keys) {
+    if (places.try_emplace(key, distinct.size()).second) distinct.emplace_back(key);
+  }
+  const auto load = [&loader](const protocol::LoadRequest& request) {
+    std::vector<Miss> misses;
+    for (const std::string_view key : request.keys) misses.push_back(miss_for(key, request));
+    return loader(misses);
+  };
+  std::vector<Value> found = state_->read(distinct, load, options);
+  if (distinct.size() == keys.size()) return found;
+  std::vector<Value> values;
+  values.reserve(keys.size());
+  for (const std::string& key : keys) values.push_back(found[places.at(key)]);
+  return values;
+}
+
+bool Cache::write(const std::vector<std::string>& keys, const std::function<void()>& update) const {
+  for (const std::string& key : keys) client::require_key(key);
+  const auto try_to_invalidate = [&] {
+    try {
+      invalidate(keys);
+      return true;
+    } catch (const Error& error) {
+      state_->reader.note(error);
+      return false;
+    }
+  };
+  try {
+    update();
+  } catch (...) {
+    // It may have committed all the same, as when only the reply was lost.
+    try_to_invalidate();
+    throw;
+  }
+  return try_to_invalidate();
+}
+
+void Cache::invalidate(const std::vector<std::string>& keys) const {
+  for (const std::string& key : keys) client::require_key(key);
+  if (!keys.empty()) state_->reader.invalidate(keys);
+}
+
+Counters Cache::counters() const {
+  const protocol::ReaderCounters& counts = state_->reader.counters();
+  return {counts.hits, counts.misses, counts.bypasses, counts.fills, counts.refused_fills, counts.waits, counts.errors};
+}
+
+}  // namespace freshet

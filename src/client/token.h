@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <freshet/freshness.h>
+
+#include <optional>
+
+#include "base/text.h"
+#include "protocol/position.h"
+
+namespace freshet::client {
+
+// A token is "v1-ERA-OFFSET", both in sixteen hex digits. Applications store tokens, so later releases must read it.
+
+inline std::optional<protocol::Position> read_token(std::string_view text) {
+  if (text.size() != 36 || !text.starts_with("v1-") || text[19] != '-') return std::nullopt;
+  const std::string_view era = text.substr(3, 16);
+  const auto offset = parse_integer<protocol::Offset>(text.substr(20), 16);
+  if (!offset || !parse_integer<std::uint64_t>(era, 16)) return std::nullopt;
+  return protocol::Position{std::string(era), *offset};
+}
+
+inline protocol::Position from_token(const Position& position) {
+  return read_token(position.text()).value();
+}
+
+inline Position to_token(const protocol::Position& position) {
+  return Position::parse(fmt::format("v1-{}-{:016x}", position.era, position.offset));
+}
+
+}  // namespace freshet::client

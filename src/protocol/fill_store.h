@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.h"
+#include "protocol/position.h"
+
+namespace freshet::protocol {
+
+/// Nothing means "no such row".
+using Value = std::optional<std::string>;
+
+/// A watermark's stored form, empty if there is none, and the shard's clock at some moment during the call.
+struct Stamp {
+  std::string watermark;
+  Micros time{0};
+};
+
+/// What a key and its guard hold.
+struct Seen {
+  enum class State { empty, leased, cached };
+
+  State state = State::empty;
+  Value value;
+};
+
+struct Look {
+  Stamp stamp;
+  std::vector<Seen> keys;
+};
+
+enum class Claim {
+  taken,
+  busy,      ///< The key is leased, or cached by now.
+  unusable,  ///< The key holds something that is not a string.
+};
+
+struct Claims {
+  Stamp stamp;
+  std::vector<Claim> keys;
+};
+
+struct Fill {
+  std::string_view key;
+  const Value* value = nullptr;
+  Millis ttl{0};
+};
+
+/// One Redis shard, as readers need it. Calls may reach different servers, so none relies on an earlier one. They have
+/// a deadline and throw Error; what a call that threw has done is unknown. Thread-safe.
+class FillStore {
+ public:
+  using Keys = std::span<const std::string_view>;
+
+  virtual ~FillStore() = default;
+
+  /// If `stamped`, it reads the watermark too: from the same server, and no later than the keys.
+  virtual Look look(Keys keys, bool stamped) = 0;
+
+  /// Puts `lease` in the guard of each key that is empty, for `window`, in one atomic step. Then reads the watermark.
+  virtual Claims lease(Keys keys, std::string_view lease, Millis window) = 0;
+
+  /// Stores each value only if `lease` is still in its key's guard, in one atomic step. Returns how many it stored.
+  virtual std::size_t fill(std::span<const Fill> fills, std::string_view lease) = 0;
+
+  /// Empties the guards that still hold `lease`.
+  virtual void release(Keys keys, std::string_view lease) = 0;
+
+  /// See Store::invalidate().
+  virtual void invalidate(std::span<const std::string> keys, const std::optional<Position>& begun) = 0;
+
+  /// The stored form of the Manifest; empty if there is none.
+  virtual std::string read_manifest() = 0;
+};
+
+}  // namespace freshet::protocol

@@ -1,0 +1,43 @@
+#include "protocol/level.h"
+
+#include <algorithm>
+
+namespace freshet::protocol {
+namespace {
+
+// A follower whose watermark is older than this is dead or far behind, and not worth waiting for.
+constexpr Micros kLiveFollowerAge = std::chrono::seconds(1);
+
+bool younger_than(const Evidence& evidence, Micros age) {
+  const Micros as_of = evidence.voucher->mark.as_of;
+  // A time in the future means that the shard's clock was set back, so the age is unknown.
+  return as_of != Micros(0) && as_of <= evidence.time && evidence.time - as_of < age;
+}
+
+}  // namespace
+
+Verdict judge(const Level& level, const Evidence& evidence, std::string_view key) {
+  if (level.kind == Level::Kind::eventual) return Verdict::fresh;
+  if (!evidence.voucher || !evidence.voucher->speaks_for(key)) return Verdict::stale;
+  if (level.kind == Level::Kind::within) return younger_than(evidence, level.age) ? Verdict::fresh : Verdict::stale;
+  const Watermark& mark = evidence.voucher->mark;
+  if (!level.position || level.position->era != mark.era) return Verdict::stale;
+  if (mark.applied >= level.position->offset) return Verdict::fresh;
+  return younger_than(evidence, kLiveFollowerAge) ? Verdict::soon : Verdict::stale;
+}
+
+std::optional<Position> replica_floor(const Level& level, const Evidence& evidence, FillStore::Keys keys) {
+  const Voucher* voucher = evidence.voucher.get();
+  // Only a key that the follower watches is invalidated again for the commits that the replica lacks.
+  if (voucher == nullptr || !std::ranges::all_of(keys, [voucher](auto key) { return voucher->speaks_for(key); })) {
+    return std::nullopt;
+  }
+  Position floor{voucher->mark.era, voucher->mark.begun};
+  if (level.kind == Level::Kind::eventual) return floor;
+  if (level.kind == Level::Kind::within) return younger_than(evidence, level.age) ? std::optional(floor) : std::nullopt;
+  if (!level.position || level.position->era != floor.era) return std::nullopt;
+  floor.offset = std::max(floor.offset, level.position->offset);
+  return floor;
+}
+
+}  // namespace freshet::protocol

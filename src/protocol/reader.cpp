@@ -1,0 +1,258 @@
+#include "protocol/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "protocol/record.h"
+
+namespace freshet::protocol {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kFirstPoll = 250us;
+constexpr Duration kLongestPoll = 2ms;
+
+/// The Reader whose loader this thread is in. A loader that reads other keys must not wait for a second permit: if all
+/// did, none could go on.
+thread_local const Reader* loading_for = nullptr;
+
+Millis jittered(Millis ttl) {
+  return ttl - Millis(random_number() % static_cast<std::uint64_t>(ttl.count() / 10 + 1));
+}
+
+}  // namespace
+
+/// One call of read().
+class Reader::Read {
+ public:
+  Read(Reader& reader, FillStore::Keys keys, const Load& load, Level level, Millis ttl)
+      : reader_(reader),
+        keys_(keys),
+        load_(load),
+        level_(std::move(level)),
+        ttl_(ttl),
+        began_(reader.clock_.now()),
+        values_(keys.size()),
+        pending_(keys.size()) {
+    std::iota(pending_.begin(), pending_.end(), 0);
+  }
+
+  std::vector<Value> run() && {
+    if (level_.kind == Level::Kind::latest) take_barrier();
+    while (!pending_.empty()) round();
+    return std::move(values_);
+  }
+
+ private:
+  using Indexes = std::vector<std::size_t>;
+
+  Instant deadline() const { return began_ + reader_.options_.timeout; }
+
+  /// Waiting may take only half of the time, so that the load still has some.
+  Instant after(Instant start, Duration wait) const {
+    return std::min(start + wait, began_ + reader_.options_.timeout / 2);
+  }
+
+  std::vector<std::string_view> keys_at(const Indexes& indexes) const {
+    std::vector<std::string_view> keys;
+    keys.reserve(indexes.size());
+    for (const std::size_t index : indexes) keys.push_back(keys_[index]);
+    return keys;
+  }
+
+  /// Returns whether `action` got through.
+  template <class Action>
+  bool attempt(const Action& action) {
+    try {
+      action();
+      return true;
+    } catch (const Error& error) {
+      reader_.note(error);
+      return false;
+    }
+  }
+
+  void take_barrier() {
+    level_.kind = Level::Kind::latest;
+    level_.position = reader_.barrier_.take(after(began_, reader_.options_.timeout));
+  }
+
+  void weigh(const Stamp& stamp) {
+    evidence_ = {.time = stamp.time};
+    attempt([&] { evidence_.voucher = reader_.vouchers_.of(stamp.watermark); });
+    // A token from before a crash or failover says nothing of this history, so the reader gets the most there is.
+    if (level_.kind == Level::Kind::after && evidence_.voucher && evidence_.voucher->mark.era != level_.position->era) {
+      take_barrier();
+    }
+  }
+
+  void round() {
+    const Indexes asked = std::exchange(pending_, {});
+    Look look;
+    if (!attempt([&] { look = reader_.store_.look(keys_at(asked), level_.kind != Level::Kind::eventual); })) {
+      evidence_ = {};
+      load({}, asked);
+      return;
+    }
+    weigh(look.stamp);
+    Indexes empty;
+    Indexes bypassed;
+    for (std::size_t place = 0; place < asked.size(); ++place) {
+      Seen& seen = look.keys[place];
+      const std::size_t index = asked[place];
+      const Verdict verdict = judge(level_, evidence_, keys_[index]);
+      if (seen.state == Seen::State::empty) {
+        empty.push_back(index);
+      } else if (seen.state == Seen::State::cached && verdict == Verdict::fresh) {
+        values_[index] = std::move(seen.value);
+        ++reader_.counters_.hits;
+      } else {
+        (worth_waiting(verdict) ? pending_ : bypassed).push_back(index);
+      }
+    }
+    const bool must_wait = !pending_.empty();
+    const Indexes leased = empty.empty() ? Indexes() : lease(empty, bypassed);
+    if (!leased.empty() || !bypassed.empty()) {
+      load(leased, bypassed);
+    } else if (must_wait) {
+      pause();
+    }
+  }
+
+  /// A key that is not a hit, though `verdict` is fresh, is being loaded by someone else.
+  bool worth_waiting(Verdict verdict) {
+    const Instant time = reader_.clock_.now();
+    if (verdict == Verdict::fresh) return time < after(began_, reader_.options_.fill_wait);
+    if (verdict == Verdict::stale) return false;
+    if (!behind_since_) behind_since_ = time;
+    return time < after(*behind_since_, reader_.options_.follower_wait);
+  }
+
+  void pause() {
+    if (poll_ == kFirstPoll) ++reader_.counters_.waits;
+    reader_.clock_.sleep(poll_);
+    poll_ = std::min(poll_ * 3 / 2, kLongestPoll);
+  }
+
+  /// Returns those of `empty` that are now this read's to fill.
+  Indexes lease(const Indexes& empty, Indexes& bypassed) {
+    lease_ = fixed_hex(random_number()) + fixed_hex(random_number());
+    Claims claims;
+    if (!attempt([&] { claims = reader_.store_.lease(keys_at(empty), lease_, reader_.options_.fill_window); })) {
+      claims.keys.assign(empty.size(), Claim::unusable);
+    }
+    weigh(claims.stamp);
+    Indexes leased;
+    for (std::size_t place = 0; place < empty.size(); ++place) {
+      const Claim claim = claims.keys[place];
+      (claim == Claim::taken                                   ? leased
+       : claim == Claim::busy && worth_waiting(Verdict::fresh) ? pending_
+                                                               : bypassed)
+          .push_back(empty[place]);
+    }
+    return leased;
+  }
+
+  void load(const Indexes& leased, const Indexes& bypassed) {
+    reader_.counters_.misses += leased.size();
+    reader_.counters_.bypasses += bypassed.size();
+    Indexes all = leased;
+    all.insert(all.end(), bypassed.begin(), bypassed.end());
+    try {
+      std::vector<Value> loaded = call_loader(keys_at(all));
+      for (std::size_t place = 0; place < all.size(); ++place) values_[all[place]] = std::move(loaded[place]);
+    } catch (...) {
+      // Otherwise the next readers would wait for a fill that is not coming.
+      if (!leased.empty()) attempt([&] { reader_.store_.release(keys_at(leased), lease_); });
+      throw;
+    }
+    if (!leased.empty()) fill(leased);
+  }
+
+  std::vector<Value> call_loader(const std::vector<std::string_view>& keys) {
+    const bool nested = loading_for == &reader_;
+    const Permits::Permit permit = nested ? nullptr : reader_.loads_.take(deadline());
+    if (!nested && !permit) {
+      throw Overloaded(
+          fmt::format("{} was not loaded: all {} were running for {}. Is Redis or the follower down, or the "
+                      "database slow? If not, raise max_loads.",
+                      quoted(keys.front()), counted(reader_.options_.max_loads, "permitted load"),
+                      format_duration(reader_.options_.timeout)));
+    }
+    struct Restore {
+      const Reader* outer;
+      ~Restore() { loading_for = outer; }
+    } const restore{std::exchange(loading_for, &reader_)};
+    std::vector<Value> loaded = load_({keys, deadline(), replica_floor(level_, evidence_, keys)});
+    if (loaded.size() != keys.size()) {
+      throw ConfigError(fmt::format("the loader returned {} for {}. Return one for each, in order.",
+                                    counted(loaded.size(), "value"), counted(keys.size(), "key")));
+    }
+    return loaded;
+  }
+
+  void fill(const Indexes& leased) {
+    std::vector<Fill> fills;
+    for (const std::size_t index : leased) fills.push_back({keys_[index], &values_[index], jittered(ttl_)});
+    attempt([&] {
+      const std::size_t stored = reader_.store_.fill(fills, lease_);
+      reader_.counters_.fills += stored;
+      reader_.counters_.refused_fills += fills.size() - stored;
+    });
+  }
+
+  Reader& reader_;
+  FillStore::Keys keys_;
+  const Load& load_;
+  Level level_;
+  Millis ttl_;
+  Instant began_;
+  std::optional<Instant> behind_since_;
+  Duration poll_ = kFirstPoll;
+  Evidence evidence_;
+  std::string lease_;
+  std::vector<Value> values_;
+  Indexes pending_;
+};
+
+Reader::Reader(FillStore& store, const Clock& clock, ReaderOptions options)
+    : store_(store),
+      clock_(clock),
+      options_(std::move(options)),
+      vouchers_(store),
+      barrier_([this] { return query_barrier(); }),
+      loads_(options_.max_loads) {}
+
+std::vector<Value> Reader::read(FillStore::Keys keys, const Load& load, Level level, Millis ttl) {
+  return Read(*this, keys, load, std::move(level), ttl).run();
+}
+
+void Reader::invalidate(std::span<const std::string> keys) {
+  // The next fill may come from a replica, which must have the change although the follower has yet to see it.
+  store_.invalidate(keys, barrier_.take(clock_.now() + options_.timeout));
+}
+
+std::optional<Position> Reader::query_barrier() {
+  try {
+    if (options_.barrier) return options_.barrier();
+  } catch (const std::exception& error) {
+    note(error);
+  } catch (...) {
+    note(Error("the position source failed"));
+  }
+  return std::nullopt;
+}
+
+void Reader::note(const std::exception& error) {
+  ++counters_.errors;
+  if (options_.on_error) options_.on_error(error);
+}
+
+}  // namespace freshet::protocol

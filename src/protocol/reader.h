@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <vector>
+
+#include "base/permits.h"
+#include "protocol/clock.h"
+#include "protocol/fill_store.h"
+#include "protocol/level.h"
+#include "protocol/shared_barrier.h"
+
+namespace freshet::protocol {
+
+struct LoadRequest {
+  FillStore::Keys keys;
+  Instant deadline;
+  std::optional<Position> replica_floor;  ///< See protocol::replica_floor().
+};
+
+/// Returns a value for each key, from a snapshot that begins after the call.
+using Load = std::function<std::vector<Value>(const LoadRequest&)>;
+
+/// See freshet::Options, which has the defaults.
+struct ReaderOptions {
+  std::function<Position()> barrier;
+  std::function<void(const std::exception&)> on_error;
+  std::size_t max_loads = 1;
+  Duration timeout{};
+  Duration follower_wait{};
+  Duration fill_wait{};
+  Millis fill_window{};
+};
+
+/// See freshet::Counters.
+struct ReaderCounters {
+  using Count = std::atomic<std::uint64_t>;
+  Count hits, misses, bypasses, fills, refused_fills, waits, errors;
+};
+
+/// Reads keys at a chosen level, and fills the ones that are missing under a lease. Readers share values only through
+/// the store, never in memory, so none gets the result of a load that an invalidation has overtaken. Thread-safe.
+class Reader {
+ public:
+  Reader(FillStore& store, const Clock& clock, ReaderOptions options);
+
+  /// A value for each of `keys`, which must be distinct. A failure of the store or of the barrier makes it load.
+  /// Throws what `load` throws, or Overloaded.
+  std::vector<Value> read(FillStore::Keys keys, const Load& load, Level level, Millis ttl);
+
+  /// Drops `keys`, whose change has been committed. Throws Error.
+  void invalidate(std::span<const std::string> keys);
+
+  /// Counts and reports a failure that the caller works around.
+  void note(const std::exception& error);
+
+  const ReaderCounters& counters() const { return counters_; }
+
+ private:
+  class Read;
+
+  std::optional<Position> query_barrier();
+
+  FillStore& store_;
+  const Clock& clock_;
+  ReaderOptions options_;
+  Vouchers vouchers_;
+  SharedBarrier barrier_;
+  Permits loads_;
+  ReaderCounters counters_;
+};
+
+}  // namespace freshet::protocol

@@ -1,0 +1,46 @@
+#include "protocol/vouching.h"
+
+#include "base/text.h"
+#include "protocol/manifest.h"
+
+namespace freshet::protocol {
+namespace {
+
+std::shared_ptr<const PatternSet> compile_rules(const Manifest& manifest) {
+  std::set<KeyPattern> patterns;
+  for (const auto& [definition, pattern] : manifest.rules) patterns.insert(pattern);
+  return std::make_shared<const PatternSet>(patterns);
+}
+
+std::shared_ptr<const PatternSet> compile_pending(const Watermark& mark) {
+  std::set<KeyPattern> patterns = mark.sweeping;
+  for (const Purge& purge : mark.purging) patterns.insert(purge.pattern);
+  return std::make_shared<const PatternSet>(patterns);
+}
+
+}  // namespace
+
+std::shared_ptr<const Voucher> Vouchers::of(const std::string& watermark) {
+  if (watermark.empty()) return nullptr;
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<const Voucher> last = last_;
+  lock.unlock();
+  if (last && last->text == watermark) return last;
+
+  auto next = std::make_shared<Voucher>(Voucher{.text = watermark, .mark = Watermark::decode(watermark)});
+  const Watermark& mark = next->mark;
+  if (last && last->mark.manifest == mark.manifest) {
+    next->rules = last->rules;
+  } else {
+    const std::string manifest = store_.read_manifest();
+    if (digest(manifest) != mark.manifest) return nullptr;
+    next->rules = compile_rules(Manifest::decode(manifest));
+  }
+  const bool same_lists = last && last->mark.purging == mark.purging && last->mark.sweeping == mark.sweeping;
+  next->pending = same_lists ? last->pending : compile_pending(mark);
+  lock.lock();
+  last_ = next;
+  return next;
+}
+
+}  // namespace freshet::protocol

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "protocol/fill_store.h"
+#include "redis/client.h"
+
+namespace freshet::redis {
+
+class FillStore final : public protocol::FillStore {
+ public:
+  /// `name` is the follower's. It connects when it is first used.
+  FillStore(Endpoint endpoint, std::string_view name, Duration timeout);
+
+  protocol::Look look(Keys keys, bool stamped) override;
+  protocol::Claims lease(Keys keys, std::string_view lease, Millis window) override;
+  std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
+  void release(Keys keys, std::string_view lease) override;
+  void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
+  std::string read_manifest() override;
+
+ private:
+  Client client_;
+  std::string watermark_key_;
+  std::string manifest_key_;
+};
+
+}  // namespace freshet::redis
