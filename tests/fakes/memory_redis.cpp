@@ -1,0 +1,124 @@
+#include "fakes/memory_redis.h"
+
+#include <fnmatch.h>
+
+#include <utility>
+
+#include "protocol/guard.h"
+#include "protocol/record.h"
+
+namespace freshet::fakes {
+namespace {
+
+using protocol::guard_key;
+
+// A watermark begins "v1 ERA BEGUN".
+constexpr std::size_t kBegunAt = 20;
+constexpr std::size_t kBegunSize = 16;
+
+std::string without_begun(std::string watermark) {
+  return watermark.size() > kBegunAt ? watermark.erase(kBegunAt, kBegunSize) : watermark;
+}
+
+void keep_higher_begun(std::string& watermark, std::string_view other) {
+  const std::string_view header = other.substr(0, kBegunAt + kBegunSize);
+  if (watermark.starts_with(header.substr(0, kBegunAt)) && watermark.substr(0, header.size()) < header) {
+    watermark.replace(0, header.size(), header);
+  }
+}
+
+}  // namespace
+
+protocol::Value MemoryRedis::get(std::string_view key) const {
+  const auto found = items.find(key);
+  if (found == items.end() || found->second.expires <= clock) return std::nullopt;
+  return found->second.bytes;
+}
+
+protocol::Seen MemoryRedis::peek(std::string_view key) const {
+  using State = protocol::Seen::State;
+  if (protocol::Value value = get(key)) return {State::cached, std::move(value)};
+  const protocol::Value guard = get(guard_key(key));
+  return {!guard ? State::empty : guard == protocol::kNoRow ? State::cached : State::leased};
+}
+
+void MemoryRedis::raise_begun(const protocol::Position& begun) {
+  if (const auto found = items.find(kWatermarkKey); found != items.end()) {
+    keep_higher_begun(found->second.bytes, "v1 " + begun.era + " " + protocol::fixed_hex(begun.offset));
+  }
+}
+
+bool MemoryRedis::replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) {
+  const std::string stored = read_watermark();
+  if (without_begun(stored) != without_begun(std::string(expected))) return false;
+  if (next.manifest.empty() && !get(kManifestKey)) return false;
+  if (!next.manifest.empty()) set(kManifestKey, next.manifest);
+  std::string watermark = next.watermark;
+  keep_higher_begun(watermark, stored);
+  set(kWatermarkKey, watermark);
+  return true;
+}
+
+void MemoryRedis::invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
+  if (begun) raise_begun(*begun);
+  for (const std::string& key : keys) {
+    if (protocol::is_own_key(key)) continue;
+    items.erase(guard_key(key));
+    items.erase(key);
+  }
+}
+
+protocol::ScanPage MemoryRedis::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
+  // As in Redis, the order is that of a hash, so a cursor outlives any change.
+  std::multimap<std::uint64_t, std::string> ahead;
+  for (const auto& [key, item] : items) {
+    const std::uint64_t place = std::hash<std::string>()(key) | 1U;
+    if (place >= cursor && item.expires > clock) ahead.emplace(place, key);
+  }
+  protocol::ScanPage page;
+  for (const auto& [place, key] : ahead) {
+    if (count-- == 0) {
+      page.cursor = place;
+      break;
+    }
+    if (fnmatch(std::string(glob).c_str(), key.c_str(), 0) == 0) page.keys.push_back(key);
+  }
+  return page;
+}
+
+protocol::Look MemoryRedis::look(Keys keys, bool stamped) {
+  protocol::Look look;
+  if (stamped) look.stamp = {read_watermark(), clock};
+  for (const std::string_view key : keys) look.keys.push_back(peek(key));
+  return look;
+}
+
+protocol::Claims MemoryRedis::lease(Keys keys, std::string_view lease, Millis window) {
+  protocol::Claims claims{.stamp = {read_watermark(), clock}};
+  for (const std::string_view key : keys) {
+    const std::string guard = guard_key(key);
+    if (!get(key) && !get(guard)) items[guard] = {std::string(lease), clock + window};
+    claims.keys.push_back(!get(key) && get(guard) == lease ? protocol::Claim::taken : protocol::Claim::busy);
+  }
+  return claims;
+}
+
+std::size_t MemoryRedis::fill(std::span<const protocol::Fill> fills, std::string_view lease) {
+  std::size_t stored = 0;
+  for (const auto& [key, value, ttl] : fills) {
+    const std::string guard = guard_key(key);
+    if (get(guard) != lease) continue;
+    items.erase(guard);
+    items[*value ? std::string(key) : guard] = {value->value_or(std::string(protocol::kNoRow)), clock + ttl};
+    ++stored;
+  }
+  return stored;
+}
+
+void MemoryRedis::release(Keys keys, std::string_view lease) {
+  for (const std::string_view key : keys) {
+    if (get(guard_key(key)) == lease) items.erase(guard_key(key));
+  }
+}
+
+}  // namespace freshet::fakes
