@@ -105,11 +105,12 @@ class Cache {
   std::vector<Value> get_many(const std::vector<std::string>& keys, const BatchLoader& loader,
                               const ReadOptions& options = {}) const;
 
-  /// Runs `update`, which must commit, and then invalidates `keys`, even if it threw. Returns false if Redis could not
-  /// be reached for that: the write stands, and the keys are left to the follower.
+  /// Runs `update`, which must commit, and then invalidates `keys`, even if it threw. Returns false if
+  /// invalidate() failed: the write stands, and the keys are left to the follower.
   bool write(const std::vector<std::string>& keys, const std::function<void()>& update) const;
 
-  /// Drops `keys`, and refuses the fills of loads that are under way. Throws Error if Redis fails.
+  /// Drops `keys`, and refuses the fills of loads that are under way. If there is an Options::position, it also
+  /// keeps replicas that lack the commits so far from filling them. Throws Error if Redis or that source fails.
   void invalidate(const std::vector<std::string>& keys) const;
 
   Counters counters() const;

@@ -109,6 +109,10 @@ void Connection::pin_settings() {
   execute(fmt::format("set client_encoding = {};{}", raw ? "SQL_ASCII" : "UTF8", embedded::session_sql));
 }
 
+bool Connection::in_transaction() const {
+  return PQtransactionStatus(connection_.get()) != PQTRANS_IDLE;
+}
+
 int Connection::server_version() const {
   return PQserverVersion(connection_.get());
 }

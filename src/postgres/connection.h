@@ -52,6 +52,7 @@ class Connection {
   /// Statements that are one transaction, or a replication command. Returns the last one's rows.
   Result execute(const std::string& sql, Duration timeout = kTimeout);
 
+  bool in_transaction() const;
   /// 150004 for 15.4.
   int server_version() const;
 

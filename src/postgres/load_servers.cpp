@@ -21,6 +21,16 @@ constexpr const char* kReplicaState =
     " lpad(upper(to_hex(greatest(timeline_id, min_recovery_end_timeline))), 8, '0')"
     " from pg_control_system(), pg_control_checkpoint(), pg_control_recovery()";
 
+Result run_alone(Connection& connection, const LoadQuery& query) {
+  Result result = connection.query(query.sql, query.parameters);
+  if (connection.in_transaction()) {
+    // Every later load on this connection would read its old snapshot.
+    connection.execute("rollback");
+    throw ConfigError("a load may not begin a transaction. Make it one query.");
+  }
+  return result;
+}
+
 }  // namespace
 
 LoadServers::LoadServers(LoadServerOptions options)
@@ -84,7 +94,7 @@ Result LoadServers::load(const LoadQuery& query) {
   }
   return primary_.use(deadline, [&](Connection& connection) {
     connection.set_deadline(deadline);
-    return connection.query(query.sql, query.parameters);
+    return run_alone(connection, query);
   });
 }
 
@@ -92,7 +102,7 @@ std::optional<Result> LoadServers::load_from_replica(Connection& replica, const 
   replica.set_deadline(deadline);
   const Result state = replica.query_often(kReplicaState);
   if (!state.flag(0, 0) || parse_lsn(state.text(0, 1)) < query.replica_floor->offset) return std::nullopt;
-  Result result = replica.query(query.sql, query.parameters);
+  Result result = run_alone(replica, query);
   if (!primary_shows_as_much(replica, state.text(0, 2), query.replica_floor->era, deadline)) return std::nullopt;
   return result;
 }

@@ -236,7 +236,13 @@ std::vector<Value> Reader::read(FillStore::Keys keys, const Load& load, Level le
 
 void Reader::invalidate(std::span<const std::string> keys) {
   // The next fill may come from a replica, which must have the change although the follower has yet to see it.
-  store_.invalidate(keys, barrier_.take(clock_.now() + options_.timeout));
+  const std::optional<Position> barrier = barrier_.take(clock_.now() + options_.timeout);
+  store_.invalidate(keys, barrier);
+  if (options_.barrier && !barrier) {
+    throw ConnectionError(
+        "the keys were dropped, but the position source gave no position. A replica may fill them with old rows until "
+        "the follower catches up.");
+  }
 }
 
 std::optional<Position> Reader::query_barrier() {

@@ -49,7 +49,8 @@ class Reader {
   /// Throws what `load` throws, or Overloaded.
   std::vector<Value> read(FillStore::Keys keys, const Load& load, Level level, Millis ttl);
 
-  /// Drops `keys`, whose change has been committed. Throws Error.
+  /// Drops `keys`, whose change has been committed. Throws Error if the store fails, or, having dropped them, if the
+  /// barrier does.
   void invalidate(std::span<const std::string> keys);
 
   /// Counts and reports a failure that the caller works around.

@@ -1,0 +1,9 @@
+find_package(GTest REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS context)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../fakes/*.cpp)
+add_executable(explorer_tests ${sources})
+target_include_directories(explorer_tests PRIVATE ..)
+target_link_libraries(explorer_tests PRIVATE freshet_follower Boost::context GTest::gmock_main)
+freshet_warnings(explorer_tests)
+freshet_test_shards(explorer SHARDS 2 TIMEOUT 900)

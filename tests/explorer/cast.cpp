@@ -1,0 +1,180 @@
+#include "explorer/cast.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <limits>
+
+#include "explorer/checks.h"
+#include "explorer/faults.h"
+#include "explorer/staged_database.h"
+#include "explorer/staged_store.h"
+#include "follower/applier.h"
+#include "protocol/reader.h"
+
+namespace freshet::explorer {
+namespace {
+
+using namespace std::chrono_literals;
+using Link = StagedStore::Link;
+
+[[noreturn]] void play_follower(Stage& stage, World& world) {
+  const follower::ApplierOptions options{.sweep_rate = std::numeric_limits<std::uint32_t>::max(),
+                                         .sample_every = StagedDatabase::kAlarmJump / 2,
+                                         .advance_every = 0ms,
+                                         .confirm_after = 0ms};
+  for (;;) {
+    stage.forget();
+    stage.pause_early([&world] { return world.log_holder % 2 == 0; });
+    try {
+      const fakes::ManualClock clock;
+      StagedStore store(stage, world, Link::single);
+      StagedDatabase database(stage, world, clock);
+      if (world.breaks(Breach::barrier_before_time)) store.before_time = [&] { database.take_barrier_early(); };
+      follower::Applier applier(staged_rules(), database, store, clock, options);
+      for (;;) applier.step();
+    } catch (const Error& error) {
+      stage.record(fmt::format("starts again: {}", error.what()));
+    }
+  }
+}
+
+/// A process that uses the library. Each of its waits is one more look at Redis.
+class Application {
+ public:
+  Application(Stage& stage, World& world, std::string name)
+      : stage_(stage),
+        world_(world),
+        store_(stage, world, Link::pooled, std::move(name)),
+        first_barrier_(world.end_of_log()),
+        reader_(store_, clock_,
+                {.barrier = [this] { return barrier(); },
+                 .timeout = 1h,
+                 .follower_wait = 1us,
+                 .fill_wait = 1us,
+                 .fill_window = 1h}) {}
+
+  void write(Write write) {
+    stage_.pause([&] { return !world_.locked(write); });
+    const Commits id = world_.append(write);
+    stage_.record(fmt::format("logs {} at {}, which changes {}", spell(id), World::offset_of(world_.log.size() - 1),
+                              fmt::join(keys_of(write), " ")));
+    stage_.pause();
+    if ((world_.lost & id) != 0) return;
+    world_.reveal(id);
+    world_.token = {world_.end_of_log(), world_.visible};
+    stage_.record(fmt::format("commits {}: it is visible", spell(id)));
+    if (!world_.scenario.writers_invalidate) return;
+    try {
+      reader_.invalidate(keys_of(write));
+      world_.invalidated |= id;
+    } catch (const Error&) {
+      stage_.record("gives up on invalidating");
+    }
+  }
+
+  void read(const Read& read) {
+    static constexpr std::array kLevels{"eventual", "within 1s", "after", "latest"};
+    stage_.pause_early();
+    const Promise promise(world_, read.level);
+    protocol::Level level{.kind = read.level, .age = 1s};
+    if (read.level == protocol::Level::Kind::after) level.position = world_.token.position;
+    std::optional<Commits> snapshot;
+    if (world_.breaks(Breach::snapshot_before_lease)) snapshot = world_.visible;
+    stage_.record(fmt::format("begins to read at {}", kLevels.at(static_cast<std::size_t>(read.level))),
+                  fmt::format("{} {} {}", promise.text(), snapshot.value_or(0),
+                              level.position ? level.position->era + std::to_string(level.position->offset) : ""));
+    try {
+      const auto loader = [&](const protocol::LoadRequest& request) { return load(request, snapshot); };
+      const std::vector<protocol::Value> values = reader_.read(read.keys, loader, level, 100h);
+      for (std::size_t index = 0; index < values.size(); ++index) {
+        stage_.record(fmt::format("returns {} for {}", values[index].value_or("no row"), read.keys[index]));
+        promise.check(read.keys[index], values[index]);
+      }
+    } catch (const Error&) {
+      stage_.record("passes the loader's error on");
+    }
+  }
+
+ private:
+  void query(std::string_view what) {
+    stage_.pause();
+    if (world_.lost_messages == 0 || stage_.choose(2) == 0) return;
+    --world_.lost_messages;
+    stage_.record(fmt::format("loses its query for {}", what));
+    throw ConnectionError("the database did not answer");
+  }
+
+  protocol::Position barrier() {
+    query("a barrier");
+    protocol::Position position =
+        world_.breaks(Breach::barrier_from_before_the_read) ? first_barrier_ : world_.end_of_log();
+    stage_.record(fmt::format("takes the barrier {}", position.offset), position.era);
+    return position;
+  }
+
+  /// What a replica has that has only just replayed `floor`; nothing if it may not serve the load.
+  std::optional<Commits> replica_snapshot(const std::optional<protocol::Position>& floor) const {
+    if (!world_.scenario.replica) return std::nullopt;
+    if (world_.breaks(Breach::replica_not_checked)) return 0;
+    if (!floor || floor->era != world_.end_of_log().era) return std::nullopt;
+    const Commits replayed = world_.before(floor->offset);
+    return (replayed & ~world_.visible) == 0 ? std::optional(replayed) : std::nullopt;
+  }
+
+  std::vector<protocol::Value> load(const protocol::LoadRequest& request, std::optional<Commits> snapshot) {
+    query("a load");
+    const std::optional<Commits> replayed = replica_snapshot(request.replica_floor);
+    std::vector<protocol::Value> values;
+    for (const std::string_view key : request.keys) {
+      values.push_back(world_.value_of(key, replayed.value_or(snapshot.value_or(world_.visible))));
+      stage_.record(fmt::format("loads {} for {} from the {}", values.back().value_or("no row"), key,
+                                replayed ? "replica" : "primary"));
+    }
+    return values;
+  }
+
+  Stage& stage_;
+  World& world_;
+  fakes::ManualClock clock_;
+  StagedStore store_;
+  protocol::Position first_barrier_;
+  protocol::Reader reader_;
+};
+
+template <class Item>
+void cast_applications(Stage& stage, World& world, std::string_view kind, const std::vector<std::vector<Item>>& lists,
+                       const std::function<void(Application&, const Item&)>& perform) {
+  for (std::size_t index = 0; index < lists.size(); ++index) {
+    const std::string name = fmt::format("{} {}", kind, index + 1);
+    stage.add(name, Stage::Role::worker, [&stage, &world, &list = lists[index], name, perform] {
+      Application application(stage, world, name);
+      for (const Item& item : list) perform(application, item);
+    });
+  }
+}
+
+}  // namespace
+
+void cast(Stage& stage, World& world) {
+  const Scenario& scenario = world.scenario;
+  stage.add("follower", Stage::Role::worker, [&] { play_follower(stage, world); });
+  if (!scenario.cold_start) {
+    world.lost_messages = 0;
+    while (!stage.ready().empty()) stage.step(0);
+    world.lost_messages = scenario.lost_messages;
+  }
+  if (scenario.depositions > 0) stage.add("standby", Stage::Role::worker, [&] { play_follower(stage, world); });
+  if (scenario.cached) {
+    world.redis.lease(kKeys, "earlier", 1h);
+    for (const std::string_view key : kKeys) {
+      const protocol::Value value = world.value_of(key, 0);
+      world.redis.fill({{{key, &value, 100h}}}, "earlier");
+    }
+  }
+  cast_applications<Write>(stage, world, "writer", scenario.writers, &Application::write);
+  cast_applications<Read>(stage, world, "reader", scenario.readers, &Application::read);
+  cast_faults(stage, world);
+}
+
+}  // namespace freshet::explorer

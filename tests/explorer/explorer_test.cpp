@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "explorer/search.h"
+#include "explorer/world.h"
+
+namespace freshet::explorer {
+namespace {
+
+using enum Write;
+using enum protocol::Level::Kind;
+
+/// A small scenario, and the rules without which it goes wrong.
+struct Case {
+  std::string name;
+  Scenario scenario;
+  std::vector<Breach> needs;
+
+  friend void PrintTo(const Case& value, std::ostream* out) { *out << value.name; }
+};
+
+const Read kEventual{eventual};
+const Read kLatest{latest};
+
+const std::vector<Case> kCases{
+    {"ASlowFill",
+     {.writers = {{update_item}}, .readers = {{kEventual}, {kEventual}}},
+     {Breach::fill_without_lease, Breach::snapshot_before_lease, Breach::no_gate, Breach::applied_before_unlink}},
+    {"AMigratingSlot",
+     {.writers = {{update_item}}, .readers = {{kEventual}}, .migrating = true},
+     {Breach::value_unlinked_before_guard}},
+    {"CachedAbsence",
+     {.writers = {{insert_item}}, .readers = {{{eventual, {"item:2"}}}, {{latest, {"item:2"}}}}},
+     {Breach::fill_without_lease}},
+    {"CommitsThatBecomeVisibleOutOfOrder",
+     {.writers = {{update_item}, {insert_item}}, .readers = {{{after, {"item:1", "item:2"}}}}, .cached = true},
+     {Breach::no_gate}},
+    {"ALinkRemovedBeforeTheLookup",
+     {.writers = {{rename_actor, remove_actor}}, .readers = {{{after, {"film:1"}}}}, .cached = true},
+     {Breach::applied_ahead_of_lookup}},
+    {"ASweep",
+     {.writers = {{truncate_items}}, .readers = {{kEventual}, {kLatest}}},
+     {Breach::values_swept_before_guards, Breach::sweeps_not_listed}},
+    {"TheFirstStart", {.writers = {{update_item}}, .readers = {{kLatest}}, .cached = true, .cold_start = true}, {}},
+    {"TheLatestLevel",
+     {.writers = {{update_item}}, .readers = {{kLatest}, {kLatest}}, .cached = true},
+     {Breach::value_read_before_watermark, Breach::barrier_from_before_the_read}},
+    {"TheWithinLevel",
+     {.writers = {{update_item}}, .readers = {{{within}}}, .cached = true, .ticks = 2},
+     {Breach::barrier_before_time}},
+    {"ALaggingReplica",
+     {.writers = {{update_item}}, .readers = {{kEventual}, {kLatest}}, .replica = true},
+     {Breach::replica_not_checked, Breach::begun_read_before_lease, Breach::begun_raised_after_unlink}},
+    {"AWriterThatInvalidates",
+     {.writers = {{update_item}}, .readers = {{kEventual}}, .writers_invalidate = true, .replica = true, .ticks = 1},
+     {Breach::begun_lowered}},
+    {"ALostMessage", {.writers = {{update_item}}, .readers = {{kEventual, kLatest}}, .lost_messages = 1}, {}},
+    {"AFollowerKilledInASweep",
+     {.writers = {{truncate_items}}, .readers = {{kLatest}}, .cached = true, .lost_messages = 1},
+     {}},
+    {"AnEviction", {.writers = {{update_item}}, .readers = {{kLatest}}, .evictions = 1}, {}},
+    {"AnExpiredLease",
+     {.writers = {{update_item}}, .readers = {{kEventual}, {kEventual}}, .lease_expiries = 1},
+     {Breach::fill_without_lease}},
+    {"ARedisFailover",
+     {.writers = {{update_item}}, .readers = {{kLatest}}, .cached = true, .rollbacks = 1},
+     {Breach::applied_on_another_server}},
+    {"ARedisFailoverPastTheLog",
+     {.writers = {{update_item}}, .cached = true, .log_discarded = true, .rollbacks = 1},
+     {Breach::gap_in_log_ignored}},
+    {"ADatabaseCrash", {.writers = {{update_item}}, .readers = {{kLatest}}, .crashes = 1}, {Breach::one_era_for_ever}},
+    {"ADeposedLeader", {.writers = {{update_item}}, .cached = true, .depositions = 1}, {}},
+};
+
+class Exhaustive : public testing::TestWithParam<Case> {};
+
+TEST_P(Exhaustive, FindsNoViolation) {
+  const Outcome outcome = explore_all(GetParam().scenario);
+  EXPECT_EQ(outcome.violation, "") << outcome.schedule;
+  fmt::print("{} states in {} runs\n", outcome.states, outcome.runs);
+
+  for (const Breach breach : GetParam().needs) {
+    Scenario broken = GetParam().scenario;
+    broken.breach = breach;
+    EXPECT_NE(explore_all(broken).violation, "") << "with Breach number " << static_cast<int>(breach);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(UnlessARuleIsBroken, Exhaustive, testing::ValuesIn(kCases), testing::PrintToStringParamName());
+
+TEST(Explorer, HasACaseForEveryBreach) {
+  std::set<Breach> tried{Breach::none};
+  for (const Case& each : kCases) tried.insert(each.needs.begin(), each.needs.end());
+  EXPECT_EQ(tried.size(), static_cast<std::size_t>(Breach::begun_lowered) + 1);
+}
+
+TEST(Explorer, PrintsAFailingScheduleAsSteps) {
+  const Scenario scenario{.writers = {{update_item}}, .readers = {{kEventual}}, .breach = Breach::fill_without_lease};
+  for (const Outcome& outcome : {explore_all(scenario), explore_some(scenario, 1, 10'000)}) {
+    EXPECT_THAT(outcome.schedule,
+                testing::ContainsRegex(R"([0-9]\. reader 1 +loads \{\} for item:1.*writer 1 +commits \{A\}.*)"
+                                       R"(follower +unlinks .*reader 1 +fills item:1 with \{\}.*)"
+                                       R"(Violation: .* item:1 lacks \{A\})"));
+  }
+}
+
+Scenario random_scenario(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const auto below = [&](int count) { return static_cast<int>(random() % static_cast<std::uint64_t>(count)); };
+  const auto now_and_then = [&](int most) { return below(3) == 0 ? 1 + below(most) : 0; };
+  Scenario scenario{.writers = std::vector<std::vector<Write>>(1 + random() % 3),
+                    .readers = std::vector<std::vector<Read>>(2 + random() % 3),
+                    .cached = below(2) == 0,
+                    .cold_start = below(4) == 0,
+                    .writers_invalidate = below(3) == 0,
+                    .replica = below(2) == 0,
+                    .migrating = below(3) == 0,
+                    .log_discarded = below(2) == 0,
+                    .ticks = below(4),
+                    .lost_messages = now_and_then(3),
+                    .evictions = now_and_then(3),
+                    .lease_expiries = now_and_then(2),
+                    .rollbacks = now_and_then(2),
+                    .crashes = now_and_then(2),
+                    .depositions = now_and_then(2)};
+  for (std::vector<Write>& writes : scenario.writers) {
+    for (int count = 1 + below(3); count > 0; --count) writes.push_back(static_cast<Write>(below(5)));
+  }
+  for (std::vector<Read>& reads : scenario.readers) {
+    for (int count = 1 + below(4); count > 0; --count) {
+      Read read{static_cast<protocol::Level::Kind>(below(4)), {kKeys.begin(), kKeys.end()}};
+      if (below(3) != 0) read.keys = {kKeys.at(random() % kKeys.size())};
+      reads.push_back(read);
+    }
+  }
+  return scenario;
+}
+
+class Seeded : public testing::TestWithParam<std::uint64_t> {};
+
+TEST_P(Seeded, FindsNoViolationInLargeScenarios) {
+  for (std::uint64_t seed = GetParam(); seed < GetParam() + 500; ++seed) {
+    const Outcome outcome = explore_some(random_scenario(seed), seed << 32U, 50);
+    ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(FirstSeeds, Seeded, testing::Values(0, 1000));
+
+}  // namespace
+}  // namespace freshet::explorer

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "protocol/level.h"
+
+namespace freshet::explorer {
+
+/// One transaction. The rules are `item:{id}` on item, and `film:{id}` on film_actor and, through `via`, on actor.
+enum class Write {
+  update_item,     ///< Changes item:1.
+  insert_item,     ///< Changes item:2, which has no row at first.
+  truncate_items,  ///< Changes both.
+  rename_actor,    ///< Changes film:1, as long as the actor is in it.
+  remove_actor,    ///< From film:1.
+};
+
+struct Read {
+  /// `within` is within one second. `after` has the token of the latest commit to have been acknowledged.
+  protocol::Level::Kind level = protocol::Level::Kind::eventual;
+  std::vector<std::string_view> keys = {"item:1"};
+};
+
+/// An ordering rule to break. The production code has no such switch: the fakes lie to it, to the same effect.
+enum class Breach {
+  none,
+  fill_without_lease,
+  snapshot_before_lease,
+  value_unlinked_before_guard,
+  no_gate,
+  applied_ahead_of_lookup,
+  values_swept_before_guards,
+  sweeps_not_listed,
+  applied_before_unlink,
+  applied_on_another_server,
+  gap_in_log_ignored,
+  barrier_before_time,
+  one_era_for_ever,
+  value_read_before_watermark,
+  barrier_from_before_the_read,
+  replica_not_checked,
+  begun_read_before_lease,
+  begun_raised_after_unlink,
+  begun_lowered,
+};
+
+/// Each writer and reader is a process, which does its list in order. The numbers say how often a fault may happen.
+struct Scenario {
+  std::vector<std::vector<Write>> writers;
+  std::vector<std::vector<Read>> readers;
+  bool cached = false;              ///< Every key starts cached.
+  bool cold_start = false;          ///< The follower's first start runs beside everything else.
+  bool writers_invalidate = false;  ///< As Cache::write() does.
+  bool replica = false;             ///< Loads use one where they may, and it lags as far as it is allowed to.
+  bool migrating = false;           ///< A guard and its key are unlinked in two steps.
+  bool log_discarded = false;       ///< The database drops its log as soon as the watermark has passed it.
+  int ticks = 0;                    ///< Two seconds pass.
+  int lost_messages = 0;            ///< A request or its reply. To the follower that is the same as being killed.
+  int evictions = 0;                ///< Of any key, Freshet's own too.
+  int lease_expiries = 0;
+  int rollbacks = 0;    ///< Redis fails over to a replica that stopped at some earlier moment.
+  int crashes = 0;      ///< The database comes back without its last commit.
+  int depositions = 0;  ///< The leader loses the log to a second follower, and does not notice at once.
+  Breach breach = Breach::none;
+};
+
+}  // namespace freshet::explorer

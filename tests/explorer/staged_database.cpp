@@ -1,0 +1,162 @@
+#include "explorer/staged_database.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "protocol/key_pattern.h"
+
+namespace freshet::explorer {
+namespace {
+
+using protocol::Change;
+
+constexpr protocol::LookupId kFilmsOfActor{.rule = 1, .dependency = 1};
+
+/// Each table has the one column that rules read.
+const std::array<std::shared_ptr<const protocol::Relation>, 3> kRelations{
+    std::make_shared<protocol::Relation>(protocol::Relation{1, "item", {"id"}}),
+    std::make_shared<protocol::Relation>(protocol::Relation{2, "film_actor", {"id"}}),
+    std::make_shared<protocol::Relation>(protocol::Relation{3, "actor", {"actor"}})};
+
+std::shared_ptr<const protocol::Schema> make_schema() {
+  const std::string anything(protocol::kAnything);
+  protocol::Schema schema{.lookups = {{kFilmsOfActor, {.columns = {{"id", anything}}}}}, .announced = true};
+  for (const auto& relation : kRelations) {
+    schema.tables[relation->name] = {.columns = {{relation->columns[0], anything}}, .members = {{relation->id, ""}}};
+    schema.logged.insert(relation->id);
+  }
+  return std::make_shared<const protocol::Schema>(std::move(schema));
+}
+
+Change change_of(Write write) {
+  const protocol::Row row{{.kind = protocol::Cell::Kind::value, .size = 1}};
+  if (write == Write::update_item) return {Change::Kind::update, kRelations[0], row, row, "1"};
+  if (write == Write::insert_item) return {Change::Kind::insert, kRelations[0], {}, row, "2"};
+  if (write == Write::truncate_items) return {Change::Kind::truncate, kRelations[0]};
+  if (write == Write::remove_actor) return {Change::Kind::remove, kRelations[1], row, {}, "1"};
+  return {Change::Kind::update, kRelations[2], row, row, "1"};
+}
+
+}  // namespace
+
+const rules::Rules& staged_rules() {
+  static const rules::Rules rules{
+      {.name = "item", .key = rules::KeyTemplate("item:{id}"), .on = {{.table = "item"}}},
+      {.name = "film",
+       .key = rules::KeyTemplate("film:{id}"),
+       .on = {{.table = "film_actor"},
+              {.table = "actor", .via = rules::SqlTemplate("select id from film_actor where actor = :actor")}}}};
+  return rules;
+}
+
+class StagedDatabase::Log final : public protocol::ChangeLog {
+ public:
+  Log(StagedDatabase& database, protocol::Offset from)
+      : database_(database),
+        world_(database.world_),
+        holder_(++world_.log_holder),
+        alarms_(world_.alarms),
+        start_(std::max(from, world_.log_start)) {
+    while (World::offset_of(next_) < start_) ++next_;
+    database.stage_.record(fmt::format("takes the log from {}", start_), fmt::format("{} {}", holder_, alarms_));
+    if (from != 0 && world_.breaks(Breach::gap_in_log_ignored)) start_ = from;
+  }
+  ~Log() override {
+    if (held()) ++world_.log_holder;
+  }
+
+  protocol::Offset start() const override { return start_; }
+  std::string gap() const override { return {}; }
+
+  protocol::Batch take(Instant deadline) override {
+    Stage& stage = database_.stage_;
+    stage.pause([&] {
+      return !held() || next_ < world_.log.size() || alarms_ != world_.alarms || deadline <= database_.clock_.now() ||
+             (database_.awaited_ & world_.visible) != 0;
+    });
+    if (!held()) throw ConnectionError("the log was cut off");
+    database_.clock_.sleep(std::exchange(alarms_, world_.alarms) == world_.alarms ? Millis(25) : kAlarmJump);
+
+    const std::size_t waiting = world_.log.size() - next_;
+    protocol::Batch batch;
+    Commits commits = 0;
+    for (std::size_t count = waiting == 0 ? 0 : 1 + stage.choose(waiting); count > 0; --count, ++next_) {
+      const auto [id, write] = world_.log[next_];
+      batch.entries.push_back({.transaction = id, .commit = World::offset_of(next_), .changes = {change_of(write)}});
+      stage.record({}, std::to_string(static_cast<int>(write)));
+      commits |= id;
+    }
+    stage.record(commits == 0 ? "" : "gets " + spell(commits) + " from the log", std::to_string(alarms_));
+    batch.through = database_.delivered_ = World::offset_of(next_);
+    return batch;
+  }
+
+  void confirm(protocol::Offset offset) override {
+    if (held() && world_.scenario.log_discarded) world_.log_start = std::max(world_.log_start, offset);
+  }
+
+ private:
+  bool held() const { return holder_ == world_.log_holder; }
+
+  StagedDatabase& database_;
+  World& world_;
+  std::uint64_t holder_;
+  std::uint64_t alarms_;
+  protocol::Offset start_;
+  std::size_t next_ = 0;
+};
+
+StagedDatabase::StagedDatabase(Stage& stage, World& world, const fakes::ManualClock& clock)
+    : stage_(stage), world_(world), clock_(clock), crashes_(world.crashes) {
+  stage.record({}, std::to_string(crashes_));
+}
+
+void StagedDatabase::query() {
+  stage_.pause();
+  if (crashes_ != world_.crashes) throw ConnectionError("the database closed the connection");
+}
+
+std::unique_ptr<protocol::ChangeLog> StagedDatabase::follow(const protocol::FollowOptions& options) {
+  query();
+  if (world_.log_holder % 2 == 1) throw protocol::LogBusy("another follower has the log");
+  return std::make_unique<Log>(*this, options.from);
+}
+
+std::vector<bool> StagedDatabase::visible(std::span<const protocol::TransactionId> transactions) {
+  query();
+  awaited_ = 0;
+  std::vector<bool> answers;
+  for (const protocol::TransactionId transaction : transactions) {
+    const auto id = static_cast<Commits>(transaction);
+    answers.push_back((id & world_.visible) != 0 || world_.breaks(Breach::no_gate));
+    if (!answers.back()) awaited_ |= id;
+    stage_.record(fmt::format("{} {} at the gate", answers.back() ? "passes" : "holds", spell(id)));
+  }
+  return answers;
+}
+
+protocol::Barrier StagedDatabase::barrier() {
+  if (!next_barrier_) query();
+  protocol::Position position = world_.end_of_log();
+  position.offset = std::exchange(next_barrier_, std::nullopt).value_or(position.offset);
+  stage_.record(fmt::format("takes the barrier {}", position.offset));
+  return {position};
+}
+
+protocol::Review StagedDatabase::review(protocol::Depth /*depth*/) {
+  static const std::shared_ptr<const protocol::Schema> schema = make_schema();
+  return {schema};
+}
+
+std::vector<protocol::FoundRow> StagedDatabase::lookup(protocol::LookupId /*query*/,
+                                                       std::span<const protocol::Values> /*arguments*/) {
+  query();
+  if (world_.breaks(Breach::applied_ahead_of_lookup)) next_barrier_ = delivered_;
+  const bool linked = !world_.shows(Write::remove_actor);
+  stage_.record(linked ? "finds the actor in film 1" : "finds the actor in no film");
+  if (!linked) return {};
+  return {{.values = {"1"}}};
+}
+
+}  // namespace freshet::explorer

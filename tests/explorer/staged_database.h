@@ -1,0 +1,48 @@
+#pragma once
+
+#include "explorer/stage.h"
+#include "explorer/world.h"
+#include "fakes/manual_clock.h"
+#include "protocol/database.h"
+#include "rules/rule.h"
+
+namespace freshet::explorer {
+
+/// The rules that Write describes.
+const rules::Rules& staged_rules();
+
+/// The follower's link to the world's database and its log. Each query is a step.
+class StagedDatabase final : public protocol::Database {
+ public:
+  /// What one of the world's alarms puts on the follower's clock. Nothing else comes near it.
+  static constexpr Duration kAlarmJump = std::chrono::hours(1);
+
+  StagedDatabase(Stage& stage, World& world, const fakes::ManualClock& clock);
+
+  std::unique_ptr<protocol::ChangeLog> follow(const protocol::FollowOptions& options) override;
+  std::vector<bool> visible(std::span<const protocol::TransactionId> transactions) override;
+  protocol::Barrier barrier() override;
+  void nudge() override {}
+  protocol::Review review(protocol::Depth depth) override;
+  bool never_written(protocol::RelationId /*relation*/) override { return false; }
+  std::vector<protocol::FoundRow> lookup(protocol::LookupId query,
+                                         std::span<const protocol::Values> arguments) override;
+
+  /// Takes the next barrier now.
+  void take_barrier_early() { next_barrier_ = barrier().position.offset; }
+
+ private:
+  class Log;
+
+  void query();
+
+  Stage& stage_;
+  World& world_;
+  const fakes::ManualClock& clock_;
+  std::uint64_t crashes_;
+  Commits awaited_ = 0;
+  protocol::Offset delivered_ = 0;
+  std::optional<protocol::Offset> next_barrier_;
+};
+
+}  // namespace freshet::explorer

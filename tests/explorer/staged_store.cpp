@@ -1,0 +1,199 @@
+#include "explorer/staged_store.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "base/error.h"
+#include "protocol/guard.h"
+#include "protocol/watermark.h"
+
+namespace freshet::explorer {
+namespace {
+
+using protocol::guard_key;
+
+std::string summary(const std::string& watermark) {
+  if (watermark.empty()) return "no watermark";
+  const protocol::Watermark mark = protocol::Watermark::decode(watermark);
+  return fmt::format("the watermark (begun {}, applied {}, {} to sweep)", mark.begun, mark.applied,
+                     mark.purging.size() + mark.sweeping.size());
+}
+
+std::string summary(const protocol::Seen& seen) {
+  using State = protocol::Seen::State;
+  return seen.state == State::cached ? seen.value.value_or("no row") : seen.state == State::leased ? "leased" : "empty";
+}
+
+}  // namespace
+
+StagedStore::StagedStore(Stage& stage, World& world, Link link, std::string owner)
+    : stage_(stage),
+      world_(world),
+      link_(link),
+      owner_(std::move(owner)),
+      server_(world.redis.history),
+      resets_(world.redis_resets) {
+  if (link == Link::single) stage.record({}, server_ + std::to_string(resets_));
+}
+
+void StagedStore::send(std::string_view name, bool writes, const std::function<void()>& command) {
+  enum Fate : std::size_t { answered, request_lost, reply_lost };
+  stage_.pause();
+  if (link_ == Link::single && resets_ != world_.redis_resets) throw ConnectionError("Redis closed the connection");
+  const std::size_t fate = world_.lost_messages > 0 ? stage_.choose(writes ? 3 : 2) : answered;
+  if (fate != request_lost) command();
+  if (fate == answered) return;
+  --world_.lost_messages;
+  stage_.record(fmt::format("loses the {} {}", fate == reply_lost ? "reply to its" : "request for a", name));
+  throw ConnectionError("Redis did not answer");
+}
+
+protocol::Checkpoint StagedStore::read_checkpoint() {
+  protocol::Checkpoint found;
+  send("checkpoint", false, [&] {
+    found = world_.redis.read_checkpoint();
+    stage_.record("reads " + summary(found.watermark), found.watermark + found.manifest);
+  });
+  return found;
+}
+
+bool StagedStore::replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) {
+  bool wrote = false;
+  send("new watermark", true, [&] {
+    const bool same_server = server_ == world_.redis.history || world_.breaks(Breach::applied_on_another_server);
+    wrote = same_server && world_.redis.replace_checkpoint(expected, next);
+    if (wrote && world_.breaks(Breach::begun_lowered)) {
+      world_.redis.set(fakes::MemoryRedis::kWatermarkKey, next.watermark);
+    }
+    stage_.record((wrote ? "stores " : "fails to store ") + summary(next.watermark));
+  });
+  if (!put_off_.empty()) unlink(std::exchange(put_off_, {}));
+  return wrote;
+}
+
+void StagedStore::invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
+  const bool begun_last = world_.breaks(Breach::begun_raised_after_unlink);
+  if (begun && !begun_last) raise_begun(*begun);
+  std::vector<std::string> guards;
+  for (const std::string& key : keys) guards.push_back(guard_key(key));
+  std::vector<std::string> values(keys.begin(), keys.end());
+  if (world_.breaks(Breach::value_unlinked_before_guard)) std::swap(guards, values);
+  if (world_.scenario.migrating) unlink(std::exchange(guards, {}));
+  values.insert(values.begin(), guards.begin(), guards.end());
+  if (world_.breaks(Breach::applied_before_unlink)) {
+    put_off_.insert(put_off_.end(), values.begin(), values.end());
+  } else {
+    unlink(values);
+  }
+  if (begun && begun_last) raise_begun(*begun);
+}
+
+void StagedStore::unlink(const std::vector<std::string>& keys) {
+  if (keys.empty()) return;
+  send("delete", true, [&] {
+    for (const std::string& key : keys) world_.redis.items.erase(key);
+    stage_.record(fmt::format("unlinks {}", fmt::join(keys, " ")));
+  });
+}
+
+void StagedStore::raise_begun(const protocol::Position& begun) {
+  send("higher `begun`", true, [&] {
+    world_.redis.raise_begun(begun);
+    stage_.record(fmt::format("raises begun to {}", begun.offset));
+  });
+}
+
+protocol::ScanPage StagedStore::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
+  protocol::ScanPage page;
+  send("scan", false, [&] {
+    if (world_.breaks(Breach::values_swept_before_guards)) {
+      // Each pass is shown the keys of the other.
+      const bool guards = protocol::is_own_key(glob);
+      for (const std::string_view key : kKeys) {
+        if (!world_.redis.get(guards ? std::string(key) : guard_key(key))) continue;
+        page.keys.push_back(guards ? guard_key(key) : std::string(key));
+      }
+    } else {
+      page = world_.redis.scan(cursor, glob, count);
+    }
+    stage_.record(fmt::format("scans {} and finds [{}]", glob, fmt::join(page.keys, " ")));
+  });
+  return page;
+}
+
+Micros StagedStore::time() {
+  if (before_time) before_time();
+  send("time", false, [&] {
+    world_.redis.clock += Micros(1);
+    stage_.record("reads the shard's clock", std::to_string(world_.redis.clock.count()));
+  });
+  return world_.redis.clock;
+}
+
+protocol::Look StagedStore::look(Keys keys, bool stamped) {
+  protocol::Look look;
+  const auto stamp = [&] {
+    look.stamp = {world_.shown_watermark(), world_.redis.clock};
+    stage_.record("sees " + summary(look.stamp.watermark),
+                  look.stamp.watermark + std::to_string(look.stamp.time.count()));
+  };
+  const bool stamp_last = world_.breaks(Breach::value_read_before_watermark);
+  send("read", false, [&] {
+    look = world_.redis.look(keys, false);
+    if (stamped && !stamp_last) stamp();
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      stage_.record(fmt::format("sees {} as {}", keys[index], summary(look.keys[index])));
+    }
+  });
+  if (stamped && stamp_last) send("read", false, stamp);
+  return look;
+}
+
+protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window) {
+  protocol::Claims claims;
+  std::optional<std::string> earlier;
+  if (world_.breaks(Breach::begun_read_before_lease)) earlier = look({}, true).stamp.watermark;
+  ++leases_;
+  send("lease", true, [&] {
+    claims = world_.redis.lease(keys, lease_name(), window);
+    claims.stamp.watermark = earlier.value_or(world_.shown_watermark());
+    for (std::size_t index = 0; index < keys.size(); ++index) {
+      const bool taken = claims.keys[index] == protocol::Claim::taken;
+      stage_.record(fmt::format("{} {}", taken ? "leases" : "cannot lease", keys[index]),
+                    claims.stamp.watermark + std::to_string(claims.stamp.time.count()));
+    }
+  });
+  return claims;
+}
+
+std::size_t StagedStore::fill(std::span<const protocol::Fill> fills, std::string_view /*lease*/) {
+  std::size_t stored = 0;
+  send("fill", true, [&] {
+    for (const protocol::Fill& fill : fills) {
+      if (world_.breaks(Breach::fill_without_lease)) world_.redis.set(guard_key(fill.key), lease_name());
+      const std::size_t done = world_.redis.fill({&fill, 1}, lease_name());
+      stored += done;
+      stage_.record(
+          fmt::format("{} {} with {}", done == 1 ? "fills" : "may not fill", fill.key, fill.value->value_or("no row")));
+    }
+  });
+  return stored;
+}
+
+void StagedStore::release(Keys keys, std::string_view /*lease*/) {
+  send("release", true, [&] {
+    world_.redis.release(keys, lease_name());
+    stage_.record("releases its lease");
+  });
+}
+
+// The rules never change here, so it does not matter when they are read.
+std::string StagedStore::read_manifest() {
+  std::string manifest = world_.redis.read_manifest();
+  stage_.record({}, manifest);
+  return manifest;
+}
+
+}  // namespace freshet::explorer

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "explorer/stage.h"
+#include "explorer/world.h"
+
+namespace freshet::explorer {
+
+/// One actor's link to the world's Redis. Each command is a step, and may be lost.
+class StagedStore final : public protocol::Store, public protocol::FillStore {
+ public:
+  enum class Link {
+    single,  ///< The follower's, which a failover can end.
+    pooled
+  };
+
+  /// `owner` names this actor's leases, which are random, so that equal states compare equal.
+  StagedStore(Stage& stage, World& world, Link link, std::string owner = {});
+
+  std::string read_watermark() override { return read_checkpoint().watermark; }
+  protocol::Checkpoint read_checkpoint() override;
+  bool replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) override;
+  void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
+  protocol::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  Micros time() override;
+  std::string server() const override { return server_; }
+
+  protocol::Look look(Keys keys, bool stamped) override;
+  protocol::Claims lease(Keys keys, std::string_view lease, Millis window) override;
+  std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
+  void release(Keys keys, std::string_view lease) override;
+  std::string read_manifest() override;
+
+  /// Is called just before each reading of the shard's clock.
+  std::function<void()> before_time;
+
+ private:
+  /// Takes a step in which `command` runs, unless it is lost. One that `writes` can also lose its reply.
+  void send(std::string_view name, bool writes, const std::function<void()>& command);
+  void unlink(const std::vector<std::string>& keys);
+  void raise_begun(const protocol::Position& begun);
+  std::string lease_name() const { return owner_ + " lease " + std::to_string(leases_); }
+
+  Stage& stage_;
+  World& world_;
+  Link link_;
+  std::string owner_;
+  std::string server_;
+  std::uint64_t resets_;
+  int leases_ = 0;
+  std::vector<std::string> put_off_;
+};
+
+}  // namespace freshet::explorer
