@@ -3,6 +3,7 @@ project(freshet VERSION 0.1.0 DESCRIPTION "Keeps Redis consistent with a SQL dat
 
 option(FRESHET_TESTS "Build the tests" OFF)
 option(FRESHET_EXPLORER "Build the interleaving explorer, whose fibers the sanitizers cannot follow" OFF)
+option(FRESHET_EXAMPLES "Build the examples" OFF)
 option(FRESHET_BENCH "Build the benchmarks" OFF)
 option(FRESHET_WERROR "Treat warnings as errors" OFF)
 
@@ -17,6 +18,11 @@ include(cmake/module.cmake)
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+if(FRESHET_EXAMPLES)
+  add_subdirectory(examples)
+  freshet_warnings(prices)
+  freshet_warnings(slow_reader)
+endif()
 if(FRESHET_TESTS OR FRESHET_EXPLORER)
   include(cmake/testing.cmake)
 endif()

@@ -32,4 +32,10 @@ Figures idle(const Options& options);
 /// The time from sending an UPDATE until its key is gone, beside a writer that sends DEL itself.
 Figures latency(const Options& options);
 
+/// The library's `eventual` and `within` hits, beside a bare GET.
+Figures hits(const Options& options);
+
+/// The library's `latest` reads, beside the queries that they would replace, idle and under writes.
+Figures latest(const Options& options);
+
 }  // namespace freshet::bench

@@ -18,8 +18,12 @@ struct Benchmark {
   Figures (*run)(const Options&);
 };
 
-constexpr std::array<Benchmark, 4> kBenchmarks{
-    {{"backlog", backlog}, {"transaction", transaction}, {"idle", idle}, {"latency", latency}}};
+constexpr std::array<Benchmark, 6> kBenchmarks{{{"backlog", backlog},
+                                                {"transaction", transaction},
+                                                {"idle", idle},
+                                                {"latency", latency},
+                                                {"hits", hits},
+                                                {"latest", latest}}};
 
 /// One that fails does not cost the others their figures. Returns whether all is well.
 bool run_chosen(const std::vector<std::string>& chosen, const Options& options) {
@@ -50,7 +54,7 @@ int run_benchmarks(int count, const char* const* arguments) {
   std::vector<std::string> chosen;
   Options options;
 
-  CLI::App cli("Measures the freshet binary on throwaway servers.", "freshet_bench");
+  CLI::App cli("Measures the freshet binary and the library on throwaway servers.", "freshet_bench");
   cli.add_option("names", chosen, "The benchmarks to run; by default, all")->check(CLI::IsMember(names));
   cli.add_option("--scale", options.scale, "The fraction of the full size to run")
       ->check(CLI::Range(0.001, 1.0))

@@ -36,6 +36,7 @@ class Rig {
   const sandbox::PostgresServer& database_server() const { return database_server_; }
   postgres::Connection& database() { return database_; }
   redis::Connection& cache() { return cache_; }
+  std::string cache_url() const { return cache_server_.url(); }
 
   /// Returns as soon as the process exists.
   void start_follower();

@@ -5,7 +5,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp fakes/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
-  FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FRESHET_BINARY="$<TARGET_FILE:freshet_binary>")
+  FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FRESHET_BINARY="$<TARGET_FILE:freshet_binary>"
+  FRESHET_BUILD_DIR="${PROJECT_BINARY_DIR}" FRESHET_CMAKE="${CMAKE_COMMAND}" FRESHET_CXX_FLAGS="${CMAKE_CXX_FLAGS}")
 target_link_libraries(test_support PUBLIC
   freshet::sql freshet_app freshet_sandbox freshet_follower freshet_postgres freshet_redis freshet_net freshet_rules
   freshet_protocol freshet_base nlohmann_json::nlohmann_json GTest::gmock rapidcheck)
