@@ -14,6 +14,8 @@
 #include "base/text.h"
 #include "bench/benchmarks.h"
 #include "bench/rig.h"
+#include "protocol/guard.h"
+#include "redis/commands.h"
 
 namespace freshet::bench {
 namespace {
@@ -21,7 +23,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::int64_t kReadRows = 10'000;
-constexpr Duration kSlice = 200ms;
+constexpr Duration kSlice = 100ms;
 constexpr Duration kWriteEvery = 2ms;
 
 /// Reads one row. Each thread has a number of its own, from zero.
@@ -54,7 +56,7 @@ double reads_a_second(const Reading& reading, std::size_t threads) {
 std::vector<double> take_turns(const std::vector<Reading>& readings, std::size_t threads, const Options& options) {
   std::vector<std::vector<double>> rates(readings.size());
   for (const Reading& reading : readings) reads_a_second(reading, threads);
-  for (std::int64_t turn = 0; turn < options.scaled(25); ++turn) {
+  for (std::int64_t turn = 0; turn < options.scaled(60); ++turn) {
     for (std::size_t index = 0; index < readings.size(); ++index) {
       rates[index].push_back(reads_a_second(readings[index], threads));
     }
@@ -80,6 +82,13 @@ class Library {
       };
       cache_.get(Rig::key(id), load, options);
     };
+  }
+
+  void cache_every_row() {
+    rig.settle();
+    const Reading reading = at(Freshness::eventual());
+    for (std::int64_t id = 1; id <= kReadRows; ++id) reading(0, id);
+    hit_rate();
   }
 
   /// The share of the reads since the last call that were hits.
@@ -125,8 +134,13 @@ Figures hits(const Options& options) {
     std::deque<redis::Connection> connections;
     while (connections.size() < threads) connections.emplace_back(library.rig.cache().endpoint());
     const Reading get = [&](std::size_t thread, std::int64_t id) { connections[thread].call({"GET", Rig::key(id)}); };
-    const std::vector<double> rates =
-        take_turns({get, library.at(Freshness::eventual()), library.at(Freshness::within(1s))}, threads, options);
+    // What `within` sends, with none of the library around it.
+    const Reading commands = [&, mark = redis::watermark_key(kSourceName)](std::size_t thread, std::int64_t id) {
+      const std::string key = Rig::key(id);
+      connections[thread].run(redis::Pipeline().add({"MGET", key, protocol::guard_key(key), mark}).add({"TIME"}));
+    };
+    const std::vector<double> rates = take_turns(
+        {get, library.at(Freshness::eventual()), library.at(Freshness::within(1s)), commands}, threads, options);
     const double hit_rate = library.hit_rate();
     if (hit_rate < 0.999) throw Error(fmt::format("only {:.1f}% of the reads were hits", 100 * hit_rate));
     for (const std::size_t index : {1U, 2U}) {
@@ -135,6 +149,8 @@ Figures hits(const Options& options) {
       figure.target = ">= 0.9";
       figure.met = rates[index] >= 0.9 * rates[0];
     }
+    figures.push_back(rate_figure(fmt::format("within's commands alone, {}", counted(threads, "thread")), rates[3], 1,
+                                  "bare GET", rates[0]));
   }
   return figures;
 }
@@ -165,6 +181,7 @@ Figures latest(const Options& options) {
         prepared("select i.name, s.name, quantity from item i join stock on item = i.id join store s on s.id = store"
                  " where i.id = $1")};
     for (const bool writing : {false, true}) {
+      library.cache_every_row();
       std::atomic<bool> over = !writing;
       std::future<double> writes = std::async(std::launch::async, write_until, std::cref(over), std::ref(library.rig));
       std::future<std::vector<double>> turns = std::async(std::launch::async, take_turns, readings, threads, options);

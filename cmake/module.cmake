@@ -32,6 +32,8 @@ function(freshet_module name)
   add_library(freshet_${name} STATIC ${sources})
   target_include_directories(freshet_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(freshet_${name} ${ARGN})
+  # The shared libraries export none of a module's functions, so calls between them can be direct.
+  target_compile_options(freshet_${name} PRIVATE -fno-semantic-interposition)
   freshet_warnings(freshet_${name})
   foreach(script IN LISTS scripts)
     freshet_embed(freshet_${name} ${script})

@@ -70,8 +70,7 @@ void check_url(const std::string& url) {
   if (parsed == nullptr) {
     throw ConfigError(
         "the database URL is malformed or has an unknown option. Write it as "
-        "postgres://user:password@host:5432/database, "
-        "and percent-encode any special character.");
+        "postgres://user:password@host:5432/database, and percent-encode any special character.");
   }
   PQconninfoFree(parsed);
 }

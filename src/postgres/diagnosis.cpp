@@ -106,8 +106,8 @@ Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspec
   if (!facts.retention_capped) {
     diagnosis.warnings.emplace_back(
         "max_slot_wal_keep_size is unlimited, so the log fills the disk if no follower runs. Past a limit, Freshet "
-        "purges "
-        "and goes on. Run, for instance: ALTER SYSTEM SET max_slot_wal_keep_size = '10GB'; SELECT pg_reload_conf();");
+        "purges and goes on. Run, for instance: ALTER SYSTEM SET max_slot_wal_keep_size = '10GB'; SELECT "
+        "pg_reload_conf();");
   }
   return diagnosis;
 }
@@ -118,9 +118,8 @@ std::string retention_problem(const Slot& slot, const std::string& name, std::ui
   }
   if (slot.retained <= alarm) return {};
   return fmt::format(
-      "the replication slot {} retains {} of log, over the retention_alarm of {}. Get a follower to catch up, end any "
-      "long "
-      "transaction, or run `freshet teardown`, before the disk fills.",
+      "the replication slot {} retains {} of log, over the retention_alarm of {}. Get a follower to catch up, end "
+      "any long transaction, or run `freshet teardown`, before the disk fills.",
       quoted(name), format_bytes(slot.retained), format_bytes(alarm));
 }
 

@@ -16,11 +16,9 @@ namespace freshet::postgres {
 
 const std::string_view kWithoutTrigger =
     "Without it the follower reads the catalog each time it moves the watermark, which is slower; it misses a "
-    "partition "
-    "that comes and goes while it is not looking; and a migration that drops a published table's primary key makes "
-    "updates "
-    "on that table fail until the follower has mended it. To add it, have a superuser run the output of `freshet setup "
-    "--print`.";
+    "partition that comes and goes while it is not looking; and a migration that drops a published table's primary "
+    "key makes updates on that table fail until the follower has mended it. To add it, have a superuser run the "
+    "output of `freshet setup --print`.";
 
 namespace {
 

@@ -6,6 +6,8 @@
 namespace freshet::redis {
 namespace {
 
+constexpr std::size_t kUsualPipelineBytes = 256;
+
 void append_resp_header(std::string& bytes, char marker, std::size_t count) {
   std::array<char, 24> header;  // The marker, up to 20 digits and the line's end.
   header[0] = marker;
@@ -24,6 +26,7 @@ Pipeline& Pipeline::add(std::initializer_list<std::string_view> arguments) {
 }
 
 void Pipeline::begin(std::size_t arguments) {
+  if (commands_ == 0) bytes_.reserve(kUsualPipelineBytes);
   append_resp_header(bytes_, '*', arguments);
   ++commands_;
 }

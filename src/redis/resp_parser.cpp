@@ -151,6 +151,8 @@ std::optional<Reply> RespParser::begin_aggregate(Reply::Type type, std::string_v
   }
   if (count > 0) {
     open_.push_back({.value = {.type = type}, .missing = count, .is_attribute = is_attribute});
+    // Not all of `count`, which a peer can claim without sending anything.
+    open_.back().value.elements.reserve(std::min<std::size_t>(count, 8));
   } else if (!is_attribute) {
     return Reply{.type = type};
   }
