@@ -14,7 +14,8 @@ if stored:sub(1, 20) ~= expected:sub(1, 20) or stored:sub(37) ~= expected:sub(37
   return 0
 end
 local begun = stored:sub(21, 36)
-if stored:sub(1, 20) == watermark:sub(1, 20) and #begun == 16 and begun:find('^%x+$') and begun > watermark:sub(21, 36) then
+local same_era = stored:sub(1, 20) == watermark:sub(1, 20)
+if same_era and #begun == 16 and begun:find('^%x+$') and begun > watermark:sub(21, 36) then
   watermark = stored:sub(1, 36) .. watermark:sub(37)
 end
 
