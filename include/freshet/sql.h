@@ -18,6 +18,9 @@ struct Options {
 
   /// For one statement, unless its Miss has an earlier deadline.
   std::chrono::milliseconds timeout = std::chrono::seconds(5);
+
+  /// For taking a position. Keep it under half of the Cache's timeout, so that a read that gets none can still load.
+  std::chrono::milliseconds position_timeout = std::chrono::seconds(1);
 };
 
 /// Values for a query's `:name` parameters, as text. They are bound, never pasted.

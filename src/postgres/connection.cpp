@@ -162,6 +162,9 @@ Result Connection::finish(Instant deadline) {
     Result next(PQgetResult(connection_.get()));
     if (next.get() == nullptr) break;
     last = std::move(next);
+    const ExecStatusType status = PQresultStatus(last.get());
+    // libpq would report either of these for ever.
+    if (status == PGRES_COPY_OUT || status == PGRES_COPY_IN) fail("COPY cannot be used here. Write it as a SELECT.");
   }
   if (PQresultStatus(last.get()) != PGRES_FATAL_ERROR) return last;
   const std::string message = one_line(error_field(last, PG_DIAG_MESSAGE_PRIMARY));

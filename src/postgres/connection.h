@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -8,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include <map>
 #include "base/time.h"
 #include "postgres/result.h"
 

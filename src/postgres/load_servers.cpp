@@ -1,7 +1,5 @@
 #include "postgres/load_servers.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "base/log.h"
@@ -21,14 +19,10 @@ constexpr const char* kReplicaState =
     " lpad(upper(to_hex(greatest(timeline_id, min_recovery_end_timeline))), 8, '0')"
     " from pg_control_system(), pg_control_checkpoint(), pg_control_recovery()";
 
-Result run_alone(Connection& connection, const LoadQuery& query) {
-  Result result = connection.query(query.sql, query.parameters);
-  if (connection.in_transaction()) {
-    // Every later load on this connection would read its old snapshot.
-    connection.execute("rollback");
-    throw ConfigError("a load may not begin a transaction. Make it one query.");
-  }
-  return result;
+Pool<LoadSession>::Open opener(const std::string& url, bool standby) {
+  return [url, standby](Instant deadline) {
+    return std::make_unique<LoadSession>(ConnectOptions{.url = url, .standby = standby, .deadline = deadline});
+  };
 }
 
 }  // namespace
@@ -46,21 +40,8 @@ LoadServers::LoadServers(LoadServerOptions options)
   }
 }
 
-Pool<Connection>::Open LoadServers::opener(const std::string& url, bool standby) const {
-  return [url, standby, timeout = options_.timeout](Instant deadline) {
-    auto connection =
-        std::make_unique<Connection>(ConnectOptions{.url = url, .standby = standby, .deadline = deadline});
-    // These are the application's queries, so they wait for locks, and see the rows, that its others do.
-    connection->execute(
-        fmt::format("reset lock_timeout; reset row_security; set default_transaction_read_only = on;"
-                    "set statement_timeout = {}",
-                    std::min<Millis>(timeout, std::chrono::days(1)).count()));
-    return connection;
-  };
-}
-
 protocol::Position LoadServers::barrier() {
-  const Instant deadline = now() + options_.timeout;
+  const Instant deadline = now() + options_.position_timeout;
   return positions_.use(deadline, [deadline](PositionSession& session) {
     session.connection.set_deadline(deadline);
     const protocol::Barrier barrier = session.positions.barrier();
@@ -71,15 +52,16 @@ protocol::Position LoadServers::barrier() {
 
 Result LoadServers::load(const LoadQuery& query) {
   const Instant deadline = std::min(query.deadline, now() + options_.timeout);
-  // A replica that hangs must leave the primary time to answer.
+  // A replica that hangs must leave the primary time to answer. Once it has shown life, the query gets all the time.
   const Instant replica_deadline = now() + (deadline - now()) / 2;
   const std::size_t first = turn_++;
   for (std::size_t tried = 0; query.replica_floor && tried < replicas_.size() && now() < replica_deadline; ++tried) {
     Replica& replica = replicas_[(first + tried) % replicas_.size()];
     if (!replica.breaker.allows(options_.timeout)) continue;
     try {
-      std::optional<Result> result = replica.pool.use(replica_deadline, [&](Connection& connection) {
-        return load_from_replica(connection, query, replica_deadline);
+      std::optional<Result> result = replica.pool.use(replica_deadline, [&](LoadSession& session) {
+        session.connection().set_deadline(replica_deadline);
+        return load_from_replica(session, query, deadline);
       });
       replica.breaker.succeeded();
       if (result) return std::move(*result);
@@ -92,18 +74,18 @@ Result LoadServers::load(const LoadQuery& query) {
       replica.breaker.succeeded();
     }
   }
-  return primary_.use(deadline, [&](Connection& connection) {
-    connection.set_deadline(deadline);
-    return run_alone(connection, query);
-  });
+  return primary_.use(deadline,
+                      [&](LoadSession& session) { return session.load(query.sql, query.parameters, deadline); });
 }
 
-std::optional<Result> LoadServers::load_from_replica(Connection& replica, const LoadQuery& query, Instant deadline) {
-  replica.set_deadline(deadline);
-  const Result state = replica.query_often(kReplicaState);
+std::optional<Result> LoadServers::load_from_replica(LoadSession& replica, const LoadQuery& query, Instant deadline) {
+  replica.limit_statements(deadline);
+  const Result state = replica.connection().query_often(kReplicaState);
   if (!state.flag(0, 0) || parse_lsn(state.text(0, 1)) < query.replica_floor->offset) return std::nullopt;
-  Result result = run_alone(replica, query);
-  if (!primary_shows_as_much(replica, state.text(0, 2), query.replica_floor->era, deadline)) return std::nullopt;
+  Result result = replica.load(query.sql, query.parameters, deadline);
+  if (!primary_shows_as_much(replica.connection(), state.text(0, 2), query.replica_floor->era, deadline)) {
+    return std::nullopt;
+  }
   return result;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/breaker.h"
 #include "base/pool.h"
+#include "postgres/load_session.h"
 #include "postgres/positions.h"
 
 namespace freshet::postgres {
@@ -18,6 +19,7 @@ struct LoadServerOptions {
   std::vector<std::string> replicas;
   std::size_t connections = 1;
   Millis timeout{};
+  Millis position_timeout{};
 };
 
 struct LoadQuery {
@@ -47,18 +49,17 @@ class LoadServers {
     Positions positions;
   };
   struct Replica {
-    Replica(std::size_t size, Pool<Connection>::Open open) : pool(size, std::move(open)) {}
+    Replica(std::size_t size, Pool<LoadSession>::Open open) : pool(size, std::move(open)) {}
 
-    Pool<Connection> pool;
+    Pool<LoadSession> pool;
     Breaker breaker{std::chrono::seconds(2)};
   };
 
-  Pool<Connection>::Open opener(const std::string& url, bool standby) const;
-  std::optional<Result> load_from_replica(Connection& replica, const LoadQuery& query, Instant deadline);
+  std::optional<Result> load_from_replica(LoadSession& replica, const LoadQuery& query, Instant deadline);
   bool primary_shows_as_much(Connection& replica, const std::string& history, const std::string& era, Instant deadline);
 
   LoadServerOptions options_;
-  Pool<Connection> primary_;
+  Pool<LoadSession> primary_;
   Pool<PositionSession> positions_;  ///< Its own, so that a barrier never queues behind slow loads.
   std::deque<Replica> replicas_;
   std::atomic<std::size_t> turn_ = 0;

@@ -74,6 +74,7 @@ void ViaQuery::describe(Connection& connection, const Catalog& catalog) {
 
 std::vector<std::string> ViaQuery::bind(std::span<const protocol::Values> arguments) const {
   std::vector<std::string> numbers;
+  numbers.reserve(arguments.size());
   for (std::size_t row = 0; row < arguments.size(); ++row) numbers.push_back(std::to_string(row));
   std::vector<std::string> parameters{"{" + join(numbers, ",") + "}"};
   for (std::size_t index = 0; index < dependency_->via->parameters().size(); ++index) {

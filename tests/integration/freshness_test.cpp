@@ -174,6 +174,17 @@ TEST_F(ReadingFromAReplica, NeverShowsACommitThatThePrimaryStillHolds) {
   EXPECT_TRUE(replica_comes_to_serve("11"));
 }
 
+TEST_F(ReadingFromAReplica, GivesItsQueryTheWholeDeadline) {
+  ASSERT_TRUE(replica_comes_to_serve("10"));
+  const Position floor = database.position();
+  const Loader limit =
+      database.loader("select setting from pg_settings where name = 'statement_timeout' and pg_is_in_recovery()");
+  Value granted;
+  ASSERT_TRUE(
+      eventually([&] { return (granted = limit({.deadline = now() + 40s, .replica_position = floor})).has_value(); }));
+  EXPECT_THAT(std::stoi(granted.value()), AllOf(testing::Gt(20'000), testing::Le(40'000)));
+}
+
 TEST_F(ReadingFromAReplica, PassesOverOneThatIsPromotedOrDown) {
   ASSERT_TRUE(replica_comes_to_serve("10"));
   standby->promote();
@@ -206,6 +217,34 @@ TEST(SqlDatabase, GivesUpAtTheDeadlineAndGoesOn) {
   EXPECT_THROW(count({.deadline = now() + 100ms}), Error);
   shop.sql("commit");
   EXPECT_EQ(count({}), "3");
+}
+
+TEST(SqlDatabase, LoadsThatTimeOutLeaveNoBackendWaiting) {
+  Shop shop;
+  const Loader count = patient_database(shop.source_url).loader("select count(*) from item");
+  shop.sql("begin; lock item");
+  for (int load = 0; load < 5; ++load) EXPECT_THROW(count({.deadline = now() + 50ms}), Error);
+  // Backends that were only hung up on would all wait out the database's own, patient, timeout.
+  EXPECT_TRUE(sandbox::poll_until([&] { return shop.admin("select from pg_locks where not granted").rows() == 0; },
+                                  kPatience / 2));
+}
+
+TEST(SqlDatabase, APositionHasATimeoutOfItsOwn) {
+  Shop shop;
+  const sql::Database database({.url = shop.source_url, .timeout = 1h, .position_timeout = 2s});
+  database.position();
+  const auto backend = static_cast<pid_t>(
+      shop.admin("select pid from pg_stat_activity where usename = 'app' order by backend_start desc").number(0, 0));
+  ::kill(backend, SIGSTOP);
+  EXPECT_THROW(database.position(), ConnectionError);
+  ::kill(backend, SIGCONT);
+}
+
+TEST(SqlDatabase, RefusesCopyAndGoesOn) {
+  Shop shop;
+  const sql::Database database = patient_database(shop.source_url);
+  EXPECT_THAT([&] { database.rows({}, "copy item to stdout"); }, testing::ThrowsMessage<Error>(HasSubstr("SELECT")));
+  EXPECT_EQ(database.loader("select count(*) from item")({}), "3");
 }
 
 TEST(SqlDatabase, NeverLeavesASnapshotOpenForTheNextLoad) {

@@ -23,7 +23,8 @@ inline Options patient_options(const std::string& redis_url) {
 }
 
 inline sql::Database patient_database(const std::string& url, const std::vector<std::string>& replicas = {}) {
-  return sql::Database({.url = url, .replicas = replicas, .timeout = std::chrono::duration_cast<Millis>(kPatience)});
+  const auto patience = std::chrono::duration_cast<Millis>(kPatience);
+  return sql::Database({.url = url, .replicas = replicas, .timeout = patience, .position_timeout = patience});
 }
 
 inline Loader returning(const Value& value) {

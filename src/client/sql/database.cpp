@@ -12,8 +12,9 @@ namespace {
 
 postgres::LoadServerOptions server_options(const Options& options) {
   client::require_duration("timeout", options.timeout);
+  client::require_duration("position_timeout", options.position_timeout);
   if (options.connections == 0) throw ConfigError("connections is 0, so nothing could be loaded. Make it at least 1.");
-  return {options.url, options.replicas, options.connections, options.timeout};
+  return {options.url, options.replicas, options.connections, options.timeout, options.position_timeout};
 }
 
 std::vector<std::string> values_for(const rules::SqlTemplate& query, const Parameters& parameters) {
