@@ -19,10 +19,12 @@ enum class Strategy {
   /// Update SQL, then DEL. Stale until the DEL; for good if the writer dies first, or a slow reader stores late.
   delete_after,
 
-  /// DEL, update SQL, sleep, DEL. Every write is slow, and a reader that is slower than the sleep still stores late.
+  /// DEL, update SQL, sleep, DEL. Every write is slow, its writer can die before the second DEL, and a reader that is
+  /// slower than the sleep still stores late.
   double_delete,
 
-  /// The same, but the second DEL waits in a queue in Redis. Writes are quick; the slow reader remains.
+  /// The same, but the second DEL waits in a queue in Redis. Writes are quick; the slow reader remains, and so does a
+  /// writer that dies before it has queued.
   double_delete_queued,
 };
 

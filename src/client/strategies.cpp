@@ -3,19 +3,20 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/breaker.h"
 #include "base/log.h"
 #include "client/arguments.h"
+#include "protocol/guard.h"
 #include "redis/delete_queue.h"
 
 namespace freshet::strategies {
 namespace {
 
-const Options& checked_classic(const Options& options) {
+void check_options(const Options& options) {
   client::require_name(options.name);
   client::require_duration("ttl", options.ttl);
   client::require_duration("delay", options.delay, Millis(0));
   client::require_duration("redis_timeout", options.redis_timeout);
-  return options;
 }
 
 }  // namespace
@@ -33,21 +34,30 @@ struct ClassicCache::State {
   void work_off_queue(const std::stop_token& stop) {
     // Looking at least once in each delay finds a new entry before it is due, whoever queued it.
     const Millis longest = std::clamp(options.delay, Millis(5), Millis(250));
+    Breaker quiet(std::chrono::seconds(10));
     for (Millis pause{}; sleep_unless_stopped(pause, stop);) {
       try {
         pause = std::min(queue.work().value_or(longest), longest);
       } catch (const Error& error) {
-        log::debug("the queued deletes have to wait: {}", error.what());
+        if (quiet.allows({})) {
+          quiet.failed();
+          log::warning("freshet: the queued deletes have to wait: {}", error.what());
+        }
         pause = Millis(250);
       }
     }
   }
 
-  redis::Pipeline set(std::string_view key, std::string_view value) const {
-    return redis::Pipeline().add({"SET", key, value, "PX", std::to_string(options.ttl.count())});
+  redis::Pipeline set(redis::Pipeline pipeline, std::string_view key, std::string_view value) const {
+    pipeline.add({"SET", key, value, "PX", std::to_string(options.ttl.count())});
+    return pipeline;
   }
 
-  void remove(std::string_view key) { redis.run(redis::Pipeline().add({"UNLINK", key})); }
+  // During a migration a freshet::Cache reads the same keys, and its guard may hold "no such row" or a lease.
+  void remove(std::string_view key) { redis.run(redis::Pipeline().add({"UNLINK", protocol::guard_key(key), key})); }
+  void replace(std::string_view key, std::string_view value) {
+    redis.run(set(redis::Pipeline().add({"UNLINK", protocol::guard_key(key)}), key, value));
+  }
 
   void before_update(std::string_view key) {
     using enum Strategy;
@@ -61,7 +71,7 @@ struct ClassicCache::State {
     const Strategy strategy = options.strategy;
     if (strategy == ttl_only || strategy == delete_before) return;
     if (strategy == overwrite && value) {
-      redis.run(set(key, *value));
+      replace(key, *value);
       return;
     }
     // A full queue makes the writer wait instead.
@@ -76,7 +86,10 @@ struct ClassicCache::State {
   std::jthread worker;
 };
 
-ClassicCache::ClassicCache(const Options& options) : state_(std::make_shared<State>(checked_classic(options))) {}
+ClassicCache::ClassicCache(const Options& options) {
+  check_options(options);
+  state_ = std::make_shared<State>(options);
+}
 
 Value ClassicCache::get(std::string_view key, const Loader& loader) const {
   client::require_key(key);
@@ -90,7 +103,7 @@ Value ClassicCache::get(std::string_view key, const Loader& loader) const {
   redis::Reply cached = ask(redis::Pipeline().add({"GET", key}));
   if (cached.type != redis::Reply::Type::null) return std::move(cached.text);
   Value loaded = loader({.key = std::string(key)});
-  if (loaded) ask(state_->set(key, *loaded));
+  if (loaded) ask(state_->set({}, key, *loaded));
   return loaded;
 }
 

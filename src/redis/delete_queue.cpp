@@ -33,7 +33,8 @@ std::optional<Millis> DeleteQueue::work() {
     next = std::max(Millis(0), Millis(number_in(element(entries, index + 1))) - time);
     if (next > Millis(0)) break;
     const std::string_view entry = entries.elements[index].text;
-    deletes.add({"UNLINK", entry.substr(std::min(kTagSize, entry.size()))}).add({"ZREM", key_, entry});
+    const std::string_view key = entry.substr(std::min(kTagSize, entry.size()));
+    deletes.add({"UNLINK", protocol::guard_key(key), key}).add({"ZREM", key_, entry});
   }
   if (deletes.commands() > 0) client_.run(deletes);
   return next;

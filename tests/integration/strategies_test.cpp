@@ -116,6 +116,23 @@ TEST_F(Classic, AQueuedDeleteOutlivesItsWriter) {
   EXPECT_EQ(read_at_rest(survivor), "new");
 }
 
+TEST_F(Classic, AWriteEndsTheAbsenceAndTheLeaseOfACacheBesideIt) {
+  const Cache guarded(patient_options(server.url()));
+  for (const Strategy strategy : std::span(kEveryStrategy).subspan(1)) {
+    const ClassicCache cache = cache_with(strategy);
+    guarded.get("item:1", returning(std::nullopt));
+    write(cache, "new");
+    ASSERT_TRUE(eventually([&] { return queued() == 0; }));
+    EXPECT_EQ(guarded.get("item:1", loader), "new") << static_cast<int>(strategy);
+
+    guarded.invalidate({"item:1"});
+    SlowRead slow(guarded, "item:1", loader);
+    write(cache, "newer");
+    slow.finish();
+    EXPECT_EQ(read_at_rest(cache), "newer") << static_cast<int>(strategy);
+  }
+}
+
 TEST_F(Classic, TheQueueIsBounded) {
   redis::DeleteQueue queue(client, "freshet", 2);
   EXPECT_TRUE(queue.add("a", 1h) && queue.add("a", 1h));
