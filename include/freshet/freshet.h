@@ -25,7 +25,7 @@ struct Miss {
   /// The read should be over by then. Freshet cannot interrupt a loader, so pass it on to the query.
   std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max();
 
-  /// A replica may serve the load once it has replayed this. Nothing: only the primary may.
+  /// For sql::Database::rows(), which alone can tell whether a replica is fit. Any other query goes to the primary.
   std::optional<Position> replica_position = {};
 };
 
@@ -42,8 +42,8 @@ struct Options {
   /// The follower's `name`.
   std::string name = "freshet";
 
-  /// Returns a position that covers every commit visible at the call: see sql::Database::position_source().
-  /// latest() needs it. It may be called from several threads at once.
+  /// sql::Database::position_source(), or a function around it. latest() needs it. It may be called from several
+  /// threads at once, and a read's deadline does not interrupt it.
   std::function<Position()> position = {};
 
   /// The most loaders that run at once, so that losing Redis or the follower cannot flood the database.
@@ -52,7 +52,8 @@ struct Options {
   /// A read's deadline, from its start.
   std::chrono::milliseconds timeout = std::chrono::seconds(5);
 
-  /// For each request to Redis. After one fails, reads do without Redis for a moment.
+  /// For each request to Redis, and at most a quarter of `timeout`. After one fails, reads do without Redis for a
+  /// moment.
   std::chrono::milliseconds redis_timeout = std::chrono::milliseconds(500);
 
   /// How long after() and latest() wait for the follower before they load.
@@ -101,7 +102,7 @@ class Cache {
   Value get(std::string_view key, const Loader& loader, const ReadOptions& options = {}) const;
 
   /// As get() for each of `keys`, of which there may be kMaxBatch. The hits take one round trip. `loader` is called
-  /// once for all the misses, and again only for keys that another reader was loading.
+  /// once for all the misses, and again only for keys that had to wait: for the follower, or for another reader.
   std::vector<Value> get_many(const std::vector<std::string>& keys, const BatchLoader& loader,
                               const ReadOptions& options = {}) const;
 

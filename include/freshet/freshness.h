@@ -15,7 +15,7 @@ class Position {
   /// Reads what text() gave. Throws ConfigError.
   static Position parse(std::string_view text);
 
-  /// Up to 200 ASCII letters, digits and hyphens. Its form is not fixed.
+  /// ASCII letters, digits and hyphens. Its form and its length are not fixed.
   const std::string& text() const { return text_; }
 
   /// Whether this stands for every commit that `other` does. Across a crash or a failover, neither covers the other.

@@ -20,7 +20,7 @@ std::function<void(const std::exception&)> log_now_and_then() {
   };
 }
 
-const Options& checked(const Options& options) {
+void check_options(const Options& options) {
   client::require_name(options.name);
   client::require_duration("timeout", options.timeout);
   client::require_duration("redis_timeout", options.redis_timeout);
@@ -28,7 +28,11 @@ const Options& checked(const Options& options) {
   client::require_duration("fill_wait", options.fill_wait, Millis(0));
   client::require_duration("fill_window", options.fill_window);
   if (options.max_loads == 0) throw ConfigError("max_loads is 0, so nothing could be loaded. Make it at least 1.");
-  return options;
+}
+
+/// Waiting takes up to half of a read's time. A request that hangs after that must still leave some for the load.
+Millis redis_timeout(const Options& options) {
+  return std::clamp(options.timeout / 4, Millis(1), options.redis_timeout);
 }
 
 protocol::ReaderOptions reader_options(const Options& options) {
@@ -53,8 +57,7 @@ Miss miss_for(std::string_view key, const protocol::LoadRequest& request) {
 struct Cache::State {
   explicit State(const Options& options)
       : has_positions(options.position != nullptr),
-        store(redis::Endpoint::parse(options.redis_url), options.name,
-              std::min(options.redis_timeout, options.timeout)),
+        store(redis::Endpoint::parse(options.redis_url), options.name, redis_timeout(options)),
         reader(store, clock, reader_options(options)) {}
 
   protocol::Level level_of(const Freshness& freshness) const {
@@ -80,7 +83,10 @@ struct Cache::State {
   protocol::Reader reader;
 };
 
-Cache::Cache(const Options& options) : state_(std::make_shared<State>(checked(options))) {}
+Cache::Cache(const Options& options) {
+  check_options(options);
+  state_ = std::make_shared<State>(options);
+}
 
 Value Cache::get(std::string_view key, const Loader& loader, const ReadOptions& options) const {
   const auto load = [&loader](const protocol::LoadRequest& request) {

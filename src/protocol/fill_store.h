@@ -26,6 +26,7 @@ struct Seen {
 
   State state = State::empty;
   Value value;
+  std::string lease;
 };
 
 struct Look {

@@ -114,7 +114,8 @@ class Reader::Read {
         values_[index] = std::move(seen.value);
         ++reader_.counters_.hits;
       } else {
-        (worth_waiting(verdict) ? pending_ : bypassed).push_back(index);
+        const bool wait = verdict == Verdict::fresh ? worth_waiting_for(seen.lease) : follower_may_catch_up(verdict);
+        (wait ? pending_ : bypassed).push_back(index);
       }
     }
     const bool must_wait = !pending_.empty();
@@ -126,11 +127,20 @@ class Reader::Read {
     }
   }
 
-  /// A key that is not a hit, though `verdict` is fresh, is being loaded by someone else.
-  bool worth_waiting(Verdict verdict) {
-    const Instant time = reader_.clock_.now();
-    if (verdict == Verdict::fresh) return time < after(began_, reader_.options_.fill_wait);
+  bool may_wait_for_fill() const { return reader_.clock_.now() < after(began_, reader_.options_.fill_wait); }
+
+  bool worth_waiting_for(const std::string& lease) {
+    if (reader_.overdue_.contains(lease)) return false;
+    if (first_lease_.empty()) first_lease_ = lease;
+    if (may_wait_for_fill()) return true;
+    // A lease that has only just replaced the one that was waited for may be in good hands.
+    if (lease == first_lease_ && poll_ != kFirstPoll) reader_.overdue_.add(lease);
+    return false;
+  }
+
+  bool follower_may_catch_up(Verdict verdict) {
     if (verdict == Verdict::stale) return false;
+    const Instant time = reader_.clock_.now();
     if (!behind_since_) behind_since_ = time;
     return time < after(*behind_since_, reader_.options_.follower_wait);
   }
@@ -152,9 +162,9 @@ class Reader::Read {
     Indexes leased;
     for (std::size_t place = 0; place < empty.size(); ++place) {
       const Claim claim = claims.keys[place];
-      (claim == Claim::taken                                   ? leased
-       : claim == Claim::busy && worth_waiting(Verdict::fresh) ? pending_
-                                                               : bypassed)
+      (claim == Claim::taken                         ? leased
+       : claim == Claim::busy && may_wait_for_fill() ? pending_
+                                                     : bypassed)
           .push_back(empty[place]);
     }
     return leased;
@@ -218,6 +228,7 @@ class Reader::Read {
   Duration poll_ = kFirstPoll;
   Evidence evidence_;
   std::string lease_;
+  std::string first_lease_;  ///< Of another reader.
   std::vector<Value> values_;
   Indexes pending_;
 };

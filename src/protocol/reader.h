@@ -9,6 +9,7 @@
 #include "protocol/clock.h"
 #include "protocol/fill_store.h"
 #include "protocol/level.h"
+#include "protocol/overdue_leases.h"
 #include "protocol/shared_barrier.h"
 
 namespace freshet::protocol {
@@ -69,6 +70,7 @@ class Reader {
   Vouchers vouchers_;
   SharedBarrier barrier_;
   Permits loads_;
+  OverdueLeases overdue_;
   ReaderCounters counters_;
 };
 

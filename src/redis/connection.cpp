@@ -53,6 +53,10 @@ std::vector<Reply> Connection::exchange(const Pipeline& pipeline, Instant deadli
 std::vector<Reply> Connection::run(const Pipeline& pipeline) {
   std::vector<Reply> replies = exchange(pipeline, now() + timeout_);
   for (const Reply& reply : replies) {
+    // After a failover the same name leads to the new primary, but only a new connection gets there.
+    if (is_error_reply(reply, "READONLY") || is_error_reply(reply, "MASTERDOWN")) {
+      fail("is a replica. Unless a failover is under way, put the primary in its URL.");
+    }
     if (is_error_reply(reply)) {
       throw CommandError(fmt::format("Redis at {} refused a command: {}", endpoint_.address(), one_line(reply.text)));
     }

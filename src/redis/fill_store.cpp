@@ -54,11 +54,13 @@ protocol::Look FillStore::look(Keys keys, bool stamped) {
   if (stamped) look.stamp = {std::move(found.back().text), time_in(replies.back())};
   for (std::size_t index = 0; index < keys.size(); ++index) {
     Reply& value = found[2 * index];
-    const Reply& guard = found[2 * index + 1];
+    Reply& guard = found[2 * index + 1];
     if (value.type != Reply::Type::null) {
       look.keys[index] = {State::cached, std::move(value.text)};
+    } else if (guard.text == protocol::kNoRow) {
+      look.keys[index].state = State::cached;
     } else if (guard.type != Reply::Type::null) {
-      look.keys[index].state = guard.text == protocol::kNoRow ? State::cached : State::leased;
+      look.keys[index] = {.state = State::leased, .lease = std::move(guard.text)};
     }
   }
   return look;
@@ -91,14 +93,15 @@ std::size_t FillStore::fill(std::span<const protocol::Fill> fills, std::string_v
     pipeline.argument(*value ? std::string_view(**value) : protocol::kNoRow);
     pipeline.argument(std::to_string(ttl.count()));
   }
-  return static_cast<std::size_t>(client_.run_unless_down(pipeline).front().integer);
+  // Even if another request has just failed: a lease that is left behind makes other readers wait.
+  return static_cast<std::size_t>(client_.run(pipeline).front().integer);
 }
 
 void FillStore::release(Keys keys, std::string_view lease) {
   Pipeline pipeline = begin_script(embedded::release_lua, keys.size(), 1);
   for (const std::string_view key : keys) pipeline.argument(protocol::guard_key(key));
   pipeline.argument(lease);
-  client_.run_unless_down(pipeline);
+  client_.run(pipeline);
 }
 
 void FillStore::invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {

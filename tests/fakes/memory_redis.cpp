@@ -39,7 +39,9 @@ protocol::Seen MemoryRedis::peek(std::string_view key) const {
   using State = protocol::Seen::State;
   if (protocol::Value value = get(key)) return {State::cached, std::move(value)};
   const protocol::Value guard = get(guard_key(key));
-  return {!guard ? State::empty : guard == protocol::kNoRow ? State::cached : State::leased};
+  if (!guard) return {State::empty};
+  if (guard == protocol::kNoRow) return {State::cached};
+  return {.state = State::leased, .lease = *guard};
 }
 
 void MemoryRedis::raise_begun(const protocol::Position& begun) {

@@ -84,6 +84,36 @@ TEST_F(Caching, AWaiterThatRunsOutOfPatienceLoadsWithoutStoring) {
   slow.finish();
 }
 
+TEST_F(Caching, ADeadReadersLeaseIsWaitedForOnlyOnce) {
+  call({"SET", protocol::guard_key("item:1"), "the lease of a dead reader"});
+  options.fill_wait = 500ms;
+  const Cache hasty(options);
+  for (int read = 0; read < 3; ++read) EXPECT_EQ(hasty.get("item:1", returning("tea")), "tea");
+  EXPECT_LE(hasty.counters().waits, 1);
+  EXPECT_EQ(hasty.counters().bypasses, 3);
+}
+
+TEST_F(Caching, AFillIsSentThoughAnotherRequestHasJustFailed) {
+  SlowRead slow(cache, "item:1", returning("tea"));
+  redis::Connection admin(redis::Endpoint::parse(server.url()), kPatience);
+  admin.call({"CONFIG", "SET", "maxclients", "1"});
+  admin.call({"CLIENT", "KILL", "TYPE", "normal"});
+  cache.get("item:2", returning("milk"));
+  EXPECT_EQ(cache.counters().errors, 1);
+  admin.call({"CONFIG", "SET", "maxclients", "100"});
+  slow.finish();
+  EXPECT_EQ(call({"GET", "item:1"}).text, "tea");
+}
+
+TEST_F(Caching, HangsUpOnARedisThatHasBecomeAReplica) {
+  const sandbox::RedisServer successor;
+  cache.get("item:1", returning("tea"));
+  call({"REPLICAOF", "127.0.0.1", std::to_string(redis::Endpoint::parse(successor.url()).port)});
+  EXPECT_THAT([&] { cache.invalidate({"item:1"}); }, testing::ThrowsMessage<ConnectionError>(HasSubstr("a replica")));
+  call({"REPLICAOF", "NO", "ONE"});
+  EXPECT_NO_THROW(cache.invalidate({"item:1"}));
+}
+
 TEST_F(Caching, ALoadThatOutlastsTheFillWindowIsNotStored) {
   options.fill_window = 1ms;
   SlowRead slow(Cache(options), "item:1", returning("late"));
@@ -158,12 +188,13 @@ TEST_F(Caching, GoesOnWithoutRedisAndReturnsToIt) {
   EXPECT_TRUE(eventually([&] { return cache.get("item:1", returning("new")) == "new" && cache.counters().hits > 0; }));
 }
 
-TEST_F(Caching, DoesNotHangWithRedis) {
-  options.redis_timeout = 50ms;
+TEST_F(Caching, AHungRedisLeavesTheLoadItsTime) {
+  options.timeout = 4s;
   std::string reported;
   options.on_error = [&](const std::exception& error) { reported = error.what(); };
   server.signal(SIGSTOP);
-  EXPECT_EQ(Cache(options).get("item:1", returning("tea")), "tea");
+  const auto load = [](const Miss& miss) { return now() < miss.deadline ? "tea" : "too late"; };
+  EXPECT_EQ(Cache(options).get("item:1", load), "tea");
   EXPECT_THAT(reported, HasSubstr("Redis at 127.0.0.1"));
 }
 

@@ -66,18 +66,18 @@ TEST_P(StoreContract, GivesOneLeaseAtATimeAndTakesOnlyItsFill) {
   EXPECT_EQ(lease("k", "first"), Claim::taken);
   EXPECT_EQ(lease("k", "first"), Claim::taken);
   EXPECT_EQ(lease("k", "second"), Claim::busy);
-  EXPECT_EQ(look("k").state, Seen::State::leased);
+  EXPECT_THAT(look("k"), FieldsAre(Seen::State::leased, std::nullopt, testing::Not("")));
   EXPECT_FALSE(fill("k", "theirs", "second"));
   EXPECT_TRUE(fill("k", "ours", "first"));
   EXPECT_FALSE(fill("k", "again", "first"));
   EXPECT_EQ(lease("k", "third"), Claim::busy);
-  EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, "ours"));
+  EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, "ours", ""));
 }
 
 TEST_P(StoreContract, TellsAbsenceFromEveryValue) {
   for (const Value& value : {Value(), Value(""), Value(kNoRow), Value("\0\xff\r\n"s)}) {
     put("k", value);
-    EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, value));
+    EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, value, ""));
     EXPECT_EQ(lease("k", "next"), Claim::busy);
     store->invalidate({{"k"s}}, std::nullopt);
     EXPECT_TRUE(is_empty("k"));
