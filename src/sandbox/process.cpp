@@ -28,7 +28,11 @@ Process::~Process() {
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the process.
 void Process::signal(int number) {
-  if (!status_) ::kill(pid_, number);
+  if (status_) return;
+  ::kill(pid_, number);
+  // Its other threads run on until one of them has taken the signal.
+  siginfo_t info{};
+  if (number == SIGSTOP) ::waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 std::optional<int> Process::wait(Duration timeout) {

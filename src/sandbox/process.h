@@ -44,6 +44,7 @@ class Process {
   pid_t pid() const { return pid_; }
 
   /// Does nothing once wait() has seen the program end.
+  /// With SIGSTOP, it returns once the process has stopped.
   void signal(int number);
 
   /// The exit status, or 128 plus the signal that ended it. Nothing if it still runs after `timeout`.

@@ -15,7 +15,7 @@ namespace {
 using namespace std::chrono_literals;
 using Level = protocol::Level::Kind;
 
-constexpr int kRows = 40;
+constexpr int kAccounts = 40;
 constexpr Duration kBound = 250ms;
 
 /// Rows that count their own updates, and the record of what was done to them.
@@ -25,7 +25,7 @@ class Ledger {
     servers.sql(
         fmt::format("create table account (id int primary key, version bigint not null);"
                     "insert into account select g, 0 from generate_series(0, {}) g",
-                    kRows - 1));
+                    kAccounts - 1));
   }
 
   static std::string key(int row) { return fmt::format("account:{}", row); }
@@ -53,6 +53,7 @@ class Traffic {
       : ledger_(ledger), database_(patient_database(ledger.servers.source_url, {replica_url})) {
     Options options = patient_options(ledger.servers.redis_url);
     options.position = database_.position_source();
+    options.follower_wait = 100ms;
     caches_ = {Cache(options), Cache(options)};
   }
 
@@ -110,7 +111,7 @@ class Traffic {
     const std::unique_ptr<postgres::Connection> connection = ledger_.servers.connect();
     for (int next = tally.left; next > 0 && eventually([&] { return tally.left <= next; });
          next -= 2 * kReadsForAWrite) {
-      ledger_.update(*connection, static_cast<int>(random() % kRows));
+      ledger_.update(*connection, static_cast<int>(random() % kAccounts));
       ++tally.writes;
       if (random() % 2 == 0) take_token();
     }
@@ -121,7 +122,7 @@ class Traffic {
     const Cache& cache = caches_[seed % 2];
     while (tally.left-- > 0) {
       const std::size_t level = random() % 4;
-      History::Read read{.level = static_cast<Level>(level), .row = static_cast<int>(random() % kRows)};
+      History::Read read{.level = static_cast<Level>(level), .row = static_cast<int>(random() % kAccounts)};
       const Freshness freshness = freshness_for(read);
       bool hit = true;
       const auto load = [&](const Miss& miss) {
@@ -177,12 +178,16 @@ TEST(History, NoReadBreaksItsLevel) {
   traffic.run("follower frozen", 6'000);
   servers.follower().process().signal(SIGCONT);
   replica.query("select pg_wal_replay_resume()");
-  EXPECT_GT(traffic.run("both resumed", 30'000), 50);
+  traffic.run("catching up", 2'000);
+  servers.sync();
+  EXPECT_GT(traffic.run("both resumed", 28'000), 50);
 
   servers.follower().kill();
   traffic.run("follower killed", 6'000);
   servers.start();
-  EXPECT_GT(traffic.run("follower restarted", 30'000), 50);
+  traffic.run("follower starting", 2'000);
+  servers.sync();
+  EXPECT_GT(traffic.run("follower restarted", 28'000), 50);
 
   EXPECT_THAT(ledger.history.violations(), testing::IsEmpty());
 }

@@ -23,25 +23,27 @@ const Keys kPagilaStatements{
     "update actor set last_name = 'Name' || {1} where actor_id = {0} % 200",
     "update actor set actor_id = 1000 + {1} where actor_id = {0} % 200",
     "update category set name = 'Kind' || {1} where category_id = {0} % 16",
-    "insert into film_actor select actor_id, film_id from actor, film where actor_id = {0} % 200 and film_id = {1} % "
-    "40 on conflict do nothing",
-    "update actor set first_name = 'Gone' where actor_id = {0} % 200; delete from film_actor where actor_id = {0} % "
-    "200 and film_id % 2 = 0",
-    "update film_category set category_id = 1 + {1} % 16 where (film_id, category_id) ="
-    " (select film_id, min(category_id) from film_category where film_id = {0} % 40"
-    " group by 1 having every(category_id <> 1 + {1} % 16))",
+    ("insert into film_actor select actor_id, film_id from actor, film where actor_id = {0} % 200 and film_id = {1} % "
+     "40 on conflict do nothing"),
+    ("update actor set first_name = 'Gone' where actor_id = {0} % 200; delete from film_actor where actor_id = {0} % "
+     "200 and film_id % 2 = 0"),
+    ("update film_category set category_id = 1 + {1} % 16 where (film_id, category_id) ="
+     " (select film_id, min(category_id) from film_category where film_id = {0} % 40"
+     " group by 1 having every(category_id <> 1 + {1} % 16))"),
     "delete from film_category where film_id = {0} % 1000",
     "insert into inventory (film_id, store_id) select film_id, 1 + {1} % 2 from film where film_id = {0} % 40",
     "update inventory set store_id = 3 - store_id where inventory_id = {0} % 200",
-    "update inventory set film_id = (select min(film_id) from film where film_id > {1} % 900) where inventory_id = {0} "
-    "% 200",
-    "insert into rental (rental_date, inventory_id, customer_id, staff_id) values (clock_timestamp(), 1 + {0} % 200, 1 "
-    "+ {1} % 599, 1)",
+    ("update inventory set film_id = (select min(film_id) from film where film_id > {1} % 900) where inventory_id = "
+     "{0} "
+     "% 200"),
+    ("insert into rental (rental_date, inventory_id, customer_id, staff_id) values (clock_timestamp(), 1 + {0} % 200, "
+     "1 "
+     "+ {1} % 599, 1)"),
     "update rental set return_date = case when return_date is null then now() end where inventory_id = {0} % 200",
     "update rental set customer_id = 1 + {1} % 599, inventory_id = 1 + {1} % 200 where rental_id = {0} % 16000",
     "delete from payment where rental_id = {0} % 16000; delete from rental where rental_id = {0} % 16000",
-    "insert into payment (customer_id, staff_id, rental_id, amount, payment_date) select customer_id, 1, rental_id, "
-    "1.5, '2022-03-03' from rental where rental_id = {0} % 16000",
+    ("insert into payment (customer_id, staff_id, rental_id, amount, payment_date) select customer_id, 1, rental_id, "
+     "1.5, '2022-03-03' from rental where rental_id = {0} % 16000"),
     "update payment set amount = {1} % 12 where rental_id = {0} % 16000",
     "update payment set customer_id = 1 + {1} % 599, payment_date = '2022-05-05' where rental_id = {0} % 16000",
 };

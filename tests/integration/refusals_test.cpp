@@ -16,7 +16,7 @@ void expect_refusal(Deployment& deployment, const Keys& commands, int status, co
     const sandbox::Finished finished = deployment.freshet({command});
     const bool finding = command == "check" && status == 1;
     const std::string& message = finding ? finished.out : finished.err;
-    SCOPED_TRACE(command + ": " + message);
+    SCOPED_TRACE(testing::Message() << command << ": " << message);
     EXPECT_EQ(finished.status, status);
     for (const std::string& phrase : phrases) EXPECT_THAT(message, HasSubstr(phrase));
     EXPECT_THAT(finished.out + finished.err, Not(HasSubstr("sesame")));

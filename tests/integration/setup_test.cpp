@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "sandbox/files.h"
 #include "support/shop.h"
 
@@ -119,8 +121,7 @@ TEST(Setup, TheTriggerMindsOtherPublicationsAndNotesWhatItDid) {
   shop.configure(kShopRules + rule("qty:{qty}", "'third'"));
   shop.succeed({"setup"});
   for (const std::string table : {"item", "other"}) {
-    shop.sql("alter table " + table + " drop constraint " + table + "_pkey; alter table " + table +
-             " add primary key (id)");
+    shop.sql(fmt::format("alter table {0} drop constraint {0}_pkey; alter table {0} add primary key (id)", table));
   }
   EXPECT_NO_THROW(shop.sql(kWrites));
   EXPECT_NO_THROW(

@@ -105,11 +105,11 @@ void Deployment::configure(const std::string& rules) {
                                   redis_url, redis_settings, rules));
 }
 
-sandbox::Finished Deployment::freshet(const std::vector<std::string>& arguments) {
+sandbox::Finished Deployment::freshet(const std::vector<std::string>& arguments) const {
   return sandbox::run_program({.arguments = command_line(arguments), .directory = directory()}, 2 * kPatience);
 }
 
-std::string Deployment::succeed(const std::vector<std::string>& arguments) {
+std::string Deployment::succeed(const std::vector<std::string>& arguments) const {
   const sandbox::Finished finished = freshet(arguments);
   if (finished.status != 0) {
     throw Error(fmt::format("freshet {} exited with {}: {}{}", join(arguments, " "), finished.status, finished.out,

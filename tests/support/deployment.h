@@ -79,11 +79,11 @@ class Deployment {
 
   const std::filesystem::path& directory() const { return directory_.path(); }
   void configure(const std::string& rules);
-  sandbox::Finished freshet(const std::vector<std::string>& arguments);
+  sandbox::Finished freshet(const std::vector<std::string>& arguments) const;
 
   /// Runs a command that must succeed, and returns its output.
-  std::string succeed(const std::vector<std::string>& arguments);
-  void sync() { succeed({"sync", "--timeout", "60s"}); }
+  std::string succeed(const std::vector<std::string>& arguments) const;
+  void sync() const { succeed({"sync", "--timeout", "60s"}); }
 
   void start(const std::vector<std::string>& flags = {});
   Background& follower() { return *follower_; }
