@@ -38,4 +38,7 @@ Figures hits(const Options& options);
 /// The library's `latest` reads, beside the queries that they would replace, idle and under writes.
 Figures latest(const Options& options);
 
+/// The time from the end of a load until another reader of the key has its value, beside the reader that loaded.
+Figures waiter(const Options& options);
+
 }  // namespace freshet::bench

@@ -18,12 +18,13 @@ struct Benchmark {
   Figures (*run)(const Options&);
 };
 
-constexpr std::array<Benchmark, 6> kBenchmarks{{{"backlog", backlog},
+constexpr std::array<Benchmark, 7> kBenchmarks{{{"backlog", backlog},
                                                 {"transaction", transaction},
                                                 {"idle", idle},
                                                 {"latency", latency},
                                                 {"hits", hits},
-                                                {"latest", latest}}};
+                                                {"latest", latest},
+                                                {"waiter", waiter}}};
 
 /// One that fails does not cost the others their figures. Returns whether all is well.
 bool run_chosen(const std::vector<std::string>& chosen, const Options& options) {
