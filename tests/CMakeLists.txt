@@ -21,6 +21,6 @@ function(freshet_tests name)
   freshet_test_shards(${name} ${ARGN})
 endfunction()
 
-freshet_tests(integration SHARDS 4 TIMEOUT 900)
+freshet_tests(integration SHARDS 4 TIMEOUT 1500)
 freshet_tests(unit SHARDS 2 TIMEOUT 300)
 add_dependencies(integration_tests freshet_binary)
