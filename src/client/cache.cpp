@@ -2,23 +2,14 @@
 
 #include <unordered_map>
 
-#include "base/breaker.h"
-#include "base/log.h"
 #include "client/arguments.h"
+#include "client/occasional_log.h"
 #include "client/token.h"
 #include "protocol/reader.h"
 #include "redis/fill_store.h"
 
 namespace freshet {
 namespace {
-
-std::function<void(const std::exception&)> log_now_and_then() {
-  return [quiet = std::make_shared<Breaker>(std::chrono::seconds(10))](const std::exception& error) {
-    if (!quiet->allows({})) return;
-    quiet->failed();
-    log::warning("freshet: going on without the cache: {}", error.what());
-  };
-}
 
 void check_options(const Options& options) {
   client::require_name(options.name);
@@ -36,12 +27,13 @@ Millis redis_timeout(const Options& options) {
 }
 
 protocol::ReaderOptions reader_options(const Options& options) {
-  protocol::ReaderOptions result{.on_error = options.on_error ? options.on_error : log_now_and_then(),
-                                 .max_loads = options.max_loads,
-                                 .timeout = options.timeout,
-                                 .follower_wait = options.follower_wait,
-                                 .fill_wait = options.fill_wait,
-                                 .fill_window = options.fill_window};
+  protocol::ReaderOptions result{
+      .on_error = options.on_error ? options.on_error : client::log_now_and_then("going on without the cache"),
+      .max_loads = options.max_loads,
+      .timeout = options.timeout,
+      .follower_wait = options.follower_wait,
+      .fill_wait = options.fill_wait,
+      .fill_window = options.fill_window};
   if (options.position) result.barrier = [source = options.position] { return client::from_token(source()); };
   return result;
 }

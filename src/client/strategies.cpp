@@ -1,12 +1,14 @@
 #include <freshet/strategies.h>
 
 #include <algorithm>
+#include <array>
 #include <thread>
 
-#include "base/breaker.h"
 #include "base/log.h"
 #include "client/arguments.h"
+#include "client/occasional_log.h"
 #include "protocol/guard.h"
+#include "redis/commands.h"
 #include "redis/delete_queue.h"
 
 namespace freshet::strategies {
@@ -34,15 +36,12 @@ struct ClassicCache::State {
   void work_off_queue(const std::stop_token& stop) {
     // Looking at least once in each delay finds a new entry before it is due, whoever queued it.
     const Millis longest = std::clamp(options.delay, Millis(5), Millis(250));
-    Breaker quiet(std::chrono::seconds(10));
+    const auto report = client::log_now_and_then("the queued deletes have to wait");
     for (Millis pause{}; sleep_unless_stopped(pause, stop);) {
       try {
         pause = std::min(queue.work().value_or(longest), longest);
       } catch (const Error& error) {
-        if (quiet.allows({})) {
-          quiet.failed();
-          log::warning("freshet: the queued deletes have to wait: {}", error.what());
-        }
+        report(error);
         pause = Millis(250);
       }
     }
@@ -54,7 +53,12 @@ struct ClassicCache::State {
   }
 
   // During a migration a freshet::Cache reads the same keys, and its guard may hold "no such row" or a lease.
-  void remove(std::string_view key) { redis.run(redis::Pipeline().add({"UNLINK", protocol::guard_key(key), key})); }
+  void remove(std::string_view key) {
+    redis::Pipeline pipeline;
+    redis::add_unlink(pipeline, std::array{std::string(key)});
+    redis.run(pipeline);
+  }
+
   void replace(std::string_view key, std::string_view value) {
     redis.run(set(redis::Pipeline().add({"UNLINK", protocol::guard_key(key)}), key, value));
   }

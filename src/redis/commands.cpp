@@ -16,18 +16,6 @@ namespace {
 constexpr std::size_t kKeysInOneUnlink = 256;
 constexpr std::size_t kUnlinksInOneTrip = 64;
 
-void add_unlink(Pipeline& pipeline, std::span<const std::string> keys) {
-  const auto own = static_cast<std::size_t>(std::ranges::count_if(keys, protocol::is_own_key));
-  if (own == keys.size()) return;
-  pipeline.begin(1 + 2 * (keys.size() - own));
-  pipeline.argument("UNLINK");
-  for (const std::string& key : keys) {
-    if (protocol::is_own_key(key)) continue;
-    pipeline.argument(protocol::guard_key(key));
-    pipeline.argument(key);
-  }
-}
-
 }  // namespace
 
 std::string watermark_key(std::string_view name) {
@@ -60,6 +48,18 @@ std::uint64_t number_in(const Reply& reply) {
 
 Micros time_in(const Reply& reply) {
   return std::chrono::seconds(number_in(element(reply, 0))) + Micros(number_in(element(reply, 1)));
+}
+
+void add_unlink(Pipeline& pipeline, std::span<const std::string> keys) {
+  const auto own = static_cast<std::size_t>(std::ranges::count_if(keys, protocol::is_own_key));
+  if (own == keys.size()) return;
+  pipeline.begin(1 + 2 * (keys.size() - own));
+  pipeline.argument("UNLINK");
+  for (const std::string& key : keys) {
+    if (protocol::is_own_key(key)) continue;
+    pipeline.argument(protocol::guard_key(key));
+    pipeline.argument(key);
+  }
 }
 
 void invalidate_keys(Connection& connection, std::string_view watermark_key, std::span<const std::string> keys,

@@ -24,6 +24,9 @@ Micros time_in(const Reply& reply);
 /// The value of `field` in a reply to INFO; empty if it is not there.
 std::string info_field(std::string_view info, std::string_view field);
 
+/// Adds one command that deletes `keys` with their guards. Freshet's own keys are left out.
+void add_unlink(Pipeline& pipeline, std::span<const std::string> keys);
+
 /// See protocol::Store::invalidate().
 void invalidate_keys(Connection& connection, std::string_view watermark_key, std::span<const std::string> keys,
                      const std::optional<protocol::Position>& begun);

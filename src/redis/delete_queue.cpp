@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/random.h"
 #include "protocol/guard.h"
 #include "protocol/record.h"
@@ -33,8 +35,8 @@ std::optional<Millis> DeleteQueue::work() {
     next = std::max(Millis(0), Millis(number_in(element(entries, index + 1))) - time);
     if (next > Millis(0)) break;
     const std::string_view entry = entries.elements[index].text;
-    const std::string_view key = entry.substr(std::min(kTagSize, entry.size()));
-    deletes.add({"UNLINK", protocol::guard_key(key), key}).add({"ZREM", key_, entry});
+    add_unlink(deletes, std::array{std::string(entry.substr(std::min(kTagSize, entry.size())))});
+    deletes.add({"ZREM", key_, entry});
   }
   if (deletes.commands() > 0) client_.run(deletes);
   return next;
