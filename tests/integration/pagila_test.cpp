@@ -33,12 +33,10 @@ const Keys kPagilaStatements{
     "delete from film_category where film_id = {0} % 1000",
     "insert into inventory (film_id, store_id) select film_id, 1 + {1} % 2 from film where film_id = {0} % 40",
     "update inventory set store_id = 3 - store_id where inventory_id = {0} % 200",
-    ("update inventory set film_id = (select min(film_id) from film where film_id > {1} % 900) where inventory_id = "
-     "{0} "
-     "% 200"),
-    ("insert into rental (rental_date, inventory_id, customer_id, staff_id) values (clock_timestamp(), 1 + {0} % 200, "
-     "1 "
-     "+ {1} % 599, 1)"),
+    ("update inventory set film_id = (select min(film_id) from film where film_id > {1} % 900)"
+     " where inventory_id = {0} % 200"),
+    ("insert into rental (rental_date, inventory_id, customer_id, staff_id)"
+     " values (clock_timestamp(), 1 + {0} % 200, 1 + {1} % 599, 1)"),
     "update rental set return_date = case when return_date is null then now() end where inventory_id = {0} % 200",
     "update rental set customer_id = 1 + {1} % 599, inventory_id = 1 + {1} % 200 where rental_id = {0} % 16000",
     "delete from payment where rental_id = {0} % 16000; delete from rental where rental_id = {0} % 16000",
