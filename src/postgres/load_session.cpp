@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "postgres/row_security.h"
 #include "postgres/syntax.h"
 #include "postgres/types.h"
 
@@ -11,8 +12,9 @@ namespace freshet::postgres {
 
 LoadSession::LoadSession(const std::string& url, bool standby, Instant deadline)
     : connection_({.url = url, .standby = standby, .deadline = deadline}) {
-  // These are the application's queries, so they wait for locks, and see the rows, that its others do.
-  connection_.execute("reset lock_timeout; reset row_security; set default_transaction_read_only = on");
+  // These are the application's queries, so they wait for locks as its others do.
+  connection_.execute(
+      fmt::format("reset lock_timeout; set default_transaction_read_only = on; {}", kRowSecurityIfAsked));
 }
 
 void LoadSession::limit_statements(Instant deadline) {
@@ -66,6 +68,7 @@ std::vector<std::optional<Result>> LoadSession::run_each(const rules::LoadQuery&
     try {
       result = connection_.query(sql, run);
     } catch (const SqlError& error) {
+      if (is_row_security(error)) throw with_row_security_fix(error);
       if (!query.of_rule || error.during() != SqlError::During::reading_a_parameter || error.timed_out()) throw;
     }
   }

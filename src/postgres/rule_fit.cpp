@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "postgres/row_security.h"
 #include "rules/binding.h"
 
 namespace freshet::postgres {
@@ -28,12 +29,19 @@ std::string hint_for_table(const std::string& table, const std::vector<std::stri
   return hint.empty() ? " Create it, or correct the rule or the database in the URL." : hint;
 }
 
+struct RuleQuery {
+  std::string where;
+  std::string_view setting;
+  std::string sql;
+};
+
 /// Preparing a statement locks the tables that it reads, through views too.
-std::map<Oid, std::string> tables_read_by(Connection& connection, const std::string& sql) {
+std::map<Oid, std::string> tables_read_by(Connection& connection, const RuleQuery& query) {
   std::map<Oid, std::string> tables;
   connection.execute("begin");
   try {
-    connection.query("prepare freshet_probe as " + sql);
+    if (query.setting != "via") connection.execute(kRowSecurityIfAsked);
+    connection.query("prepare freshet_probe as " + query.sql);
     const Result locked = connection.query(
         "select c.oid, c.oid::regclass from pg_locks l join pg_class c on c.oid = l.relation"
         " where l.pid = pg_backend_pid() and c.relkind in ('r', 'p', 'm', 'f') and c.relnamespace <> "
@@ -47,12 +55,6 @@ std::map<Oid, std::string> tables_read_by(Connection& connection, const std::str
   connection.execute("deallocate freshet_probe; rollback");
   return tables;
 }
-
-struct RuleQuery {
-  std::string where;
-  std::string_view setting;
-  std::string sql;
-};
 
 std::vector<RuleQuery> queries_of(const rules::Rule& rule, const Inspector& inspector, std::size_t index) {
   const Catalog& catalog = inspector.catalog();
@@ -70,9 +72,7 @@ std::vector<RuleQuery> queries_of(const rules::Rule& rule, const Inspector& insp
   return queries;
 }
 
-}  // namespace
-
-std::vector<std::string> find_misfits(Connection& connection, Inspector& inspector) {
+std::vector<std::string> find_missing_names(Connection& connection, Inspector& inspector) {
   connection.execute("set lock_timeout = '2s'; set statement_timeout = '25s'");
   inspector.refresh();
   const Catalog& catalog = inspector.catalog();
@@ -98,8 +98,32 @@ std::vector<std::string> find_misfits(Connection& connection, Inspector& inspect
   return misfits;
 }
 
+std::vector<std::string> find_filtered_loads(Connection& connection, const Inspector& inspector) {
+  std::vector<std::string> problems;
+  for (std::size_t index = 0; index < inspector.rules().size(); ++index) {
+    for (const RuleQuery& query : queries_of(inspector.rules()[index], inspector, index)) {
+      try {
+        if (query.setting == "load") tables_read_by(connection, query);
+      } catch (const SqlError& error) {
+        if (is_row_security(error))
+          problems.push_back(
+              fmt::format("{}: `load` does not run: {}.", query.where, with_row_security_fix(error).what()));
+      }
+    }
+  }
+  return problems;
+}
+
+}  // namespace
+
+std::vector<std::string> find_misfits(Connection& connection, Inspector& inspector) {
+  std::vector<std::string> missing = find_missing_names(connection, inspector);
+  if (!missing.empty()) return missing;
+  return find_filtered_loads(connection, inspector);
+}
+
 void require_fit(Connection& connection, Inspector& inspector) {
-  const std::vector<std::string> misfits = find_misfits(connection, inspector);
+  const std::vector<std::string> misfits = find_missing_names(connection, inspector);
   if (!misfits.empty()) throw ConfigError(join(misfits, "\n"));
 }
 
@@ -109,7 +133,7 @@ std::vector<std::string> find_unwatched_reads(Connection& connection, const Insp
     const rules::Rule& rule = inspector.rules()[index];
     for (const RuleQuery& query : queries_of(rule, inspector, index)) {
       try {
-        for (const auto& [id, name] : tables_read_by(connection, query.sql)) {
+        for (const auto& [id, name] : tables_read_by(connection, query)) {
           const auto holds_it = [&](const rules::Dependency& dependency) {
             return inspector.schema()->tables.at(dependency.table).members.contains(id);
           };
@@ -119,8 +143,9 @@ std::vector<std::string> find_unwatched_reads(Connection& connection, const Insp
                           query.setting, name, quoted(rule.name)));
         }
       } catch (const SqlError& error) {
-        warnings.push_back(
-            fmt::format("{}: `{}` does not run: {}. Correct the query.", query.where, query.setting, error.what()));
+        warnings.push_back(fmt::format("{}: `{}` does not run: {}.{}", query.where, query.setting,
+                                       with_row_security_fix(error).what(),
+                                       is_row_security(error) ? "" : " Correct the query."));
       }
     }
   }

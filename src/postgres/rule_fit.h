@@ -8,10 +8,10 @@
 namespace freshet::postgres {
 
 /// Refreshes `inspector`, waiting out brief locks as a command can afford to, and returns a message for each thing
-/// that a rule names and the database does not have.
+/// that a rule names and the database does not have; if there is none, for each `load` that row security would filter.
 std::vector<std::string> find_misfits(Connection& connection, Inspector& inspector);
 
-/// The same, but throws them as a ConfigError.
+/// Throws the first kind as a ConfigError. A `load` that fails is no reason to stop invalidating.
 void require_fit(Connection& connection, Inspector& inspector);
 
 /// Warnings about `via` and `load` queries that read a table which is not in their rule's `on`.

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "postgres/connection.h"
+#include "postgres/row_security.h"
 #include "postgres/syntax.h"
 #include "postgres/types.h"
 #include "rules/load_limit.h"
@@ -31,9 +32,9 @@ class WriteSession final : public rules::WriteSession {
     // Half of the default deadlock_timeout: in a deadlock with the application, this session is the one to fail.
     // A flusher that is paused in a transaction holds up all others, and the rows that it has written.
     connection_.execute(fmt::format(
-        "reset row_security; reset synchronous_commit; set idle_in_transaction_session_timeout = '{}s'; {};"
+        "{}; reset synchronous_commit; set idle_in_transaction_session_timeout = '{}s'; {};"
         "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'",
-        options.yields ? protocol::kLeaderSilence.count() : 10,
+        kRowSecurityIfAsked, options.yields ? protocol::kLeaderSilence.count() : 10,
         options.yields ? "set lock_timeout = '500ms'" : "reset lock_timeout"));
   }
 
@@ -70,7 +71,11 @@ class WriteSession final : public rules::WriteSession {
   void check(const rules::SqlTemplate& sql, Instant deadline) override {
     connection_.set_deadline(deadline);
     std::vector<std::size_t> uses;
-    connection_.prepare(text_of(sql, uses));
+    try {
+      connection_.prepare(text_of(sql, uses));
+    } catch (const SqlError& error) {
+      throw with_row_security_fix(error);
+    }
   }
 
  private:
@@ -127,7 +132,7 @@ class WriteSession final : public rules::WriteSession {
       connection_.forget_prepared();
       fresh_ = true;
       if (is_refusal(error)) throw protocol::Refused(error.what());
-      throw;
+      throw with_row_security_fix(error);
     }
   }
 
