@@ -11,6 +11,9 @@ namespace {
 constexpr std::size_t kBatchKeys = 500;
 constexpr std::uint64_t kBatchBytes = 4'000'000;
 
+constexpr std::string_view kSplitsTwice =
+    R"(it can be split in two ways. Put "..." after the name of the placeholder that may hold the separator, as in {path...})";
+
 /// Empty if it can be compared.
 std::string_view why_not_compared(const rules::Rule& rule, const Entry& entry) {
   if (!rule.audited_load()) return "the rule has no `load`. Add an `audit_load`";
@@ -61,10 +64,16 @@ std::vector<Sighting> Examiner::operator()(const rules::Route& route, Keys keys,
 
 void Examiner::compare(const rules::Route& route, Keys keys, std::span<Entry> entries, std::span<Sighting> sightings) {
   for (std::size_t index = 0; index < keys.size(); ++index) {
+    if (route.rule().audited_load() && !route.ambiguity(keys[index]).empty()) {
+      sightings[index].doubtful = true;
+      sightings[index].comparison = cannot_compare(std::string(kSplitsTwice));
+      entries[index] = {};
+      continue;
+    }
     const std::string_view reason = why_not_compared(route.rule(), entries[index]);
     if (reason.empty()) continue;
     sightings[index].comparison = cannot_compare(std::string(reason));
-    if (entries[index].kind == Entry::Kind::other && route.is_ambiguous(keys[index])) doubt(sightings[index]);
+    if (entries[index].kind == Entry::Kind::other && route.is_doubtful(keys[index])) doubt(sightings[index]);
     entries[index] = {};
   }
   keyspace_.fetch(keys, entries);
@@ -87,7 +96,7 @@ void Examiner::compare(const rules::Route& route, Keys keys, std::span<Entry> en
         loads.runs[run] ? compare_entry(keys[index], entry, {route.rule(), loads.columns, *loads.runs[run]})
                         : cannot_compare("`load` fails for it. --verbose shows why");
     const bool has_row = loads.runs[run] && !loads.runs[run]->empty();
-    if (!has_row && entry.kind != Entry::Kind::absence && route.is_ambiguous(keys[index])) doubt(sightings[index]);
+    if (!has_row && entry.kind != Entry::Kind::absence && route.is_doubtful(keys[index])) doubt(sightings[index]);
   }
   excuse_pending(keys, sightings);
 }

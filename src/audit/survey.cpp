@@ -64,7 +64,7 @@ class Surveyor {
   void take(std::string key) {
     const rules::Match match = router_.find(key);
     // "item:007" is not a key of "item:{id}", although the gateway would answer for it.
-    const bool fits = match && match.key == key;
+    const bool fits = match && match.key == key && (match.refusal.empty() || match.route->matches(key));
     if (!fits && !prefix_.empty() && key.starts_with(prefix_) && census_.misfits++ == 0) census_.misfit = key;
     const auto found = index_of_.find(fits ? plainest_route(*match.route, key) : nullptr);
     if (found == index_of_.end()) return;
@@ -82,9 +82,9 @@ class Surveyor {
 
   /// "user:bob:posts" is a key of "user:{name}:posts", although "user:{name}" matches it too.
   const rules::Route* plainest_route(const rules::Route& first, std::string_view key) const {
-    if (!first.is_ambiguous(key)) return &first;
+    if (!first.is_doubtful(key)) return &first;
     const auto other = std::ranges::find_if(router_.routes(), [key](const auto& route) {
-      return key.starts_with(route->prefix()) && route->matches(key) && !route->is_ambiguous(key);
+      return key.starts_with(route->prefix()) && route->matches(key) && !route->is_doubtful(key);
     });
     return other == router_.routes().end() ? &first : other->get();
   }
@@ -125,6 +125,18 @@ class Surveyor {
 Census survey(const redis::Endpoint& endpoint, const rules::Router& router, Inquiry& inquiry,
               const SurveyOptions& options) {
   return Surveyor(router, inquiry, options).run(endpoint);
+}
+
+std::optional<std::string> find_unmatched_key(const redis::Endpoint& endpoint, const rules::Router& router,
+                                              std::uint32_t scan_rate) {
+  KeyScan scan(endpoint, "");
+  for (Pace pace(scan_rate); !scan.done();) {
+    pace.take(KeyScan::kPageKeys);
+    for (std::string& key : scan.next()) {
+      if (const rules::Match match = router.find(key); !match || match.key != key) return std::move(key);
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace freshet::audit

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "audit/inquiry.h"
@@ -26,5 +28,9 @@ struct Census {
 /// the number of keys.  Throws Error.
 Census survey(const redis::Endpoint& endpoint, const rules::Router& router, Inquiry& inquiry,
               const SurveyOptions& options);
+
+/// A key that is neither Freshet's own nor any rule's, if Redis has one. Throws Error.
+std::optional<std::string> find_unmatched_key(const redis::Endpoint& endpoint, const rules::Router& router,
+                                              std::uint32_t scan_rate);
 
 }  // namespace freshet::audit

@@ -72,6 +72,10 @@ std::vector<protocol::Value> Caches::load(const rules::Route& route, const proto
   return values;
 }
 
+rules::Loaded Caches::load_rows(const rules::Route& route, std::string_view key, Instant deadline) {
+  return servers_->load(query_for(route, *route.rule().load, {&key, 1}, deadline));
+}
+
 void Caches::look_up_spellings(const rules::Route& route, Keys keys, Instant deadline, const EachSpelling& each) {
   for (const rules::SpellingQuery& lookup : route.spelling_queries()) {
     const rules::Loaded found = servers_->load(query_for(route, lookup.sql, keys, deadline));
@@ -89,6 +93,9 @@ void Caches::look_up_spellings(const rules::Route& route, Keys keys, Instant dea
 }
 
 std::vector<bool> Caches::spelled_as_stored(const rules::Route& route, Keys keys, Instant deadline) {
+  // Only a rule with no SQL gets here with a key that can be split in two ways. No row can be looked up for that.
+  const auto is_ambiguous = [&route](std::string_view key) { return !route.ambiguity(key).empty(); };
+  if (route.folds() && std::ranges::any_of(keys, is_ambiguous)) return std::vector(keys.size(), false);
   std::vector<bool> alike(keys.size(), !route.folds() || !route.spelling_queries().empty());
   look_up_spellings(route, keys, deadline, [&](std::size_t index, const std::set<rules::KeyValues>& spellings) {
     if (spellings != std::set{route.values(keys[index])}) alike[index] = false;

@@ -47,6 +47,9 @@ class Caches {
   /// The keys that are stored for the rows that `key` names, where those can be other keys.
   std::vector<std::string> stored_spellings(const rules::Route& route, std::string_view key, Instant deadline);
 
+  /// What `load` gives for `key` on the primary, with nothing stored.
+  rules::Loaded load_rows(const rules::Route& route, std::string_view key, Instant deadline);
+
   /// See Reader::invalidate().
   void invalidate(std::span<const std::string> keys) { strings_.reader.invalidate(keys); }
 

@@ -63,6 +63,7 @@ Plan plan_for(const Command& command, const Request& request, const rules::Route
   for (const std::size_t place : command.keys_in(request)) {
     const rules::Match& match = plan.keys.emplace_back(KeyArgument{place, router.find(request[place])}).match;
     if (!match) continue;
+    if (!match.refusal.empty()) return refusing(error_reply("ERR " + match.refusal));
     if (!has_wrong_type(command.role, match.rule())) {
       plan.kind = Plan::Kind::serve;
     } else if (match.rule().has_sql()) {

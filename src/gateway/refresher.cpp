@@ -45,8 +45,13 @@ void Refresher::refresh(std::size_t rule, const std::set<std::string>& keys) {
   const std::shared_ptr<const rules::Route>& route = router->routes()[rule];
   std::vector<std::string_view> own;
   for (const std::string& key : keys) {
-    if (const rules::Match match = router->find(key); match && match.route == route && match.key == key)
+    const rules::Match match = router->find(key);
+    if (!match || match.route != route || match.key != key) continue;
+    if (match.refusal.empty()) {
       own.emplace_back(key);
+    } else {
+      report_(Error(match.refusal));
+    }
   }
   try {
     if (!own.empty()) caches_.read(*route, own, {});

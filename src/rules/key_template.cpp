@@ -43,14 +43,21 @@ bool KeyTemplate::has_wildcard() const {
 }
 
 void KeyTemplate::add_hole(std::string_view name) {
+  constexpr std::string_view kMark = "...";
+  const bool marked = name.ends_with(kMark);
+  if (marked) name = trim(name.substr(0, name.size() - kMark.size()));
+  if (marked && std::ranges::any_of(parts_, &Part::holds_separator)) {
+    throw ConfigError(
+        R"(the key has "..." twice, but only one placeholder can be the one that holds the separator. Remove one.)");
+  }
   if (name.empty()) throw ConfigError("the key has an empty {}. Put a column's name in it, or write {*} for anything.");
   if (name == "*") {
-    parts_.push_back({.kind = Part::Kind::wildcard});
+    parts_.push_back({.kind = Part::Kind::wildcard, .holds_separator = marked});
     return;
   }
   const auto index = static_cast<std::size_t>(std::ranges::find(placeholders_, name) - placeholders_.begin());
   if (index == placeholders_.size()) placeholders_.emplace_back(name);
-  parts_.push_back({.kind = Part::Kind::placeholder, .placeholder = index});
+  parts_.push_back({.kind = Part::Kind::placeholder, .placeholder = index, .holds_separator = marked});
 }
 
 }  // namespace freshet::rules

@@ -13,8 +13,9 @@ class KeyTemplate {
   struct Part {
     enum class Kind { literal, placeholder, wildcard };
     Kind kind = Kind::literal;
-    std::string text;             ///< The literal bytes, with doubled braces made single.
-    std::size_t placeholder = 0;  ///< An index into placeholders().
+    std::string text;              ///< The literal bytes, with doubled braces made single.
+    std::size_t placeholder = 0;   ///< An index into placeholders().
+    bool holds_separator = false;  ///< It is written as {path...} or {*...}.
   };
 
   static constexpr std::size_t kMaxBytes = 4096;
@@ -23,7 +24,7 @@ class KeyTemplate {
   KeyTemplate() = default;
 
   /// Throws ConfigError, with no location in its message, for an empty or oversized template, an unmatched or empty
-  /// brace, or one that begins with "freshet:". Spaces around a placeholder's name are dropped.
+  /// brace, a second "...", or one that begins with "freshet:". Spaces around a placeholder's name are dropped.
   explicit KeyTemplate(std::string_view text);
 
   const std::string& text() const { return text_; }

@@ -1,14 +1,13 @@
 #include "rules/route.h"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
 #include <set>
-#include <span>
 
 #include "base/text.h"
+#include "protocol/backlog.h"
 #include "rules/binding.h"
 
 namespace freshet::rules {
@@ -30,6 +29,29 @@ std::string printed_as(const std::string& shape, std::string_view text) {
   if (shape != protocol::kIntegerShape) return std::string(text);
   const std::size_t first = text.find_first_not_of("+-0");
   return first == std::string_view::npos ? "0" : (text.starts_with('-') ? "-" : "") + std::string(text.substr(first));
+}
+
+std::vector<std::string> known_shapes(const Rules& rules, const protocol::Schema& schema, std::size_t index) {
+  std::vector<std::string> shapes;
+  for (const std::optional<std::string>& shape : placeholder_shapes(rules, schema, index))
+    shapes.push_back(shape.value());
+  return shapes;
+}
+
+KeySplitter exact_splitter(const KeyTemplate& key, const std::vector<std::string>& shapes) {
+  std::vector<KeySplitter::Placeholder> placeholders;
+  placeholders.reserve(shapes.size());
+  for (const std::string& shape : shapes) placeholders.push_back({shape});
+  return {key, placeholders};
+}
+
+/// Nothing if no placeholder has a second spelling.
+std::optional<KeySplitter> lenient_splitter(const KeyTemplate& key, const std::vector<std::string>& shapes) {
+  std::vector<KeySplitter::Placeholder> placeholders;
+  placeholders.reserve(shapes.size());
+  for (const std::string& shape : shapes) placeholders.push_back({lenient_shape(shape), lenient_shape(shape) == shape});
+  if (std::ranges::all_of(placeholders, &KeySplitter::Placeholder::uses_agree)) return std::nullopt;
+  return KeySplitter(key, placeholders);
 }
 
 /// The punctuation next to the placeholders.
@@ -88,20 +110,13 @@ std::vector<SpellingQuery> spelling_queries_for(const Rule& rule, const protocol
 }  // namespace
 
 Route::Route(const Rules& rules, std::size_t index, const protocol::Schema& schema, Dialect dialect)
-    : rule_(rules[index]) {
+    : rule_(rules[index]), shapes_(known_shapes(rules, schema, index)), exact_(exact_splitter(rule_.key, shapes_)) {
   using Kind = KeyTemplate::Part::Kind;
   const std::vector<KeyTemplate::Part>& parts = rule_.key.parts();
   if (parts.front().kind == Kind::literal) prefix_ = parts.front().text;
   for (const KeyTemplate::Part& part : parts) {
     if (part.kind != Kind::literal) holes_.push_back(&part);
   }
-  repeats_ =
-      std::ranges::count(parts, Kind::placeholder, &KeyTemplate::Part::kind) > std::ssize(rule_.key.placeholders());
-  std::vector<std::string> lenient_shapes;
-  for (const std::optional<std::string>& shape : placeholder_shapes(rules, schema, index)) {
-    lenient_shapes.push_back(lenient_shape(shapes_.emplace_back(shape.value())));
-  }
-  exact_ = compile(shapes_);
   is_integer_ = holes_.size() == 1 && holes_.front() == &parts.back() && shapes_.size() == 1 &&
                 shapes_.front() == protocol::kIntegerShape;
   separators_ = separators_of(parts);
@@ -109,53 +124,22 @@ Route::Route(const Rules& rules, std::size_t index, const protocol::Schema& sche
     if (shapes_[place] == protocol::kAnything) texts_.push_back(place);
   }
   // Without SQL to say so, another spelling need not mean the same thing.
-  if (rule_.has_sql() && lenient_shapes != shapes_) lenient_ = compile(lenient_shapes);
+  if (rule_.has_sql()) lenient_ = lenient_splitter(rule_.key, shapes_);
   const std::set<std::size_t> folding = folding_placeholders(rules, index, schema);
   folds_ = !folding.empty();
   spelling_queries_ = spelling_queries_for(rule_, schema, dialect, folding);
 }
 
-Route::Expression Route::compile(const std::vector<std::string>& shapes) const {
-  using Kind = KeyTemplate::Part::Kind;
-  std::string expression;
-  for (const KeyTemplate::Part& part : std::span(rule_.key.parts()).subspan(prefix_.empty() ? 0 : 1)) {
-    expression += part.kind == Kind::literal
-                      ? protocol::literal_expression(part.text)
-                      : fmt::format("(?P<h{}>{})", expression.size(),
-                                    part.kind == Kind::wildcard ? protocol::kAnything : shapes[part.placeholder]);
-  }
-  return protocol::compile_expression(expression);
-}
-
-std::optional<std::vector<std::string_view>> Route::capture(const re2::RE2& expression, std::string_view key) const {
-  const re2::StringPiece rest(key.data() + prefix_.size(), key.size() - prefix_.size());
-  std::vector<re2::StringPiece> groups(1 + holes_.size());
-  if (!expression.Match(rest, 0, rest.size(), re2::RE2::ANCHOR_BOTH, groups.data(), static_cast<int>(groups.size()))) {
-    return std::nullopt;
-  }
-  std::vector<std::string_view> found;
-  for (const re2::StringPiece& group : std::span(groups).subspan(1)) found.emplace_back(group.data(), group.size());
-  return found;
-}
-
 bool Route::matches(std::string_view key) const {
-  if (is_integer_) return protocol::has_integer_shape(key.substr(prefix_.size()));
-  if (!re2::RE2::FullMatch({key.data() + prefix_.size(), key.size() - prefix_.size()}, *exact_)) return false;
-  if (!repeats_) return true;
-  const KeyValues first = values(key);
-  const std::vector<std::string_view> found = capture(*exact_, key).value();
-  for (std::size_t hole = 0; hole < holes_.size(); ++hole) {
-    const KeyTemplate::Part& part = *holes_[hole];
-    if (part.kind == KeyTemplate::Part::Kind::placeholder && found[hole] != first[part.placeholder]) return false;
-  }
-  return true;
+  return is_integer_ ? protocol::has_integer_shape(key.substr(prefix_.size())) : exact_.fits(key);
 }
 
 std::optional<std::string> Route::respelled(std::string_view key) const {
-  const auto found = lenient_ ? capture(*lenient_, key) : std::nullopt;
-  if (!found) return std::nullopt;
+  const Splits splits = lenient_ ? lenient_->split(key) : Splits();
+  if (!splits.fits()) return std::nullopt;
+  if (!splits.is_certain()) return std::string(key);
   std::string result;
-  auto next = found->begin();
+  auto next = splits.found.front().begin();
   for (const KeyTemplate::Part& part : rule_.key.parts()) {
     const std::string_view text = part.kind == KeyTemplate::Part::Kind::literal ? part.text : *next++;
     result += part.kind == KeyTemplate::Part::Kind::placeholder ? printed_as(shapes_[part.placeholder], text)
@@ -164,13 +148,54 @@ std::optional<std::string> Route::respelled(std::string_view key) const {
   return matches(result) ? std::optional(result) : std::nullopt;
 }
 
-KeyValues Route::values(std::string_view key) const {
-  const std::vector<std::string_view> found = capture(*exact_, key).value();
+std::string Route::ambiguity(std::string_view key) const {
+  if (exact_.is_plain() && (!lenient_ || lenient_->is_plain())) return {};
+  Splits splits = exact_.split(key);
+  if (!splits.fits() && lenient_) splits = lenient_->split(key);
+  return splits.is_certain() ? std::string() : describe(key, splits);
+}
+
+std::string Route::describe(const Split& split) const {
+  const KeyValues all = values_in(split);
+  std::vector<std::string> pairs;
+  pairs.reserve(all.size());
+  for (const std::string& name : rule_.key.placeholders()) {
+    pairs.push_back(fmt::format("{} = {}", one_line(name), quoted(value_of(name, all))));
+  }
+  return join(pairs, ", ");
+}
+
+std::string Route::describe(std::string_view key, const Splits& splits) const {
+  const std::string problem =
+      splits.found.size() < 2
+          ? "in too many places to try them all"
+          : fmt::format("in two ways: ({}) and ({})", describe(splits.found[0]), describe(splits.found[1]));
+  // Marking helps only where there is a separator, and only once.
+  const bool may_mark = std::ranges::none_of(holes_, &KeyTemplate::Part::holds_separator) &&
+                        rule_.key.parts().size() > holes_.size() + (prefix_.empty() ? 0 : 1);
+  std::string fix = "Give the rule's key separators that its values never hold.";
+  if (may_mark) {
+    const KeyTemplate::Part& last = *holes_.back();
+    fix = fmt::format(
+        "In the rule's key, put \"...\" after the name of the placeholder that may hold the separator, as in "
+        "{{{}...}}.",
+        last.kind == KeyTemplate::Part::Kind::wildcard ? "*" : one_line(rule_.key.placeholders()[last.placeholder]));
+  }
+  return fmt::format("the rule {} can split the key {} {}. {}", quoted(rule_.name), quoted(key), problem, fix);
+}
+
+KeyValues Route::values_in(const Split& split) const {
   KeyValues result(shapes_.size());
   for (std::size_t hole = 0; hole < holes_.size(); ++hole) {
-    if (holes_[hole]->kind == KeyTemplate::Part::Kind::placeholder) result[holes_[hole]->placeholder] = found[hole];
+    if (holes_[hole]->kind == KeyTemplate::Part::Kind::placeholder) result[holes_[hole]->placeholder] = split[hole];
   }
   return result;
+}
+
+KeyValues Route::values(std::string_view key) const {
+  const Splits splits = exact_.split(key);
+  if (!splits.is_certain()) throw protocol::Refused(ambiguity(key));
+  return values_in(splits.found.front());
 }
 
 const std::string& Route::value_of(std::string_view name, const KeyValues& values) const {
@@ -186,7 +211,8 @@ std::vector<std::string> Route::arguments(const SqlTemplate& sql, std::string_vi
   return found;
 }
 
-bool Route::is_ambiguous(std::string_view key) const {
+bool Route::is_doubtful(std::string_view key) const {
+  if (!ambiguity(key).empty()) return true;
   if (texts_.empty()) return false;
   const KeyValues all = values(key);
   return std::ranges::any_of(

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "protocol/key_pattern.h"
 #include "protocol/schema.h"
+#include "rules/key_splitter.h"
 #include "rules/rule.h"
 
 namespace freshet::rules {
@@ -33,10 +32,18 @@ class Route {
   /// Whether `key`, which begins with prefix(), is one of the rule's.
   bool matches(std::string_view key) const;
 
-  /// The rule's key that `key` is but for how it writes an integer or a UUID, as "item:007" is "item:7".
+  /// The rule's key that `key` is but for how it writes an integer or a UUID, as "item:007" is "item:7". If it can be
+  /// read in two such ways, it is given back as it is, and has an ambiguity().
   std::optional<std::string> respelled(std::string_view key) const;
 
-  /// For a key that matches.
+  /// For a key that matches or that respelled() gave: why nobody can tell which values it has, with two ways to split
+  /// it and the fix. Empty if there is only one way.
+  std::string ambiguity(std::string_view key) const;
+
+  /// Whether no key that matches has one.
+  bool is_plain() const { return exact_.is_plain(); }
+
+  /// For a key that matches. Throws Refused if it has an ambiguity(), as does arguments().
   KeyValues values(std::string_view key) const;
   std::string key(const KeyValues& values) const;
 
@@ -46,9 +53,9 @@ class Route {
   /// The value of each parameter of `sql`, which must all be placeholders, for a key that matches.
   std::vector<std::string> arguments(const SqlTemplate& sql, std::string_view key) const;
 
-  /// Whether `key`, which matches, has in a text placeholder a character that the template puts beside one, as
-  /// "user:bob:session" has for "user:{name}". It may then be another kind of key, or be meant to be split elsewhere.
-  bool is_ambiguous(std::string_view key) const;
+  /// Whether `key`, which matches, may be another kind of key: it has an ambiguity(), or has in a text placeholder a
+  /// character that the template puts beside one, as "user:bob:session" has for "user:{name}".
+  bool is_doubtful(std::string_view key) const;
 
   /// Whether a key can name a row that the log spells otherwise. Such a key must not be stored.
   bool folds() const { return folds_; }
@@ -57,11 +64,9 @@ class Route {
   const std::vector<SpellingQuery>& spelling_queries() const { return spelling_queries_; }
 
  private:
-  using Expression = std::shared_ptr<const re2::RE2>;
-
-  Expression compile(const std::vector<std::string>& shapes) const;
-  /// What each placeholder and wildcard of the template is in `key`.
-  std::optional<std::vector<std::string_view>> capture(const re2::RE2& expression, std::string_view key) const;
+  KeyValues values_in(const Split& split) const;
+  std::string describe(const Split& split) const;
+  std::string describe(std::string_view key, const Splits& splits) const;
 
   const Rule& rule_;
   std::string prefix_;
@@ -69,10 +74,9 @@ class Route {
   std::vector<std::string> shapes_;  ///< For each placeholder.
   std::string separators_;
   std::vector<std::size_t> texts_;  ///< The placeholders that can be any text.
-  bool repeats_ = false;            ///< A placeholder is used twice.
   bool is_integer_ = false;         ///< All that follows the prefix is one integer, which needs no expression.
-  Expression exact_;
-  Expression lenient_;  ///< Null if respelled() never has an answer.
+  KeySplitter exact_;
+  std::optional<KeySplitter> lenient_;  ///< Nothing if respelled() never has an answer.
   bool folds_ = false;
   std::vector<SpellingQuery> spelling_queries_;
 };

@@ -6,6 +6,20 @@
 #include "rules/binding.h"
 
 namespace freshet::rules {
+namespace {
+
+const std::shared_ptr<const Route> kNoRoute;
+
+std::string refusal_for(const Route& route, std::string_view key) {
+  return route.rule().has_sql() ? route.ambiguity(key) : std::string();
+}
+
+Match match_of(const std::shared_ptr<const Route>& route, std::string key) {
+  std::string refusal = refusal_for(*route, key);
+  return {route, std::move(key), std::move(refusal)};
+}
+
+}  // namespace
 
 Router::Router(const Rules& rules, const protocol::Schema& schema, Dialect dialect, const Router* earlier) {
   for (std::size_t index = 0; index < rules.size(); ++index) {
@@ -26,9 +40,8 @@ std::span<const std::size_t> Router::prefixed(std::string_view key, std::size_t 
   return found == by_prefix_.end() ? std::span<const std::size_t>() : found->second;
 }
 
-const std::shared_ptr<const Route>& Router::find_exact(std::string_view key) const {
-  static const std::shared_ptr<const Route> none;
-  if (protocol::is_own_key(key)) return none;
+const std::shared_ptr<const Route>& Router::first_match(std::string_view key) const {
+  if (protocol::is_own_key(key)) return kNoRoute;
   std::size_t first = routes_.size();
   for (const std::size_t size : prefix_sizes_) {
     for (const std::size_t index : prefixed(key, size)) {
@@ -36,15 +49,21 @@ const std::shared_ptr<const Route>& Router::find_exact(std::string_view key) con
       if (routes_[index]->matches(key)) first = index;
     }
   }
-  return first < routes_.size() ? routes_[first] : none;
+  return first < routes_.size() ? routes_[first] : kNoRoute;
+}
+
+const std::shared_ptr<const Route>& Router::find_exact(std::string_view key) const {
+  const std::shared_ptr<const Route>& route = first_match(key);
+  return route && !route->is_plain() && !refusal_for(*route, key).empty() ? kNoRoute : route;
 }
 
 Match Router::find(std::string_view key) const {
-  if (const std::shared_ptr<const Route>& route = find_exact(key)) return {route, std::string(key)};
+  if (const std::shared_ptr<const Route>& route = first_match(key)) return match_of(route, std::string(key));
   if (protocol::is_own_key(key)) return {};
   for (const std::size_t size : prefix_sizes_) {
     for (const std::size_t index : prefixed(key, size)) {
-      if (std::optional<std::string> other = routes_[index]->respelled(key)) return {routes_[index], std::move(*other)};
+      if (std::optional<std::string> other = routes_[index]->respelled(key))
+        return match_of(routes_[index], std::move(*other));
     }
   }
   return {};

@@ -15,6 +15,8 @@ namespace freshet::rules {
 struct Match {
   std::shared_ptr<const Route> route;  ///< Null if no rule matches.
   std::string key;                     ///< As the log spells it, where that is known without a query.
+  /// Why the key must be refused: its rule has SQL, and nobody can tell which row it names. Otherwise empty.
+  std::string refusal;
 
   const Rule& rule() const { return route->rule(); }
   explicit operator bool() const { return route != nullptr; }
@@ -29,13 +31,16 @@ class Router {
   /// Of two rules that match, the first.
   Match find(std::string_view key) const;
 
-  /// As find(), but null too for a key that only matches once it is respelled. It is valid as long as this object.
+  /// As find(), but null too for a key that only matches once it is respelled, or that has a refusal. It is valid as
+  /// long as this object.
   const std::shared_ptr<const Route>& find_exact(std::string_view key) const;
 
   /// By the index of the rule; null where it matches nothing.
   const std::vector<std::shared_ptr<const Route>>& routes() const { return routes_; }
 
  private:
+  const std::shared_ptr<const Route>& first_match(std::string_view key) const;
+
   /// The indexes of the routes whose prefix is the first `size` bytes of `key`.
   std::span<const std::size_t> prefixed(std::string_view key, std::size_t size) const;
 

@@ -31,8 +31,9 @@ std::string key_refusal(const std::string& text) {
 std::string key_written_back(const KeyTemplate& key) {
   std::string text;
   for (const KeyTemplate::Part& part : key.parts()) {
-    if (part.kind == KeyTemplate::Part::Kind::wildcard) text += "{*}";
-    if (part.kind == KeyTemplate::Part::Kind::placeholder) text += "{" + key.placeholders().at(part.placeholder) + "}";
+    const std::string end = part.holds_separator ? "...}" : "}";
+    if (part.kind == KeyTemplate::Part::Kind::wildcard) text += "{*" + end;
+    if (part.kind == KeyTemplate::Part::Kind::placeholder) text += "{" + key.placeholders().at(part.placeholder) + end;
     for (const char letter : part.text) text.append(letter == '{' || letter == '}' ? 2 : 1, letter);
   }
   return text;
@@ -57,6 +58,14 @@ TEST(KeyTemplate, ReadsDoubledBracesAsLiteralOnes) {
 TEST(KeyTemplate, DropsSpacesAroundANameButNotFromLiteralText) {
   EXPECT_THAT(KeyTemplate("{ Order Id }").placeholders(), ElementsAre("Order Id"));
   EXPECT_THAT(key_parts(" a*[?]\\:{ * } "), ElementsAre(" a*[?]\\:", "(any)", " "));
+}
+
+TEST(KeyTemplate, MarksOneHoleAsTheOneThatHoldsTheSeparator) {
+  EXPECT_EQ(key_written_back(KeyTemplate("{a}:{ b ... }")), "{a}:{b...}");
+  EXPECT_THAT(KeyTemplate("{a}:{b...}").placeholders(), ElementsAre("a", "b"));
+  EXPECT_TRUE(KeyTemplate("{a}:{*...}").has_wildcard());
+  EXPECT_THAT(key_refusal("{a...}:{b...}"), HasSubstr("only one placeholder"));
+  EXPECT_THAT(key_refusal("{...}"), HasSubstr("empty {}"));
 }
 
 TEST(KeyTemplate, SaysWhatIsWrongWithABadOne) {

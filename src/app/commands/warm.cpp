@@ -8,6 +8,7 @@
 #include "app/progress_bar.h"
 #include "app/serving.h"
 #include "app/source.h"
+#include "postgres/row_security.h"
 #include "protocol/record.h"
 #include "sandbox/temp_directory.h"
 
@@ -30,10 +31,29 @@ std::string keys_query(const rules::Rule& rule, const protocol::Schema& schema, 
       rule.where, quoted(rule.name)));
 }
 
-/// The keys go through a file, so that the database's snapshot does not last as long as the loading. Returns how many.
-std::uint64_t list_keys(protocol::Source& source, const rules::Route& route, const std::string& query,
-                        std::ostream& file) {
-  std::uint64_t count = 0;
+struct Listing {
+  std::uint64_t keys = 0;
+  std::uint64_t unnamed = 0;  ///< Rows whose key is another row's or another rule's, or can be split in two ways.
+  std::string why_unnamed;    ///< For one of those.
+};
+
+/// Empty if `key` names the row with these values, and no other.
+std::string why_not_named(const rules::Router& router, const rules::Route& route, const std::string& key,
+                          const rules::KeyValues& values) {
+  if (const rules::Match first = router.find(key); first && first.rule().name != route.rule().name) {
+    return fmt::format("the key {} goes to the rule {}, which comes first.", quoted(key), quoted(first.rule().name));
+  }
+  if (route.is_plain()) return {};
+  std::string ambiguity = route.ambiguity(key);
+  if (!ambiguity.empty() || route.values(key) == values) return ambiguity;
+  return fmt::format("the key {} names another row, since only the placeholder with \"...\" may hold the separator.",
+                     quoted(key));
+}
+
+/// The keys go through a file, so that the database's snapshot does not last as long as the loading.
+Listing list_keys(protocol::Source& source, const rules::Router& router, const rules::Route& route,
+                  const std::string& query, std::ostream& file) {
+  Listing listing;
   const auto add = [&](const protocol::Values& row) {
     rules::KeyValues values;
     for (const std::optional<std::string>& value : row) {
@@ -42,14 +62,22 @@ std::uint64_t list_keys(protocol::Source& source, const rules::Route& route, con
     }
     const std::string key = route.key(values);
     if (!route.matches(key)) return;
+    if (std::string why = why_not_named(router, route, key, values); !why.empty()) {
+      if (listing.unnamed++ == 0) listing.why_unnamed = std::move(why);
+      return;
+    }
     std::string line;
     protocol::append_record(line, {"key", key});
     file << line;
-    ++count;
+    ++listing.keys;
   };
-  query.empty() ? add({}) : source.read_all(query, add);
+  try {
+    query.empty() ? add({}) : source.read_all(query, add);
+  } catch (const postgres::SqlError& error) {
+    throw postgres::with_row_security_fix(error);
+  }
   if (!file.flush()) throw Error("cannot write the list of keys to a temporary file. Free some space, or set TMPDIR.");
-  return count;
+  return listing;
 }
 
 void load_keys(gateway::Caches& caches, const rules::Route& route, std::istream& file, std::uint64_t count,
@@ -91,19 +119,22 @@ Outcome warm_command(const Config& config, const std::string& name, std::uint32_
   const std::unique_ptr<protocol::Source> source = open_source(chosen);
   const std::shared_ptr<const protocol::Schema> schema = source->fitting_schema();
   const rules::Route route(chosen.rules, 0, *schema, dialect);
+  const rules::Router router(config.rules, *open_source(config)->schema(), dialect);
 
   const sandbox::TempDirectory directory;
   std::fstream file(directory.path() / "keys", std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
-  const std::uint64_t count =
-      list_keys(*source, route, rule.key.placeholders().empty() ? "" : keys_query(rule, *schema, dialect), file);
+  const Listing listing = list_keys(*source, router, route,
+                                    rule.key.placeholders().empty() ? "" : keys_query(rule, *schema, dialect), file);
   const std::unique_ptr<gateway::Caches> caches = open_caches(chosen);
-  load_keys(*caches, route, file.seekg(0), count, rate);
+  load_keys(*caches, route, file.seekg(0), listing.keys, rate);
 
   const protocol::ReaderCounters& counts = caches->counters(rule);
   print_line("Loaded {} of {}. {} were cached already, and {} changed meanwhile or cannot be stored.",
              counted(counts.fills, "key"), quoted(rule.name), counts.hits.load(),
              counts.misses + counts.bypasses - counts.fills);
-  return Outcome::fine;
+  if (listing.unnamed == 0) return Outcome::fine;
+  print_line("Left out {} that no key names. For instance, {}", counted(listing.unnamed, "row"), listing.why_unnamed);
+  return Outcome::finding;
 }
 
 }  // namespace freshet::app
