@@ -57,6 +57,44 @@ std::map<std::string, Argument> fields_in(Format format, const std::string& valu
   return fields;
 }
 
+bool is_among(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+/// Whether a field has the value that the key gives the placeholder of its name, in any form that a read gives it.
+bool repeats_key(const Route& route, const Argument& field, const std::string& in_key) {
+  if (!field.text) return false;
+  if (field.json == "true" || field.json == "false") return in_key == *field.text || in_key == field.json.substr(0, 1);
+  if (*field.text == in_key || (field.raw ? "\\x" + hex(*field.text) == in_key : *field.text == "\\x" + hex(in_key)))
+    return true;
+  return route.folds() && upper_case(*field.text) == upper_case(in_key);
+}
+
+/// A field that `write` does not use would be lost.
+void require_used(const Route& route, const KeyValues& values, const std::map<std::string, Argument>& fields) {
+  const Rule& rule = route.rule();
+  const std::vector<std::string>& parameters = rule.write->parameters();
+  if (rule.format != Format::hash && is_among(parameters, "value") && !is_among(rule.key.placeholders(), "value"))
+    return;
+  for (const auto& [name, field] : fields) {
+    if (is_among(rule.key.placeholders(), name)) {
+      if (repeats_key(route, field, route.value_of(name, values))) continue;
+      throw protocol::Refused(fmt::format(
+          "the field {} differs from the key, where it is {}. Leave the field out, or write to the other key.",
+          quoted(name), quoted(route.value_of(name, values))));
+    }
+    if (is_among(parameters, name)) continue;
+    throw protocol::Refused(
+        fmt::format("`write` does not use the field {}, which would be lost. Leave it out, or add it to `write`.{}",
+                    quoted(name), did_you_mean(name, parameters)));
+  }
+}
+
+/// Whether the value that a read gives can lack a field because its column is NULL.
+bool omits_nulls(const Rule& rule) {
+  return rule.format == Format::hash && rule.load;
+}
+
 }  // namespace
 
 protocol::Value value_of_rows(const Rule& rule, const std::vector<LoadedColumn>& columns, const LoadedRows& rows) {
@@ -99,19 +137,32 @@ Write statement_for(const Route& route, const protocol::KeyWrite& write) {
   const KeyValues values = route.values(write.key);
   const std::vector<std::string>& placeholders = rule.key.placeholders();
   const auto fields = write.value ? fields_in(rule.format, *write.value) : std::map<std::string, Argument>();
+  if (write.value) require_used(route, values, fields);
   Write statement{&*sql};
   for (const std::string& name : sql->parameters()) {
-    if (std::ranges::find(placeholders, name) != placeholders.end()) {
+    if (is_among(placeholders, name)) {
       statement.arguments.push_back({route.value_of(name, values)});
     } else if (name == "value" && rule.format != Format::hash) {
       statement.arguments.push_back({write.value, true});
     } else if (const auto field = fields.find(name); field != fields.end()) {
       statement.arguments.push_back(field->second);
+    } else if (omits_nulls(rule)) {
+      statement.arguments.emplace_back();
     } else {
       throw protocol::Refused(fmt::format("the value has no field {}, which `write` uses", quoted(name)));
     }
   }
   return statement;
+}
+
+std::vector<std::string> omitted_fields(const Rule& rule, std::span<const std::string_view> given) {
+  std::vector<std::string> omitted;
+  if (!rule.write || !omits_nulls(rule)) return omitted;
+  for (const std::string& name : rule.write->parameters()) {
+    if (!is_among(rule.key.placeholders(), name) && std::ranges::find(given, name) == given.end())
+      omitted.push_back(name);
+  }
+  return omitted;
 }
 
 }  // namespace freshet::rules

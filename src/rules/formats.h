@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "protocol/backlog.h"
 #include "rules/router.h"
 #include "rules/write_session.h"
@@ -11,7 +13,12 @@ namespace freshet::rules {
 protocol::Value value_of_rows(const Rule& rule, const std::vector<LoadedColumn>& columns, const LoadedRows& rows);
 
 /// The statement for a write to one of the route's keys, which refers to its rule. Throws Refused if the rule has no
-/// such statement, or the value lacks one of its parameters.
+/// such statement, the key has an ambiguity, or the value has a field that the statement would lose or lacks one that
+/// it needs. Only omitted_fields() may be lacking, and are NULL.
 Write statement_for(const Route& route, const protocol::KeyWrite& write);
+
+/// The parameters of `write` that a hash with the fields `given` leaves out, as a loaded hash does its NULL columns.
+/// Whoever accepts the write must see that they are NULL already. None unless the rule has hashes and a `load`.
+std::vector<std::string> omitted_fields(const Rule& rule, std::span<const std::string_view> given);
 
 }  // namespace freshet::rules

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "protocol/fields.h"
 #include "rules/formats.h"
 #include "rules/json_fields.h"
 #include "support/property.h"
@@ -11,6 +12,7 @@ namespace {
 
 using namespace std::string_literals;
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::Pair;
 
 protocol::Schema item_schema() {
@@ -57,6 +59,22 @@ TEST(Router, MatchesALoneIntegerAsItDoesOneAmongOtherParts) {
   EXPECT_EQ(router.find("a:07").key, "a:7");
 }
 
+TEST(Router, RefusesAKeyThatSplitsInTwoWaysOnlyOnARuleWithSql) {
+  const Rules rules{rule_with_key("sql:{name}:{id}:{*}"), rule_with_key("own:{name}:{id}:{*}", false)};
+  const Router router(rules, item_schema(), Dialect::postgres);
+  EXPECT_TRUE(router.find_exact("sql:a:b:1:c"));
+  EXPECT_FALSE(router.find_exact("sql:a:1:2:c"));
+  EXPECT_EQ(router.find("sql:a:1:2:c").refusal,
+            R"(the rule "sql:{name}:{id}:{*}" can split the key "sql:a:1:2:c" in two ways: (name = "a", id = "1") and )"
+            R"((name = "a:1", id = "2"). In the rule's key, put "..." after the name of the placeholder that may hold )"
+            "the separator, as in {*...}.");
+  EXPECT_EQ(router.find("sql:a:b:01:c").key, "sql:a:b:1:c");
+  EXPECT_THAT(router.find("sql:a:01:02:c").refusal, HasSubstr(R"((name = "a:01", id = "02"))"));
+  EXPECT_TRUE(router.find_exact("own:a:1:2:c"));
+  EXPECT_EQ(router.find("own:a:1:2:c").refusal, "");
+  EXPECT_THROW(router.routes()[1]->values("own:a:1:2:c"), protocol::Refused);
+}
+
 TEST(Router, KeepsARouteWhoseTableHasGone) {
   const Rules rules{rule_with_key("item:{id}")};
   const protocol::Schema gone{.tables = {{"item", {}}}};
@@ -91,6 +109,44 @@ TEST(JsonFields, KeepEveryDigitAndNestedValues) {
   EXPECT_THAT(field_texts(R"([{"a": 1}])"), testing::IsEmpty());
   EXPECT_THROW(json_fields(std::string(100'000, '[')), FormatError);
   EXPECT_THROW(json_fields("{} x"), FormatError);
+}
+
+/// Why the write is refused, or else its arguments.
+std::string write_outcome(Format format, std::string_view sql, const std::string& key, const std::string& value) {
+  Rules rules{rule_with_key(R"(k:{name}:{Odd "tag})")};
+  rules[0].format = format;
+  rules[0].write = SqlTemplate(sql);
+  try {
+    std::string shown;
+    const Route route(rules, 0, item_schema(), Dialect::postgres);
+    for (const Argument& argument : statement_for(route, {key, value}).arguments)
+      shown += argument.text.value_or("NULL") + ";";
+    return shown;
+  } catch (const protocol::Refused& refusal) {
+    return refusal.what();
+  }
+}
+
+TEST(Formats, AWriteMayLoseNoField) {
+  const auto json = [](std::string_view sql, const std::string& value) {
+    return write_outcome(Format::json, sql, "k:t:tea", value);
+  };
+  EXPECT_THAT(json("call w(:price)", R"({"price": 1, "prices": 2})"), HasSubstr(R"(does not use the field "prices")"));
+  EXPECT_EQ(json("call w(:value)", R"({"a":1})"), R"({"a":1};)");
+  EXPECT_EQ(json("call w(:name, :a)", R"({"a": 1, "name": true, "Odd \"tag": "Tea"})"), "t;1;");
+  EXPECT_THAT(json("call w(:name)", R"({"name": "u"})"), HasSubstr("differs from the key"));
+  EXPECT_THAT(json("call w(:name)", R"({"name": null})"), HasSubstr("differs from the key"));
+  EXPECT_THAT(json("call w(:a)", "{}"), HasSubstr(R"(no field "a")"));
+
+  std::string hash;
+  protocol::append_field(hash, "a", "1");
+  EXPECT_EQ(write_outcome(Format::hash, "call w(:a, :b)", "k:t:tea", hash), "1;NULL;");
+  EXPECT_THAT(write_outcome(Format::hash, "call w(:value)", "k:t:tea", hash), HasSubstr("does not use the field"));
+}
+
+// A backlog can hold such a write from a gateway with another template.
+TEST(Formats, AWriteToAKeyThatSplitsInTwoWaysIsRefused) {
+  EXPECT_THAT(write_outcome(Format::text, "call w(:name, :value)", "k:a:b:c", "x"), HasSubstr("in two ways"));
 }
 
 TEST(Formats, ANumberThatJsonLacksIsAString) {
