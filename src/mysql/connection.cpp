@@ -1,5 +1,6 @@
 #include "mysql/connection.h"
 
+#include <errmsg.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <mysql.h>
@@ -8,11 +9,13 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 #include <utility>
 
 #include "base/text.h"
 #include "mysql/binlog/event.h"
+#include "mysql/error_packet.h"
 #include "mysql/field_type.h"
 
 // libmariadb exports this for its tracing plugins, and its headers leave it out.
@@ -40,10 +43,12 @@ st_mysql* new_handle() {
   return handle;
 }
 
-/// The client's own errors, and those with which the server ends a session.
-bool ends_session(unsigned code) {
-  return (code >= 2000 && code < 3000) || code >= 5000 || (code >= 1152 && code <= 1161) || code == 1053 ||
-         code == 1927 || code == 4031;
+/// The packet that libmariadb read last, if that is an error. It ends each packet with a NUL.
+std::optional<ErrorPacket> last_error_packet(const st_mysql& handle) {
+  constexpr std::size_t kBeforeText = 3;
+  const char* packet = reinterpret_cast<const char*>(handle.net.read_pos);
+  if (handle.net.pvio == nullptr || packet == nullptr || packet[0] != '\xff') return std::nullopt;
+  return ErrorPacket::parse({packet, kBeforeText + strnlen(packet + kBeforeText, MYSQL_ERRMSG_SIZE)});
 }
 
 }  // namespace
@@ -61,6 +66,14 @@ class Connection::Waiting {
   ~Waiting() { current = nullptr; }
 
   bool expired() const { return expired_; }
+  const std::optional<ErrorPacket>& swallowed() const { return swallowed_; }
+
+  /// libmariadb takes the code 65535 for MariaDB's report of progress, and waits for more. From MySQL it is a SIGNAL,
+  /// and no more will come.
+  static void notice_progress(const st_mysql* handle, unsigned /*stage*/, unsigned /*stages*/, double /*done*/,
+                              const char* /*text*/, unsigned /*size*/) {
+    if (current != nullptr) current->swallowed_ = last_error_packet(*handle);
+  }
 
   /// Positive once the socket is ready.
   static int wait(my_socket socket, my_bool reading, int /*timeout*/) {
@@ -71,7 +84,7 @@ class Connection::Waiting {
   int wait_for(int socket, short events) {
     if (!deadline_ || renews_) deadline_ = std::min(last_, now() + timeout_);
     pollfd wanted{.fd = socket, .events = events};
-    while (!stop_.stop_requested() && !expired_) {
+    while (!stop_.stop_requested() && !expired_ && !swallowed_) {
       const int ready = poll(&wanted, 1, millis_until(std::min(*deadline_, now() + 50ms)));
       if (ready > 0) return ready;
       expired_ = now() >= *deadline_;
@@ -88,6 +101,7 @@ class Connection::Waiting {
   bool renews_;
   std::optional<Instant> deadline_;
   bool expired_ = false;
+  std::optional<ErrorPacket> swallowed_;
 };
 
 Connection::Connection(const ConnectOptions& options)
@@ -124,6 +138,7 @@ void Connection::open(const Url& url, const ConnectOptions& options) {
     throw ConfigError(fmt::format("the server at {} is version {}. Freshet needs MySQL 8.0.30, MariaDB 10.5 or later.",
                                   address(), one_line(mysql_get_server_info(handle_.get()))));
   }
+  if (flavour_ == Flavour::mysql) mysql_optionsv(handle_.get(), MYSQL_PROGRESS_CALLBACK, &Waiting::notice_progress);
   pin_settings();
 }
 
@@ -292,12 +307,31 @@ std::string Connection::limit_queries(Millis limit) const {
              : fmt::format("set max_statement_time = {}.{:03}", limit.count() / 1000, limit.count() % 1000);
 }
 
-void Connection::fail(const Waiting& waiting) const {
+bool Connection::answers() {
+  constexpr std::string_view kNothing = "do 0";
+  // An error ends the results, which libmariadb overlooks for a packet that it calls malformed.
+  handle_->server_status &= ~static_cast<unsigned>(SERVER_MORE_RESULTS_EXIST);
+  return mysql_real_query(handle_.get(), kNothing.data(), kNothing.size()) == 0;
+}
+
+// A SIGNAL can have any code, so the code alone does not say what has become of the session.
+void Connection::fail(const Waiting& waiting) {
   if (stop_.stop_requested()) throw Stopped();
+  if (waiting.swallowed()) throw SqlError(one_line(waiting.swallowed()->message), kSignalled);
   if (primaries_ && waiting.expired()) primaries_->doubt(host_);
   const unsigned code = mysql_errno(handle_.get());
-  const std::string message = waiting.expired() ? "it has gone silent" : one_line(mysql_error(handle_.get()));
-  if (code != 0 && !waiting.expired() && !ends_session(code)) throw SqlError(message, code);
+  std::string message = waiting.expired() ? "it has gone silent" : one_line(mysql_error(handle_.get()));
+  const std::optional<ErrorPacket> sent = waiting.expired() ? std::nullopt : last_error_packet(*handle_);
+  // libmariadb calls a packet malformed if its code is one of a client's.
+  if (sent && (code == sent->code || code == CR_MALFORMED_PACKET)) {
+    message = one_line(sent->message);
+    if (code == sent->code && !sent->may_end_session()) {
+      // A real deadlock ends the transaction.
+      const bool signalled = sent->is_imitation() || (code == kDeadlock && answers() && in_transaction());
+      throw SqlError(message, signalled ? kSignalled : code);
+    }
+    if (answers()) throw SqlError(message, kSignalled);
+  }
   throw ConnectionError(fmt::format("lost {} at {}: {}", name_of(flavour_), address(), message));
 }
 

@@ -95,7 +95,9 @@ class Connection {
   bool is_read_only();
   void pin_settings();
   Result read_result(const EachRow& each = nullptr);
-  [[noreturn]] void fail(const Waiting& waiting) const;
+  /// Whether the session still runs a statement. It must be called under a Waiting.
+  bool answers();
+  [[noreturn]] void fail(const Waiting& waiting);
 
   Url url_;
   std::stop_token stop_;

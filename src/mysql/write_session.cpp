@@ -4,7 +4,9 @@
 
 #include <set>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "mysql/error_packet.h"
 #include "mysql/prepared.h"
 #include "mysql/words.h"
 #include "protocol/database.h"
@@ -16,6 +18,7 @@ namespace {
 constexpr std::int64_t kIdleSeconds = 30;
 
 /// Whether the row is to blame, and not the server, the schema or a grant, which someone can mend while it waits.
+/// ErrorPacket::is_imitation() must know each of these codes.
 bool is_refusal(const SqlError& error) {
   static const std::set<unsigned> passing{
       3,    1021, 1026, 1030, 1037, 1038, 1041, 1114, 1135, 1180, 1197, 1206, 1598, 1637,  // Out of disk or memory.
@@ -117,7 +120,13 @@ class WriteSession final : public rules::WriteSession {
     try {
       return work();
     } catch (const SqlError& error) {
-      rollback();
+      try {
+        rollback();
+      } catch (const ConnectionError& loss) {
+        // The refusal stands, and the transaction has gone with its session.
+        if (error.code() != kSignalled) throw;
+        log::debug("after a SIGNAL: {}", loss.what());
+      }
       // The host's name may by now be that of a new primary, which only a new connection reaches.
       if (error.read_only()) throw ConnectionError(error.what());
       if (is_refusal(error)) throw protocol::Refused(error.what());

@@ -19,7 +19,7 @@ using Oid = std::uint32_t;
 class SqlError : public Error {
  public:
   /// What the server was doing, where the state does not say enough.
-  enum class During { other, reading_a_parameter, checking_a_row };
+  enum class During { other, reading_a_parameter, checking_a_row, raising };
 
   SqlError(const std::string& message, std::string state, During during = During::other)
       : Error(message), state_(std::move(state)), during_(during) {}
@@ -29,12 +29,15 @@ class SqlError : public Error {
   /// The five-character SQLSTATE.
   const std::string& state() const { return state_; }
 
-  bool denied() const { return state_ == "42501"; }
+  bool denied() const { return is("42501"); }
 
   /// A lock or the statement took too long, or there was a deadlock: the same statement may work later.
-  bool timed_out() const { return state_ == "55P03" || state_ == "57014" || state_ == "40P01"; }
+  bool timed_out() const { return is("55P03") || is("57014") || is("40P01"); }
 
  private:
+  /// A RAISE can have any state, and says nothing of the server.
+  bool is(std::string_view state) const { return state_ == state && during_ != During::raising; }
+
   std::string state_;
   During during_;
 };
