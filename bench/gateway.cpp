@@ -27,6 +27,7 @@ url = "{}"
 url = "{}"
 [gateway]
 listen = "127.0.0.1:{}"
+allow_volatile_backlog = true
 [[cache]]
 key = "item:{{id}}"
 on = ["item"]

@@ -56,6 +56,7 @@ struct DeadLetterOptions {
   std::string action = "list";  ///< Or "retry", "drop" or "skip".
   std::vector<std::string> ids;
   bool all = false;
+  bool force = false;
   bool json = false;
 };
 

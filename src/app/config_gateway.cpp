@@ -32,9 +32,10 @@ gateway::Listen read_listen(const Setting& setting, std::uint16_t usual_port) {
 }
 
 gateway::Options read_gateway_section(const Setting& table) {
-  const Section section(table, "[gateway]",
-                        {"listen", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections",
-                         "max_request", "max_output", "max_backlog", "wait_replicas", "sql_connections", "timeout"});
+  const Section section(
+      table, "[gateway]",
+      {"listen", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections", "max_request", "max_output",
+       "max_backlog", "wait_replicas", "allow_volatile_backlog", "sql_connections", "timeout"});
   gateway::Options options;
   if (const auto listen = section.find("listen")) options.listen = read_listen(*listen, options.listen.port);
   if (section.find("tls_certificate") || section.find("tls_key")) {
@@ -50,6 +51,7 @@ gateway::Options read_gateway_section(const Setting& table) {
   if (const auto most = section.find("max_backlog")) options.max_backlog = most->size();
   if (const auto count = section.find("wait_replicas"))
     options.wait_replicas = static_cast<std::uint32_t>(count->integer(0, 100));
+  if (const auto allow = section.find("allow_volatile_backlog")) options.allow_volatile_backlog = allow->boolean();
   if (const auto count = section.find("sql_connections"))
     options.sql_connections = static_cast<std::size_t>(count->integer(1, 256));
   if (const auto timeout = section.find("timeout")) {

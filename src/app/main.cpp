@@ -119,6 +119,8 @@ class CommandLine {
         ->capture_default_str();
     dead.add_option("ID", dead_.ids, "With which of them");
     dead.add_flag("--all", dead_.all, "With all of them");
+    dead.add_flag("--force", dead_.force,
+                  "Retry one even if Freshet cannot tell whether a later write has superseded it");
     dead.add_flag("--json", dead_.json, "List them as a line of JSON each");
   }
 

@@ -9,8 +9,10 @@
 #include "app/source.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "gateway/durability.h"
 #include "gateway/event_loop.h"
 #include "gateway/obstacles.h"
+#include "gateway/wary_servers.h"
 
 namespace freshet::app {
 namespace {
@@ -33,6 +35,23 @@ void check_statements(const Config& config, std::vector<std::string>& problems) 
                                        quoted(rule.name), error.what()));
       }
     }
+  }
+}
+
+void check_durability(const Config& config, protocol::Diagnosis& diagnosis) {
+  redis::Backlog backlog(config.redis, config.name);
+  const redis::Durability durability = backlog.durability();
+  if (const std::string problem = gateway::durability_problem(*config.gateway, durability); !problem.empty()) {
+    // A replica that is away, as after a failover, must not keep the follower and the reads from starting.
+    (durability.had_replica ? diagnosis.warnings : diagnosis.problems).push_back(problem);
+  }
+  if (gateway::replicas_to_await(*config.gateway, durability) == 0) return;
+  try {
+    backlog.try_wait();
+  } catch (const redis::CommandError& error) {
+    diagnosis.problems.push_back(fmt::format(
+        "write-behind waits for a replica with WAIT: {}. Allow that command, or set wait_replicas = 0 under [gateway].",
+        error.what()));
   }
 }
 
@@ -87,10 +106,12 @@ follower::Invalidator::Dropped Serving::refresh() {
 
 std::unique_ptr<gateway::Caches> open_caches(const Config& config) {
   const gateway::Options options = config.gateway.value_or(gateway::Options());
-  return std::make_unique<gateway::Caches>(
-      gateway::CachesOptions{config.redis, config.name, options.sql_connections, options.timeout},
+  std::unique_ptr<rules::LoadServers> servers =
       open_load_servers({config.source_url, config.replicas, options.sql_connections, options.timeout,
-                         std::min(options.timeout / 4, Millis(1000))}));
+                         std::min(options.timeout / 4, Millis(1000))});
+  if (!config.replicas.empty()) servers = std::make_unique<gateway::WaryServers>(std::move(servers));
+  return std::make_unique<gateway::Caches>(
+      gateway::CachesOptions{config.redis, config.name, options.sql_connections, options.timeout}, std::move(servers));
 }
 
 protocol::Diagnosis diagnose_serving(const Config& config, protocol::Source& source, redis::Connection& cache) {
@@ -101,6 +122,7 @@ protocol::Diagnosis diagnose_serving(const Config& config, protocol::Source& sou
     problems.push_back(redis::Backlog(config.redis, config.name).eviction_problem());
     problems.push_back(flush_table_problem(config));
     std::erase(problems, "");
+    check_durability(config, diagnosis);
   }
   check_statements(config, problems);
   check_rules(config, *source.schema(), diagnosis.warnings);

@@ -2,13 +2,34 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
+#include "gateway/durability.h"
 #include "gateway/replies.h"
 #include "protocol/guard.h"
 #include "redis/commands.h"
 
 namespace freshet::gateway {
+namespace {
+
+// Redis serves nobody else during one script.
+constexpr std::size_t kMostDeferredTogether = 64;
+
+constexpr Millis kDurabilityLife{100};
+
+/// The reply to the writes that a WAIT was for; empty if enough replicas have them.
+std::string shortfall_in(const redis::Reply& reply, std::uint32_t wanted) {
+  const bool failed = reply.type == redis::Reply::Type::error;
+  if (!failed && reply.integer >= wanted) return {};
+  return error_reply(
+      fmt::format("NOREPLICAS {}. It will reach SQL unless Redis fails over first.",
+                  failed ? fmt::format("no replica is known to have the write, since WAIT failed ({})", reply.text)
+                         : fmt::format("only {} of {} have the write", reply.integer, counted(wanted, "replica"))));
+}
+
+}  // namespace
 
 std::shared_ptr<Deferrer> Deferrer::open(const Services& services, EventLoop& loop, std::shared_ptr<Link> link) {
   auto deferrer = std::make_shared<Deferrer>(services, loop, std::move(link));
@@ -21,19 +42,56 @@ std::shared_ptr<Deferrer> Deferrer::open(const Services& services, EventLoop& lo
 }
 
 void Deferrer::defer(std::span<const RoutedWrite> writes, Done done) {
-  // Redis serves nobody else during one script.
-  constexpr std::size_t kMostTogether = 64;
   if (unsent_.empty()) loop_.post([self = shared_from_this()] { self->send(); });
   redis::BacklogKeys::Request& request = unsent_.emplace_back();
   for (const RoutedWrite& each : writes) request.push_back(&each.write);
   unsent_done_.push_back(std::move(done));
-  if (unsent_.size() == kMostTogether) send();
+  if (unsent_.size() == kMostDeferredTogether) send();
+}
+
+void Deferrer::review() {
+  if (std::exchange(reviewing_, true)) return;
+  redis::Pipeline questions;
+  redis::Durability::add_questions(questions);
+  link_->ask(questions, [self = shared_from_this()](std::span<redis::Reply> replies) {
+    self->reviewed(replies);
+    self->append_unsent();
+  });
+}
+
+void Deferrer::reviewed(std::span<const redis::Reply> replies) {
+  reviewing_ = false;
+  refusal_ = first_error(replies);
+  if (!refusal_.empty()) return;
+  next_review_ = now() + kDurabilityLife;
+  const redis::Durability durability = redis::Durability::read(replies);
+  awaits_replicas_ = replicas_to_await(services_.options, durability) > 0;
+  const std::string problem = durability_problem(services_.options, durability);
+  if (problem.empty()) return;
+  refusal_ = error_reply("ERR " + problem);
+  report_(Error(problem));
 }
 
 void Deferrer::send() {
+  if (!unsent_.empty()) now() < next_review_ ? append_unsent() : review();
+}
+
+void Deferrer::append_unsent() {
   const std::vector<redis::BacklogKeys::Request> requests = std::exchange(unsent_, {});
   std::vector<Done> waiting = std::exchange(unsent_done_, {});
-  if (requests.empty()) return;
+  for (std::size_t first = 0; first < requests.size(); first += kMostDeferredTogether) {
+    const std::size_t count = std::min(kMostDeferredTogether, requests.size() - first);
+    const std::span<Done> done = std::span(waiting).subspan(first, count);
+    append(std::span(requests).subspan(first, count),
+           {std::make_move_iterator(done.begin()), std::make_move_iterator(done.end())});
+  }
+}
+
+void Deferrer::append(std::span<const redis::BacklogKeys::Request> requests, std::vector<Done> waiting) {
+  if (!refusal_.empty()) {
+    for (const Done& done : waiting) done(refusal_, {});
+    return;
+  }
   if (const std::string obstacle = services_.flushing->obstacle(); !obstacle.empty()) {
     return appended(waiting, {{{.type = redis::Reply::Type::error, .text = "ERR " + obstacle}}});
   }
@@ -52,7 +110,7 @@ void Deferrer::appended(std::vector<Done>& waiting, std::span<const redis::Reply
     } else if (const std::string& id = redis::element(replies.front(), index).text; id.empty()) {
       waiting[index](error_reply("OOM the write-behind backlog is full. See `freshet status`, or raise max_backlog."),
                      {});
-    } else if (services_.options.wait_replicas == 0) {
+    } else if (!awaits_replicas_) {
       waiting[index]({}, protocol::EntryId::parse(id));
     } else {
       unreplicated_.emplace_back(std::move(waiting[index]), protocol::EntryId::parse(id));
@@ -64,17 +122,12 @@ void Deferrer::appended(std::vector<Done>& waiting, std::span<const redis::Reply
 // One WAIT covers all that the link has sent before it.
 void Deferrer::wait_for_replicas() {
   if (unreplicated_.empty() || std::exchange(waiting_, true)) return;
-  const std::uint32_t wanted = services_.options.wait_replicas;
+  // These writes were taken on the strength of a replica, even if that has gone since.
+  const std::uint32_t wanted = services_.options.wait_replicas.value_or(1);
   link_->ask(
       redis::Pipeline().add({"WAIT", std::to_string(wanted), "1000"}),
       [self = shared_from_this(), wanted, writes = std::exchange(unreplicated_, {})](std::span<redis::Reply> replies) {
-        const std::int64_t reached = replies.front().integer;
-        const std::string error =
-            reached >= wanted
-                ? ""
-                : error_reply(fmt::format(
-                      "NOREPLICAS only {} of {} have the write. It will reach SQL unless Redis fails over first.",
-                      reached, counted(wanted, "replica")));
+        const std::string error = shortfall_in(replies.front(), wanted);
         for (const auto& [done, id] : writes) done(error, id);
         self->waiting_ = false;
         self->wait_for_replicas();

@@ -5,13 +5,14 @@
 #include <span>
 #include <vector>
 
+#include "base/occasional_log.h"
 #include "gateway/services.h"
 #include "gateway/upstreams.h"
 
 namespace freshet::gateway {
 
 /// Puts writes in the backlog over one link, and so on one server, in the order of the calls. Those of one turn of the
-/// loop go in one script.
+/// loop go in one script. It refuses them while that server has no way to keep them.
 class Deferrer : public std::enable_shared_from_this<Deferrer> {
  public:
   /// `error` is a reply. Only if it is empty is there an `id`, the first write's.
@@ -28,7 +29,12 @@ class Deferrer : public std::enable_shared_from_this<Deferrer> {
   void defer(std::span<const RoutedWrite> writes, Done done);
 
  private:
+  /// Asks the server how it would keep a write, and then sends those that have come meanwhile.
+  void review();
+  void reviewed(std::span<const redis::Reply> replies);
   void send();
+  void append_unsent();
+  void append(std::span<const redis::BacklogKeys::Request> requests, std::vector<Done> waiting);
   void appended(std::vector<Done>& waiting, std::span<const redis::Reply> replies);
   void wait_for_replicas();
 
@@ -37,10 +43,15 @@ class Deferrer : public std::enable_shared_from_this<Deferrer> {
   std::shared_ptr<Link> link_;
   redis::BacklogKeys keys_;
   std::string run_;
+  bool reviewing_ = false;
+  Instant next_review_{};
+  std::string refusal_;  ///< The reply to every write, while the server could not keep one.
+  bool awaits_replicas_ = false;
   std::vector<redis::BacklogKeys::Request> unsent_;
   std::vector<Done> unsent_done_;
   std::vector<std::pair<Done, protocol::EntryId>> unreplicated_;
   bool waiting_ = false;
+  std::function<void(const std::exception&)> report_ = log_now_and_then("write-behind is refusing writes");
 };
 
 }  // namespace freshet::gateway

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/time.h"
@@ -23,8 +24,9 @@ struct Options {
   std::size_t max_request = std::size_t{64} << 20U;
   std::size_t max_output = std::size_t{128} << 20U;
   std::uint64_t max_backlog = std::uint64_t{256} << 20U;
-  std::uint32_t wait_replicas = 0;
-  std::size_t sql_connections = 16;  ///< For loads, and as many again for writes.
+  std::optional<std::uint32_t> wait_replicas;  ///< By default one, whenever Redis has a replica.
+  bool allow_volatile_backlog = false;         ///< On a Redis with no AOF and no replica.
+  std::size_t sql_connections = 16;            ///< For loads, and as many again for writes.
   Millis timeout = std::chrono::seconds(5);
 };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "rules/formats.h"
 
@@ -34,6 +35,10 @@ std::size_t WriteThrough::write(std::span<const RoutedWrite> writes, Instant dea
   });
   try {
     caches_.invalidate(keys);
+  } catch (const protocol::NoBarrier&) {
+    // The row has changed and its keys are gone, so the write has succeeded. WaryServers keeps replicas from undoing
+    // that.
+    log::debug("a write was invalidated with no position");
   } catch (const Error& error) {
     if (doubt.empty())
       doubt = fmt::format("the write was committed, but the old value may be read until the follower drops it: {}",

@@ -302,7 +302,7 @@ void Reader::invalidate(std::span<const std::string> keys) {
   const std::optional<Position> barrier = barrier_.take(clock_.now() + options_.timeout);
   store_.invalidate(keys, barrier);
   if (options_.barrier && !barrier) {
-    throw ConnectionError(
+    throw NoBarrier(
         "the keys were dropped, but the position source gave no position. A replica may fill them with old rows until "
         "the follower catches up.");
   }

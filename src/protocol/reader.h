@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/error.h"
 #include "base/permits.h"
 #include "protocol/clock.h"
 #include "protocol/fill_store.h"
@@ -27,6 +28,12 @@ Millis jittered(Millis ttl);
 
 /// Returns a value for each key, from a snapshot that begins after the call.
 using Load = std::function<std::vector<Value>(const LoadRequest&)>;
+
+/// Keys have been dropped, but with no barrier: until the follower reaches their change, a replica may fill them again.
+class NoBarrier : public ConnectionError {
+ public:
+  using ConnectionError::ConnectionError;
+};
 
 /// See freshet::Options, which has the defaults.
 struct ReaderOptions {
@@ -59,7 +66,7 @@ class Reader {
   /// As read(), but it neither leases nor loads: it gives nothing for a key whose cached value, if any, will not do.
   std::vector<std::optional<Value>> peek(FillStore::Keys keys, Level level, ReaderCounters* tally = nullptr);
 
-  /// Drops `keys`, whose change has been committed. Throws Error if the store fails, or, having dropped them, if the
+  /// Drops `keys`, whose change has been committed. Throws Error if the store fails, and NoBarrier if only the
   /// barrier does.
   void invalidate(std::span<const std::string> keys);
 

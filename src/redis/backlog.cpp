@@ -8,6 +8,7 @@
 #include "redis/scripts/backlog_state.lua.h"
 #include "redis/scripts/defer.lua.h"
 #include "redis/scripts/drop_dead_letter.lua.h"
+#include "redis/scripts/retry_dead_letter.lua.h"
 #include "redis/scripts/settle.lua.h"
 #include "redis/scripts/take_turn.lua.h"
 
@@ -49,22 +50,22 @@ BacklogKeys::BacklogKeys(std::string_view name) {
   stream = prefix + "stream";
   overlay = prefix + "overlay";
   dead = prefix + "dead";
+  latest = prefix + "latest";
   turn = prefix + "turn";
 }
 
 void BacklogKeys::begin_script(Pipeline& pipeline, std::string_view script, std::size_t arguments) const {
-  pipeline.begin_script(script, 4, arguments);
-  for (const std::string* key : {&state, &stream, &overlay, &dead}) pipeline.argument(*key);
+  pipeline.begin_script(script, 5, arguments);
+  for (const std::string* key : {&state, &stream, &overlay, &dead, &latest}) pipeline.argument(*key);
 }
 
 void BacklogKeys::add_defer(Pipeline& pipeline, std::span<const Request> requests, const Terms& terms) const {
-  std::size_t arguments = 4;
+  std::size_t arguments = 3;
   for (const Request& request : requests) arguments += 1 + 2 * request.size();
   begin_script(pipeline, embedded::defer_lua, arguments);
   pipeline.argument(terms.run);
   pipeline.argument(protocol::new_lease());
   pipeline.argument(std::to_string(terms.most_bytes));
-  pipeline.argument(terms.dead_letter);
   for (const Request& request : requests) {
     pipeline.argument(std::to_string(request.size()));
     for (const protocol::KeyWrite* write : request) {
@@ -151,14 +152,20 @@ std::vector<DeadLetter> Backlog::dead_letters(std::string_view first, std::strin
   return letters;
 }
 
-bool Backlog::retry(const DeadLetter& letter) {
-  return client_.use(keys_.state, [&](Connection& connection) {
+Retry Backlog::retry(const DeadLetter& letter, bool even_if_unknown) {
+  const std::string outcome = client_.use(keys_.state, [&](Connection& connection) {
     const std::string run = info_field(connection.call({"INFO", "server"}).text, "run_id");
-    const BacklogKeys::Request request{&letter.write};
     Pipeline pipeline;
-    keys_.add_defer(pipeline, {&request, 1}, {.run = run, .dead_letter = letter.id.text()});
-    return element(connection.run(pipeline).front(), 0).type != Reply::Type::null;
+    keys_.begin_script(pipeline, embedded::retry_dead_letter_lua, 4);
+    pipeline.argument(letter.id.text());
+    pipeline.argument(run);
+    pipeline.argument(protocol::new_lease());
+    pipeline.argument(even_if_unknown ? "1" : "0");
+    return connection.run(pipeline).front().text;
   });
+  if (outcome == "queued") return Retry::queued;
+  if (outcome == "superseded") return Retry::superseded;
+  return outcome == "gone" ? Retry::gone : Retry::unknown;
 }
 
 bool Backlog::drop(const DeadLetter& letter) {
@@ -166,6 +173,16 @@ bool Backlog::drop(const DeadLetter& letter) {
   keys_.begin_script(pipeline, embedded::drop_dead_letter_lua, 1);
   pipeline.argument(letter.id.text());
   return client_.run(pipeline).front().integer == 1;
+}
+
+Durability Backlog::durability() {
+  Pipeline questions;
+  Durability::add_questions(questions);
+  return Durability::read(client_.use(keys_.state, [&](Connection& connection) { return connection.run(questions); }));
+}
+
+void Backlog::try_wait() {
+  client_.use(keys_.state, [](Connection& connection) { return connection.call({"WAIT", "0", "1"}); });
 }
 
 std::string Backlog::eviction_problem() {

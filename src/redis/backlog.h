@@ -7,6 +7,7 @@
 
 #include "protocol/backlog.h"
 #include "redis/client.h"
+#include "redis/durability.h"
 
 namespace freshet::redis {
 
@@ -28,7 +29,6 @@ class BacklogKeys {
   struct Terms {
     std::string_view run;  ///< The run_id of the server that the command goes to.
     std::uint64_t most_bytes = 0;
-    std::string_view dead_letter;  ///< If given, the writes take this one's place.
   };
 
   /// Writes of which all or none are to be deferred.
@@ -55,6 +55,7 @@ class BacklogKeys {
   std::string stream;
   std::string overlay;
   std::string dead;
+  std::string latest;  ///< For each key whose last write to leave the stream was refused, the id of that dead letter.
   std::string turn;
 };
 
@@ -62,6 +63,14 @@ struct DeadLetter {
   protocol::EntryId id;
   protocol::KeyWrite write;
   std::string reason;
+};
+
+/// What a retry did with a dead letter. It stays one unless it was queued.
+enum class Retry {
+  queued,
+  gone,        ///< It was a dead letter no longer.
+  superseded,  ///< A later write to its key is pending, or has left the backlog.
+  unknown,     ///< Writes may have left the backlog without a record, and one of them may have superseded it.
 };
 
 /// It connects when it is first used. Calls throw Error. Thread-safe.
@@ -80,9 +89,17 @@ class Backlog final : public protocol::Backlog {
   /// Up to `count` dead letters, from `first` to `last`, which are written as for XRANGE.
   std::vector<DeadLetter> dead_letters(std::string_view first, std::string_view last, std::size_t count);
 
-  /// Puts it at the end of the backlog. Both return false if it is a dead letter no longer.
-  bool retry(const DeadLetter& letter);
+  /// Puts it at the end of the backlog, in one atomic step with the check that no later write has superseded it.
+  Retry retry(const DeadLetter& letter, bool even_if_unknown);
+
+  /// Returns false if it is a dead letter no longer.
   bool drop(const DeadLetter& letter);
+
+  /// Of the server that has the backlog.
+  Durability durability();
+
+  /// Throws CommandError unless that server runs WAIT for this user.
+  void try_wait();
 
   /// Why this Redis could lose the backlog while it is running; empty if it cannot.
   std::string eviction_problem();

@@ -145,8 +145,8 @@ std::string Rig::source_url(const Links& links) const {
 void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway) const {
   sandbox::write_file(directory_.path() / file,
                       fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
-                                  "wait_replicas = {}\n{}",
-                                  source_url(links), redis_url(links), gateway, redis ? 0 : 1, kRules));
+                                  "allow_volatile_backlog = {}\n{}",
+                                  source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules));
 }
 
 std::map<std::string, Version> cached_on(const sandbox::RedisServer& server) {

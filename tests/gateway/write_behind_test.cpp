@@ -74,6 +74,47 @@ TEST_P(WriteBehind, IsReadableAtOnceAndSetsARefusedWriteAside) {
   EXPECT_EQ(servers.freshet({"check"}).status, 0);
 }
 
+/// Has a trigger raise each error for the name "bad-N", where N is its place. An error is a SQLSTATE and a MYSQL_ERRNO.
+void raise_on_update(Site& site, bool postgres, const std::vector<std::pair<std::string, int>>& errors) {
+  std::string body;
+  for (std::size_t place = 0; place < errors.size(); ++place) {
+    // libmariadb reads the highest code differently with a long message.
+    const std::string message = fmt::format("no {}{}", place, std::string(place % 2 == 0 ? 0 : 120, '!'));
+    const auto& [state, code] = errors[place];
+    body += fmt::format(
+        "if new.name = 'bad-{}' then {}; end if;", place,
+        postgres ? fmt::format("raise '{}' using errcode = '{}'", message, state)
+                 : fmt::format("signal sqlstate '{}' set mysql_errno = {}, message_text = '{}'", state, code, message));
+  }
+  site.sql(postgres ? fmt::format(
+                          "create function veto() returns trigger language plpgsql as $$ begin {} return new; end $$;"
+                          "create trigger veto before update on item for each row execute function veto()",
+                          body)
+                    : fmt::format("create trigger veto before update on item for each row begin {} end", body));
+}
+
+TEST_P(WriteBehind, IsNotHeldUpByATriggerWhateverErrorItRaises) {
+  Site site(GetParam());
+  // MariaDB does not allow the highest code.
+  const int highest = GetParam() == Brand::mysql ? 65535 : 65534;
+  const std::vector<std::pair<std::string, int>> errors{
+      {"45000", highest}, {"45000", highest}, {"45000", 30001}, {"HY000", 6001}, {"45000", 2013}, {"HY000", 2006},
+      {"08006", 5001},    {"08S01", 1053},    {"70100", 1927},  {"45000", 1213}, {"40001", 1213}, {"40P01", 1205},
+      {"55P03", 1205},    {"57014", 1317},    {"42501", 1142},  {"25006", 1290}, {"57P01", 1153}, {"42P01", 1146}};
+  raise_on_update(site, is_postgres(), errors);
+  site.serve(item_rule("item:{id}", kUpdateName + kBehind) + item_rule("now:{id}", kUpdateName));
+  RawClient client = site.client();
+  for (std::size_t place = 0; place < errors.size(); ++place) {
+    const std::string name = fmt::format("bad-{}", place);
+    ASSERT_THAT(client.pipeline({{"SET", "now:1", name}, {"SET", "item:1", name}, {"FRESHET.FLUSH"}}),
+                ElementsAre(StartsWith(fmt::format("-ERR no {}", place)), "OK", StartsWith("-DEADLETTER")));
+  }
+  EXPECT_THAT(client.pipeline({{"SET", "now:1", "a"}, {"SET", "item:2", "b"}, {"FRESHET.FLUSH"}}), testing::Each("OK"));
+  EXPECT_EQ(site.sql("select name from item order by id"), "a\nb");
+  EXPECT_EQ(backlog_of(site).at("dead_letters"), errors.size());
+  EXPECT_THAT(site.servers().freshet({"dead-letters"}).out, HasSubstr(R"("bad-4"  SQL refused it: no 4)"));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, WriteBehind, kEveryBrand, testing::PrintToStringParamName());
 
 TEST(WriteBehindLimits, RefusesWritesThatItCouldNotKeep) {
@@ -151,6 +192,141 @@ TEST(WriteBehindLimits, WaitsForReplicas) {
   EXPECT_TRUE(eventually([&] { return client({"SET", "item:2", "safe"}) == "OK"; }));
   EXPECT_THAT(RawClient(replica.port())({"HGET", "freshet:freshet:{behind:0}:overlay", "item:2"}),
               testing::EndsWith(" Ssafe\""));
+}
+
+TEST(WriteBehindLimits, NeedsAnAofOrAReplicaAndWaitsForTheReplica) {
+  Site site;
+  BaseDeployment& servers = site.servers();
+  const std::string rules = item_rule("item:{id}", kUpdateName + kBehind);
+  const std::string strict = "allow_volatile_backlog = false";
+  const std::string refusal = "Redis has no AOF and no replica";
+  site.configure(rules, strict);
+  servers.succeed({"setup"});
+  for (const char* command : {"check", "run"}) {
+    const sandbox::Finished finished = servers.freshet({command});
+    EXPECT_EQ(finished.status, 1);
+    EXPECT_THAT(finished.out + finished.err, testing::AllOf(HasSubstr(refusal), HasSubstr("allow_volatile_backlog")));
+  }
+  site.redis({"CONFIG", "SET", "appendonly", "yes"});
+  site.serve(rules, strict);
+  RawClient client = site.client();
+  const auto comes_to_reply = [&](const std::string& start) {
+    return eventually([&] { return client({"SET", "item:1", "probe"}).starts_with(start); });
+  };
+  EXPECT_EQ(client({"SET", "item:2", "logged"}), "OK");
+  site.redis({"CONFIG", "SET", "appendonly", "no"});
+  EXPECT_TRUE(comes_to_reply("-ERR " + refusal));
+  EXPECT_THAT(client.pipeline({{"SET", "item:2", "refused"}, {"FRESHET.FLUSH"}}),
+              ElementsAre(HasSubstr(refusal), "OK"));
+  EXPECT_EQ(site.sql("select name from item where id = 2"), "logged");
+
+  sandbox::RedisServer replica({{"--replicaof", "127.0.0.1", std::to_string(servers.redis.port())}});
+  EXPECT_TRUE(comes_to_reply("OK"));
+  site.redis({"ACL", "SETUSER", "default", "-wait"});
+  EXPECT_THAT(servers.freshet({"check"}).out, HasSubstr("wait_replicas = 0"));
+  EXPECT_THAT(client({"SET", "item:2", "unsure"}), testing::AllOf(StartsWith("-NOREPLICAS"), HasSubstr("NOPERM")));
+  site.redis({"ACL", "SETUSER", "default", "+wait"});
+  replica.signal(SIGSTOP);
+  EXPECT_THAT(client({"SET", "item:2", "alone"}), StartsWith("-NOREPLICAS only 0 of 1 replica"));
+  replica.kill();
+  EXPECT_TRUE(comes_to_reply("-ERR " + refusal));
+
+  // The replica may come back, and the follower is needed meanwhile.
+  servers.stop();
+  servers.start();
+  EXPECT_TRUE(servers.follower().logs(refusal));
+  servers.sync();
+  EXPECT_THAT(site.client()({"SET", "item:2", "refused"}), HasSubstr(refusal));
+}
+
+class DeadLetters : public testing::Test {
+ protected:
+  void SetUp() override {
+    site.sql(
+        "insert into item select n, 'new' from generate_series(3, 6) n;"
+        "alter table item add constraint small check (name not like '5%')");
+    site.serve(item_rule("item:{id}", site.upsert_name() + kDeleteItem + kBehind));
+  }
+
+  /// Each is in a batch of its own.
+  void flush_each(const std::vector<Keys>& writes) {
+    RawClient client = site.client();
+    for (const Keys& write : writes) {
+      const bool refused = write.back().starts_with('5');
+      ASSERT_THAT(client.pipeline({write, {"FRESHET.FLUSH"}}).back(), StartsWith(refused ? "-DEADLETTER" : "OK"));
+    }
+  }
+
+  std::string rows_once_flushed() {
+    EXPECT_EQ(site.client()({"FRESHET.FLUSH"}), "OK");
+    return site.sql("select string_agg(id || '=' || name, ' ' order by id) from item");
+  }
+
+  Site site;
+  BaseDeployment& servers = site.servers();
+};
+
+TEST_F(DeadLetters, ARetrySkipsAWriteThatALaterOneHasSuperseded) {
+  flush_each({{"SET", "item:1", "500"},
+              {"SET", "item:2", "500"},
+              {"SET", "item:3", "500"},
+              {"SET", "item:4", "500"},
+              {"SET", "item:5", "earlier"},
+              {"SET", "item:5", "500"},
+              {"SET", "item:1", "7"},
+              {"DEL", "item:2"},
+              {"SET", "item:3", "501"},
+              {"SET", "item:6", "other"}});
+  site.sql("alter table item drop constraint small");
+  Site::Sql holder = hold_flusher(site);
+  EXPECT_EQ(site.client()({"SET", "item:4", "pending"}), "OK");
+  const std::string said = servers.succeed({"dead-letters", "retry", "--all"});
+  for (const int id : {1, 2, 3, 4})
+    EXPECT_THAT(said, HasSubstr(fmt::format(R"(a later write to "item:{}" has superseded it)", id)));
+  EXPECT_THAT(said, HasSubstr("Put 2 writes at the end"));
+  holder = nullptr;
+  const std::string rows = "1=7 3=501 4=pending 5=500 6=other";
+  EXPECT_EQ(rows_once_flushed(), rows);
+
+  EXPECT_THAT(servers.succeed({"dead-letters", "retry", "--all", "--force"}), HasSubstr("Put 0 writes at the end"));
+  EXPECT_EQ(rows_once_flushed(), rows);
+  EXPECT_EQ(servers.freshet({"dead-letters", "drop", "--all", "--force"}).status, 2);
+  EXPECT_EQ(servers.succeed({"dead-letters", "drop", "--all"}), "Dropped 4 dead letters.\n");
+  EXPECT_EQ(backlog_of(site).at("bytes"), 0);
+  EXPECT_EQ(site.redis({"EXISTS", "freshet:freshet:{behind:0}:latest"}), "0");
+}
+
+TEST_F(DeadLetters, ARetryDoesNotGuessWhereALaterWriteMayHaveLeftNoRecord) {
+  const auto expect_doubt = [&](const std::string& key) {
+    const sandbox::Finished retry = servers.freshet({"dead-letters", "retry", "--all"});
+    EXPECT_EQ(retry.status, 1);
+    EXPECT_THAT(retry.out, testing::AllOf(HasSubstr(bulk(key) + " may have superseded it"), HasSubstr("Put 0 writes")));
+  };
+  flush_each({{"SET", "item:1", "500"}});
+  // All that a flusher of the first release leaves of a write.
+  const std::string stream = "freshet:freshet:{behind:0}:stream";
+  RawClient(servers.redis.port())
+      .pipeline({{"MULTI"},
+                 {"XADD", stream, "*", "g", "g", "k", "item:1", "w", "S7"},
+                 {"XTRIM", stream, "MAXLEN", "0"},
+                 {"EXEC"}});
+  expect_doubt("item:1");
+  flush_each({{"SET", "item:6", "other"}});
+  expect_doubt("item:1");
+  servers.succeed({"dead-letters", "drop", "--all"});
+
+  flush_each({{"SET", "item:2", "500"}, {"SET", "item:3", "500"}, {"SET", "item:3", "known"}});
+  site.redis({"SAVE"});
+  flush_each({{"SET", "item:2", "forgotten"}});
+  servers.redis.kill();
+  servers.redis.start();
+  site.postgres().reconnect();
+  site.sql("alter table item drop constraint small");
+  EXPECT_TRUE(eventually([&] { return site.client()({"FRESHET.FLUSH"}) == "OK"; }));
+  expect_doubt("item:2");
+  EXPECT_EQ(rows_once_flushed(), "1=tea 2=forgotten 3=known 4=new 5=new 6=other");
+  EXPECT_THAT(servers.succeed({"dead-letters", "retry", "--all", "--force"}), HasSubstr("Put 1 write at the end"));
+  EXPECT_EQ(rows_once_flushed(), "1=tea 2=500 3=known 4=new 5=new 6=other");
 }
 
 TEST(WriteBehindHistory, ARedisThatGoesBackOrIsEmptiedRepeatsNothingAndSkipsNothing) {

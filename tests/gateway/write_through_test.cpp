@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "gateway/wary_servers.h"
 #include "support/site.h"
 
 namespace freshet::support {
@@ -134,6 +135,62 @@ TEST(WriteThroughFaults, SaysWhenItCannotKnowAndNeverWritesTwice) {
   EXPECT_EQ(client({"DEL", "item:2"}), "1");
   site.start_database();
   EXPECT_EQ(client({"SET", "item:2", "c"}), "OK");
+}
+
+TEST(WriteThroughFaults, SucceedsWhenOnlyItsBarrierFails) {
+  Site site;
+  site.serve(item_rule("item:{id}", kLoadName + kUpdateName + kDeleteItem));
+  RawClient client = site.client();
+  EXPECT_EQ(client({"MGET", "item:1", "item:2"}), R"(["tea", "pot"])");
+  // This stops the follower too. Sessions that had prepared the query must go.
+  site.sql("alter function pg_catalog.pg_current_wal_insert_lsn rename to hidden");
+  site.sql(
+      "select pg_terminate_backend(pid, 60000) from pg_stat_activity where datname = 'shop' and pid <> "
+      "pg_backend_pid()");
+  ASSERT_THAT(client({"FRESHET.POSITION"}), StartsWith("-ERR"));
+  EXPECT_THAT(client.pipeline({{"SET", "item:1", "mate"}, {"DEL", "item:2"}, {"MGET", "item:1", "item:2"}}),
+              ElementsAre("OK", "1", R"(["mate", nil])"));
+}
+
+/// Records how far a replica must have got for each load.
+struct FlakyServers final : rules::LoadServers {
+  protocol::Position barrier() override {
+    if (!end_of_log) throw ConnectionError("it did not answer in time");
+    return {"era", *end_of_log};
+  }
+
+  rules::Loaded load(const rules::LoadQuery& query) override {
+    floors.push_back(query.replica_floor ? std::to_string(query.replica_floor->offset) : "primary");
+    return {};
+  }
+
+  std::optional<protocol::Offset> end_of_log;
+  Keys floors;
+};
+
+TEST(WriteThroughFaults, AfterAFailedBarrierAReplicaMustHaveReachedALaterOne) {
+  auto owned = std::make_unique<FlakyServers>();
+  FlakyServers& database = *owned;
+  gateway::WaryServers servers(std::move(owned));
+  const auto load = [&](const std::string& era, protocol::Offset floor) {
+    servers.load({.sql = rules::SqlTemplate("select 1", rules::Dialect::postgres),
+                  .replica_floor = protocol::Position{era, floor}});
+  };
+  load("era", 10);
+  EXPECT_THROW(servers.barrier(), ConnectionError);
+  database.end_of_log = 20;
+  load("era", 10);
+  database.end_of_log.reset();
+  EXPECT_THROW(servers.barrier(), ConnectionError);
+  load("era", 10);
+  database.end_of_log = 30;
+  servers.barrier();
+  database.end_of_log = 40;
+  servers.barrier();
+  load("era", 10);
+  load("era", 35);
+  load("next", 5);
+  EXPECT_THAT(database.floors, ElementsAre("10", "20", "primary", "30", "35", "5"));
 }
 
 TEST(WriteThroughFaults, AStatementThatCannotRunStopsTheStart) {

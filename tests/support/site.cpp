@@ -44,10 +44,10 @@ Site::Site(Brand brand, const SiteOptions& options) : brand_(brand), servers_(de
 
 std::string Site::config_text(std::uint16_t port) const {
   const auto unless_set = [this](const std::string& name, const std::string& value) {
-    return settings_.find(name) == std::string::npos ? name + " = '" + value + "'\n" : "";
+    return settings_.find(name) == std::string::npos ? name + " = " + value + "\n" : "";
   };
-  return "[gateway]\n" + unless_set("listen", fmt::format("127.0.0.1:{}", port)) + unless_set("timeout", "60s") +
-         settings_ + "\n" + rules_;
+  return "[gateway]\n" + unless_set("listen", fmt::format("'127.0.0.1:{}'", port)) + unless_set("timeout", "'60s'") +
+         unless_set("allow_volatile_backlog", "true") + settings_ + "\n" + rules_;
 }
 
 void Site::configure(const std::string& rules, const std::string& settings) {

@@ -1,4 +1,5 @@
 #include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "app/commands.h"
@@ -40,6 +41,36 @@ std::vector<redis::DeadLetter> find_letters(redis::Backlog& backlog, const std::
   return letters;
 }
 
+void for_chosen_letters(redis::Backlog& backlog, const std::vector<std::string>& ids, const EachLetter& each) {
+  if (ids.empty()) return for_all_letters(backlog, each);
+  std::ranges::for_each(find_letters(backlog, ids), each);
+}
+
+Outcome retry_letters(redis::Backlog& backlog, const DeadLetterOptions& options) {
+  using enum redis::Retry;
+  // Even where Redis has no record of later writes, the letters themselves show some.
+  std::map<std::string, protocol::EntryId> newest;
+  for_all_letters(backlog, [&](const redis::DeadLetter& letter) { newest[letter.write.key] = letter.id; });
+  std::map<redis::Retry, std::uint64_t> counts;
+  for_chosen_letters(backlog, options.ids, [&](const redis::DeadLetter& letter) {
+    const std::string& key = letter.write.key;
+    const redis::Retry done = letter.id < newest[key] ? superseded : backlog.retry(letter, options.force);
+    ++counts[done];
+    if (done == superseded)
+      print_line("Skipped {}: a later write to {} has superseded it.", letter.id.text(), quoted(key));
+    if (done == unknown)
+      print_line("Skipped {}: a later write to {} may have superseded it.", letter.id.text(), quoted(key));
+  });
+  print_line("Put {} at the end of the backlog.", counted(counts[queued], "write"));
+  if (counts[superseded] > 0) print_line("A superseded write stays a dead letter until `freshet dead-letters drop`.");
+  if (counts[unknown] == 0) return Outcome::fine;
+  print_line(
+      "Freshet cannot tell for {}, from before a restart or failover of Redis, or an upgrade. Look at the row, "
+      "and if the write is still wanted, retry it with --force.",
+      counted(counts[unknown], "dead letter"));
+  return Outcome::finding;
+}
+
 /// It moves the mark as a flusher does for a refusal, and whichever flusher runs next does the rest.
 Outcome skip_oldest(const Config& config, redis::Backlog& backlog) {
   const rules::FlushTable table(config.name, rules::dialect_of(config.source_url));
@@ -75,6 +106,7 @@ void print_letter(const redis::DeadLetter& letter, bool json) {
 }  // namespace
 
 Outcome dead_letters_command(const Config& config, const DeadLetterOptions& options) {
+  if (options.force && options.action != "retry") throw ConfigError("--force is for `dead-letters retry` alone.");
   redis::Backlog backlog(config.redis, config.name);
   if (options.action == "skip") {
     if (options.all || !options.ids.empty())
@@ -86,17 +118,12 @@ Outcome dead_letters_command(const Config& config, const DeadLetterOptions& opti
     throw ConfigError(
         fmt::format("`dead-letters {}` takes either ids or --all. `freshet dead-letters` lists them.", options.action));
   }
+  if (options.action == "retry") return retry_letters(backlog, options);
   std::uint64_t count = 0;
-  const EachLetter act = [&](const redis::DeadLetter& letter) {
+  for_chosen_letters(backlog, options.ids, [&](const redis::DeadLetter& letter) {
     if (lists) print_letter(letter, options.json);
-    if (lists || (options.action == "retry" ? backlog.retry(letter) : backlog.drop(letter))) ++count;
-  };
-  if (options.ids.empty()) {
-    for_all_letters(backlog, act);
-  } else {
-    std::ranges::for_each(find_letters(backlog, options.ids), act);
-  }
-  if (options.action == "retry") print_line("Put {} at the end of the backlog.", counted(count, "write"));
+    if (lists || backlog.drop(letter)) ++count;
+  });
   if (options.action == "drop") print_line("Dropped {}.", counted(count, "dead letter"));
   if (lists && !options.json) print_line("{}.", counted(count, "dead letter"));
   return lists && count > 0 ? Outcome::finding : Outcome::fine;

@@ -36,6 +36,7 @@ class GatewayContender final : public lab::Contender {
             site.undo("remove the Redis keys that match freshet:" + site.name() + ":*", [this] { forget_backlog(); })) {
     config_.gateway = gateway::Options{.listen = {.port = port_.number()},
                                        .max_connections = 256,
+                                       .allow_volatile_backlog = true,  // One of the races shows what that loses.
                                        .sql_connections = site.options().connections,
                                        .timeout = 4 * lab::kLabPatience};
     prepare_or_skip(site, [this] { prepare(); });
@@ -135,7 +136,7 @@ class GatewayContender final : public lab::Contender {
   }
 
   void forget_backlog() {
-    if (behind_) site_.call({"UNLINK", keys_.state, keys_.stream, keys_.overlay, keys_.dead, keys_.turn});
+    if (behind_) site_.call({"UNLINK", keys_.state, keys_.stream, keys_.overlay, keys_.dead, keys_.latest, keys_.turn});
   }
 
   lab::Site& site_;

@@ -1,6 +1,6 @@
 #!lua flags=no-writes
--- KEYS: the backlog's state, stream, overlay and dead letters. Returns the format, the numbers of entries, dead letters
--- and bytes, and the ids of the oldest, the newest and the last refused write, or nothing.
+-- KEYS: those of BacklogKeys. Returns the format, the numbers of entries, dead letters and bytes,
+-- and the ids of the oldest, the newest and the last refused write, or nothing.
 local state, stream, _, dead = unpack(KEYS)
 -- The user of a follower without write-behind need not be allowed any other of these commands.
 if redis.call('TOUCH', state) == 0 then

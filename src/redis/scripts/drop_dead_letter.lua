@@ -1,8 +1,13 @@
 #!lua flags=allow-oom
--- KEYS: the backlog's state, stream, overlay and dead letters. ARGV: an id. Returns 1 if it was there.
-local entry = redis.call('XRANGE', KEYS[4], ARGV[1], ARGV[1])[1]
-if not entry then
+-- KEYS: those of BacklogKeys. ARGV: an id. Returns 1 if it was there.
+local state, _, _, dead, latest = unpack(KEYS)
+local letter = redis.call('XRANGE', dead, ARGV[1], ARGV[1])[1]
+if not letter then
   return 0
 end
-redis.call('HINCRBY', KEYS[1], 'bytes', -#entry[2][4] - #entry[2][6] - 128)
-return redis.call('XDEL', KEYS[4], ARGV[1])
+local key, write = letter[2][4], letter[2][6]
+if redis.call('HGET', latest, key) == ARGV[1] then
+  redis.call('HDEL', latest, key)
+end
+redis.call('HINCRBY', state, 'bytes', -#key - #write - 128)
+return redis.call('XDEL', dead, ARGV[1])
