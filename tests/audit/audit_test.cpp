@@ -143,8 +143,9 @@ TEST(AuditReports, SayWhatIsWrongAndWhatToDo) {
   site.redis({"SETEX", protocol::guard_key("b64:4"), "600", "a-lease"});
 
   const sandbox::Finished audit = site.servers().freshet({"audit", "--grace", "0s"});
-  EXPECT_EQ(audit.status, 1);
-  EXPECT_EQ(audit.err, "");
+  EXPECT_EQ(audit.status, 2);
+  EXPECT_THAT(audit.err, StartsWith(R"(freshet: no key of the rule "page:{id}" was compared: it has no `load`)"));
+  EXPECT_EQ(site.servers().freshet({"audit", "--grace", "0s", "item:{id}"}).status, 1);
   EXPECT_THAT(audit.out,
               testing::ContainsRegex(
                   "^KEY +PROBLEM +TTL +FIELD +REDIS +DATABASE\nitem:2 +stale for good +none +\"<b>pan</b>.n\" +pot\n"));
@@ -160,6 +161,47 @@ TEST(AuditReports, SayWhatIsWrongAndWhatToDo) {
   const std::string load = "select 1 / (id - 1) from item where id = :id";
   EXPECT_THAT(AuditReport(site.servers(), one_line_flags(site.servers(), "b64:{id}", load, {"--grace", "0s"})).counts(),
               ElementsAre(3, 0, 2, 1, 0));
+}
+
+TEST(AuditReports, NeverPassACacheThatTheyDidNotCompare) {
+  Site site;
+  const auto audit = [&site](Keys flags) {
+    flags.insert(flags.begin(), {"audit", "--grace", "0s"});
+    const sandbox::Finished finished = site.servers().freshet(flags);
+    return fmt::format("{} {}", finished.status, finished.err);
+  };
+  const auto by_key = [&](const std::string& key) { return audit(one_line_flags(site.servers(), key, kSelectName)); };
+  site.redis({"SETEX", protocol::guard_key("item:9"), "600", "a-lease"});
+  EXPECT_EQ(by_key("item:{id}"), "0 ");
+
+  site.redis({"SETEX", "item:1", "600", "\x80\x04\x95wrong."});
+  EXPECT_THAT(by_key("item:{id}"), testing::MatchesRegex("2 .*no key of the rule .* the value is serialized.*"));
+  EXPECT_THAT(by_key("itme:{id}"), testing::MatchesRegex(R"(2 .*none matches.* such as "item:1".*)"));
+  site.servers().configure(item_rule("item:{id}"));
+  EXPECT_THAT(audit({}), testing::MatchesRegex("2 .*it has no `load`.*"));
+
+  site.redis({"SETEX", "good:1", "600", "tea"});
+  site.servers().configure(item_rule("item:{id}", kLoadName) + item_rule("good:{id}", kLoadName) +
+                           item_rule("none:{id}", kLoadName));
+  EXPECT_THAT(audit({"--json"}), StartsWith(R"(2 freshet: no key of the rule "item:{id}" was compared)"));
+  EXPECT_EQ(audit({"good:{id}", "none:{id}"}), "0 ");
+}
+
+TEST(AuditRepair, NeverJudgesAKeyByAGuessAtItsRow) {
+  Site site;
+  site.sql(
+      "create table page (site text, path text, body text);"
+      "insert into page values ('wiki', 'Help:Index', 'help'), ('wiki:Help', 'Index', 'odd'), ('wiki', 'Home', "
+      "'home')");
+  site.redis({"SET", "page:wiki:Help:Index", "help"});
+  site.redis({"SETEX", "page:wiki:Home", "600", "home"});
+  const auto counts = [&site](const std::string& key) {
+    const std::string load = "select body from page where site = :site and path = :path";
+    return AuditReport(site.servers(), one_line_flags(site.servers(), key, load, {"--repair", "--grace", "0s"}))
+        .counts();
+  };
+  EXPECT_THAT(counts("page:{site}:{path}"), ElementsAre(2, 1, 0, 1, 0));
+  EXPECT_THAT(counts("page:{site}:{path...}"), ElementsAre(2, 2, 0, 0, 1));
 }
 
 TEST(AuditRepair, LeavesAloneWhatMayBeAnotherKindOfKey) {
@@ -257,6 +299,18 @@ TEST_P(Audit, WatchesChangesAge) {
               testing::EndsWith(R"({"age_ms":100,"consistent":0,"inconsistent":1,"undecided":0,"absent":0}]})"
                                 "\n"));
   EXPECT_EQ(site.redis({"GET", "item:1"}), bulk("tea"));
+}
+
+TEST(AuditWatch, DoesNotPassValuesThatItCannotRead) {
+  Site site;
+  site.servers().configure(item_rule("item:{id}", kLoadName));
+  site.servers().succeed({"setup"});
+  site.redis({"SETEX", "item:1", "600", "\x80\x04\x95wrong."});
+  Background watch({"audit", "--watch", "--ages", "50ms"}, site.servers().directory());
+  ASSERT_TRUE(watch.logs("watching the log's changes"));
+  site.sql("update item set name = 'mate' where id = 1");
+  EXPECT_TRUE(watch.logs("(1 undecided)"));
+  EXPECT_EQ(watch.stop(), 2);
 }
 
 }  // namespace

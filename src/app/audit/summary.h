@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "audit/interval.h"
@@ -20,6 +21,8 @@ struct AuditSummary {
   std::uint64_t matched = 0;
   std::uint64_t misfits = 0;  ///< See audit::Census.
   std::string misfit;
+  std::optional<std::string>
+      unmatched;  ///< If the audited rules match no key: one that Redis has, and no rule matches.
   std::optional<audit::Estimate> stale_rate;  ///< With --sample, if any key could be compared.
   bool sampled = false;
   bool repaired = false;

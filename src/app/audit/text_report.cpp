@@ -101,8 +101,7 @@ void print_text_report(const AuditSummary& summary, const Findings& findings) {
              summary.sampled ? fmt::format("a sample of {} of ", counts.scanned()) : "",
              counted(summary.sampled ? summary.matched : counts.scanned(), "key"), format_duration(summary.elapsed),
              counts.fresh, counts.stale, counts.cannot_compare, counts.no_ttl);
-  if (counts.fresh + counts.stale == 0)
-    print_line("No key was compared, so this does not show that the cache is right.");
+  if (summary.matched == 0 && !summary.unmatched) print_line("Nothing is cached for these rules, so no key is wrong.");
   if (const std::optional<audit::Estimate>& rate = summary.stale_rate) {
     print_line("The stale rate is {}: between {} and {}, with 95% confidence.", percentage(rate->rate),
                percentage(rate->low), percentage(rate->high));

@@ -156,7 +156,12 @@ Outcome watch_changes(const Config& config, const AuditOptions& options, const s
   feed_watch(config, watching.watch(), stop);
   const std::vector<audit::AgeTally> tallies = watching.finish();
   printing.report(tallies);
-  return std::ranges::any_of(tallies, &audit::AgeTally::inconsistent) ? Outcome::finding : Outcome::fine;
+  if (std::ranges::any_of(tallies, &audit::AgeTally::inconsistent)) return Outcome::finding;
+  const auto compared_any = [](const audit::AgeTally& tally) { return tally.consistent > tally.absent; };
+  if (std::ranges::any_of(tallies, &audit::AgeTally::undecided) && std::ranges::none_of(tallies, compared_any)) {
+    throw ConfigError("the watch could judge no cached key. `freshet audit` says why keys cannot be compared.");
+  }
+  return Outcome::fine;
 }
 
 }  // namespace freshet::app

@@ -1,5 +1,6 @@
 #include <functional>
 
+#include "app/audit/gaps.h"
 #include "app/audit/json_report.h"
 #include "app/audit/repairs.h"
 #include "app/audit/subject.h"
@@ -58,20 +59,23 @@ Outcome audit_keys(const Config& config, const std::function<rules::Router()>& r
                            if (options.repair) repairs.add(verdict);
                            findings.add(std::move(verdict));
                          });
+  const std::uint32_t scan_rate = rate == 0 ? 0 : std::max(rate, config.sweep_rate);
   std::optional<ProgressBar> bar(std::in_place);
   const audit::Census census =
       survey(config.redis, router, inquiry,
              {.chosen = chosen,
               .sample = options.sample,
-              .scan_rate = rate == 0 ? 0 : std::max(rate, config.sweep_rate),
-
+              .scan_rate = scan_rate,
               .progress = [&bar](double fraction, std::uint64_t keys) { bar->draw(fraction, keys); }});
   repairs.flush();
   bar.reset();
 
   AuditSummary summary = summarize(config, chosen, census, findings.counts(), options);
+  if (summary.matched == 0) summary.unmatched = audit::find_unmatched_key(config.redis, router, scan_rate);
   summary.elapsed = now() - began;
   options.json ? print_json_report(summary, findings) : print_text_report(summary, findings);
+  if (const std::vector<std::string> gaps = find_gaps(summary, findings); !gaps.empty())
+    throw ConfigError(join(gaps, "\n"));
   return findings.counts().stale + findings.counts().no_ttl == 0 ? Outcome::fine : Outcome::finding;
 }
 
