@@ -102,10 +102,10 @@ std::string merge_replies(const Request& request, const std::vector<std::string>
 }
 
 std::string cluster_refusal(const Request& request) {
-  if (is_one_of(request, {"CLUSTER", "ASKING", "READONLY", "READWRITE"})) {
+  if (is_one_of(request, {"CLUSTER", "CLUSTERSCAN", "ASKING", "READONLY", "READWRITE"})) {
     return error_reply("ERR This instance has cluster support disabled");
   }
-  if (!is_one_of(request, {"WAIT", "WAITAOF", "MONITOR", "SSUBSCRIBE", "CLIENT TRACKING", "CLIENT KILL",
+  if (!is_one_of(request, {"WAIT", "WAITAOF", "MONITOR", "SSUBSCRIBE", "HIMPORT", "CLIENT TRACKING", "CLIENT KILL",
                            "CLIENT UNBLOCK", "CLIENT PAUSE", "ACL LOAD", "CONFIG SET", "ACL SETUSER", "ACL DELUSER"})) {
     return {};
   }

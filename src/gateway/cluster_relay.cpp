@@ -49,7 +49,7 @@ void ClusterRelay::begin(const Request& request, Link::OnFrame on_reply) {
     on_reply(reply);
   };
 
-  const Command& command = desk_.commands.find(request.front());
+  const Command& command = desk_.commands.find(request);
   const std::optional<Request> whole = scripts_.see(request, host_for(command, request));
   dispatch(command, whole ? *whole : request, std::move(done));
 }

@@ -3,15 +3,17 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "gateway/stateless_commands.h"
 #include "redis/commands.h"
 
 namespace freshet::gateway {
 namespace {
 
+constexpr std::size_t kLongestName = 256;
+
 std::vector<std::pair<Role, std::string_view>> names_by_role() {
   using enum Role;
-  return {{stateful, "WATCH UNWATCH READONLY READWRITE ASKING"},
-          {login, "AUTH HELLO"},
+  return {{login, "AUTH HELLO"},
           {select, "SELECT"},
           {client, "CLIENT"},
           {quit, "QUIT"},
@@ -43,20 +45,15 @@ std::vector<std::pair<Role, std::string_view>> names_by_role() {
           {del, "DEL UNLINK"}};
 }
 
-Command described_by(const redis::Reply& entry) {
-  const auto number = [&](std::size_t place) { return static_cast<int>(redis::element(entry, place).integer); };
-  const auto has = [&](std::string_view flag) {
-    const std::vector<redis::Reply>& flags = redis::element(entry, 2).elements;
-    return std::ranges::find(flags, flag, &redis::Reply::text) != flags.end();
-  };
+Command described_by(std::string_view name, const redis::Reply& entry) {
+  const bool blocks = has_flag(entry, "blocking");
   // A module's command can block without saying so.
-  const Role role = has("blocking") || has("module") ? Role::stateful : Role::plain;
-  Command command{.role = role, .writes = has("write"), .blocks = has("blocking"), .arity = number(1)};
-  if (has("movablekeys")) return command;
-  command.first = number(3);
-  command.last = number(4);
-  command.step = number(5);
-  return command;
+  const bool shares = is_stateless(name) && !blocks && !has_flag(entry, "module");
+  return {.role = shares ? Role::plain : Role::stateful,
+          .writes = has_flag(entry, "write"),
+          .blocks = blocks,
+          .arity = static_cast<int>(redis::element(entry, 1).integer),
+          .keys = key_specs_of(name, entry)};
 }
 
 }  // namespace
@@ -68,35 +65,52 @@ bool Command::takes(const Request& request) const {
 }
 
 std::vector<std::size_t> Command::keys_in(const Request& request) const {
-  std::ptrdiff_t from = first;
-  std::ptrdiff_t to = last < 0 ? std::ssize(request) + last : last;
-  if (role == Role::script) {
-    from = 3;
-    to = request.size() < 3 ? 0 : std::ptrdiff_t{2} + parse_integer<int>(request[2]).value_or(0);
-  }
-  std::vector<std::size_t> places;
-  for (std::ptrdiff_t at = from; at > 0 && at <= to && at < std::ssize(request); at += std::max(step, 1)) {
-    places.push_back(static_cast<std::size_t>(at));
-  }
-  return places;
+  return find_keys(keys, request, false);
 }
 
-Commands::Commands(redis::Connection& connection) {
-  for (const redis::Reply& entry : connection.call({"COMMAND"}).elements) {
-    by_name_[upper_case(redis::element(entry, 0).text)] = described_by(entry);
+std::vector<std::size_t> Command::keys_written(const Request& request) const {
+  if (!writes && role != Role::script) return {};
+  return find_keys(keys, request, true);
+}
+
+Commands::Commands(redis::Connection& connection) : Commands(connection.call({"COMMAND"})) {}
+
+Commands::Commands(const redis::Reply& described) {
+  constexpr std::size_t kSubcommands = 9;
+  const auto add = [this](const redis::Reply& entry) -> Command& {
+    const std::string name = upper_case(redis::element(entry, 0).text);
+    return by_name_[name] = described_by(name, entry);
+  };
+  for (const redis::Reply& entry : described.elements) {
+    Command& command = add(entry);
+    if (entry.elements.size() <= kSubcommands) continue;
+    command.is_container = !entry.elements[kSubcommands].elements.empty();
+    for (const redis::Reply& subcommand : entry.elements[kSubcommands].elements) add(subcommand);
   }
   for (const auto& [role, names] : names_by_role()) {
-    for (const std::string_view name : split(names, ' ')) by_name_[std::string(name)].role = role;
+    for (const std::string_view name : split(names, ' ')) {
+      Command& command = by_name_[std::string(name)];
+      command.role = role;
+      // The role holds for every subcommand, known or not.
+      command.is_container = false;
+      if (role == Role::script) command.keys = {{.begin = 2, .counted = true, .first = 1}};
+    }
   }
-  by_name_["FRESHET.LEASE"] = {.role = Role::lease, .arity = 2, .last = 1};
-  by_name_["FRESHET.FILL"] = {.role = Role::fill, .arity = -4, .last = 1};
+  const KeySpec one_key{.last = 0};
+  by_name_["FRESHET.LEASE"] = {.role = Role::lease, .arity = 2, .keys = {one_key}};
+  by_name_["FRESHET.FILL"] = {.role = Role::fill, .arity = -4, .keys = {one_key}};
   by_name_["FRESHET.FRESHNESS"] = {.role = Role::freshness, .arity = -2};
   by_name_["FRESHET.POSITION"] = {.role = Role::position, .arity = 1};
   by_name_["FRESHET.FLUSH"] = {.role = Role::flush_backlog};
 }
 
+const Command& Commands::find(const Request& request) const {
+  const Command& command = find(request.front());
+  if (!command.is_container || request.size() < 2) return command;
+  return find(request.front() + '|' + request[1].substr(0, kLongestName));
+}
+
 const Command& Commands::find(std::string_view name) const {
-  constexpr std::size_t kLongestName = 256;
   const auto found = by_name_.find(upper_case(name.substr(0, kLongestName)));
   return found == by_name_.end() ? unknown_ : found->second;
 }

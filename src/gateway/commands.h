@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "gateway/key_specs.h"
 #include "gateway/request_parser.h"
 #include "redis/connection.h"
 
@@ -73,15 +74,16 @@ struct Command {
   bool writes = true;
   bool blocks = false;
   int arity = -1;  ///< With the name. If it is negative, at least that many.
-  /// Where its keys are. A negative `last` counts from the end.
-  int first = 1;
-  int last = -1;
-  int step = 1;
+  std::vector<KeySpec> keys{KeySpec()};
+  bool is_container = false;  ///< It has subcommands, as XGROUP does.
 
   bool takes(const Request& request) const;
 
   /// The indexes of the arguments that are keys, or may be.
   std::vector<std::size_t> keys_in(const Request& request) const;
+
+  /// Those of them that it may change, if only in their expiry. A script may change all that it declares.
+  std::vector<std::size_t> keys_written(const Request& request) const;
 };
 
 /// Redis's commands, as Redis describes them, and Freshet's.
@@ -90,10 +92,15 @@ class Commands {
   /// Throws Error.
   explicit Commands(redis::Connection& connection);
 
+  /// From the reply to COMMAND, in RESP2. Throws Error.
+  explicit Commands(const redis::Reply& described);
+
+  /// The request's subcommand, if it has one. What Redis did not describe is stateful, and may write every argument.
+  const Command& find(const Request& request) const;
   const Command& find(std::string_view name) const;
 
  private:
-  std::unordered_map<std::string, Command> by_name_;  ///< In upper case.
+  std::unordered_map<std::string, Command> by_name_;  ///< In upper case. A subcommand's is like "XGROUP|CREATE".
   Command unknown_;
 };
 

@@ -22,8 +22,8 @@ bool is_of_hashes(Role role) {
 /// A command that the gateway does not serve would change the cache alone, and so make it differ from SQL.
 Plan plan_for_other(const Command& command, const Request& request, const rules::Router& router) {
   const bool script = command.role == Role::script;
-  if (!script && (!command.writes || command.role == Role::expiry)) return {};
-  for (const std::size_t place : command.keys_in(request)) {
+  if (command.role == Role::expiry) return {};
+  for (const std::size_t place : command.keys_written(request)) {
     const rules::Match match = router.find(request[place]);
     if (!match || !(script ? match.rule().writes_sql() : match.rule().has_sql())) continue;
     return refusing(error_reply(

@@ -44,7 +44,7 @@ void Session::start_gets(std::string_view& bytes) {
 }
 
 bool Session::try_start(const Request& request) {
-  const Command& command = desk_.commands.find(request.front());
+  const Command& command = desk_.commands.find(request);
   const Role role = command.role;
   // The connection is about to close, and what was meant for its state must not be served without it.
   if (own_link_ && own_link_->lost()) return false;
@@ -112,6 +112,9 @@ Lane Session::lane_of(const Command& command, const Request& request, const Plan
 
 void Session::start(const Command& command, Call call, Plan plan) {
   const Role role = command.role;
+  // Valkey would take `redirect` as leave to send the client to another server. It ignores what it does not know.
+  if (role == Role::client && has_word(call.request, 1, "CAPA") && call.request.size() > 2)
+    call.request = {"CLIENT", "CAPA", "none"};
   const bool always_at_once =
       role == Role::quit || role == Role::reset || role == Role::web || role == Role::exec || role == Role::discard;
   if (transaction_ && !always_at_once) return start_in_transaction(command, std::move(call), std::move(plan));
@@ -174,7 +177,8 @@ void Session::pass_alone(const Call& call, std::function<void()> then) {
 void Session::start_client_command(const Call& call) {
   const Request& request = call.request;
   // Nearly every client sends these, and should not get a link of its own for that.
-  if (has_word(request, 1, "SETNAME") || has_word(request, 1, "SETINFO")) return change_login(call);
+  if (has_word(request, 1, "SETNAME") || has_word(request, 1, "SETINFO") || has_word(request, 1, "CAPA"))
+    return change_login(call);
   if (has_word(request, 1, "REPLY") && request.size() == 3) {
     if (has_word(request, 2, "ON")) {
       replies_ = Replies::on;
