@@ -43,10 +43,15 @@ std::string read_follower_name(const Setting& setting) {
 }
 
 void read_source_section(const Setting& table, Config& config) {
-  const Section source(table, "[source]", {"url", "replicas", "name", "retention_alarm"});
+  const Section source(table, "[source]", {"url", "replicas", "name", "retention_alarm", "allow_unbounded_slot"});
   config.source_url = read_database_url(source.require("url", R"(Add url = "postgres://user@host:5432/database".)"));
   if (const auto name = source.find("name")) config.name = read_follower_name(*name);
   if (const auto alarm = source.find("retention_alarm")) config.retention_alarm = alarm->size();
+  if (const auto unbounded = source.find("allow_unbounded_slot")) {
+    config.allow_unbounded_slot = unbounded->boolean();
+    if (rules::dialect_of(config.source_url) == rules::Dialect::mysql)
+      config.unused.push_back(unbounded->unused_message("on MySQL and MariaDB"));
+  }
   if (const auto replicas = source.find("replicas")) {
     for (const Setting& url : replicas->list()) {
       if (rules::dialect_of(config.replicas.emplace_back(read_database_url(url))) ==

@@ -20,6 +20,8 @@ struct Config {
   std::string name = "freshet";
   /// The follower raises an alarm while its slot retains more log than this.
   std::uint64_t retention_alarm = std::uint64_t{1} << 30;
+  /// Whether PostgreSQL may keep log for the slot without limit.
+  bool allow_unbounded_slot = false;
   redis::Endpoint redis;
   /// The most keys a second that sweeps scan.
   std::uint32_t sweep_rate = 200'000;

@@ -18,7 +18,8 @@ std::unique_ptr<protocol::Source> open_source(const Config& config, const Source
                               config.rules);
   }
   return postgres::open_source({.url = url, .deadline = options.deadline, .stop = options.stop}, config.name,
-                               config.rules);
+                               config.rules,
+                               config.allow_unbounded_slot ? postgres::Retention::any : postgres::Retention::bounded);
 }
 
 std::unique_ptr<protocol::Database> open_database(const Config& config, bool read_only, const std::stop_token& stop) {

@@ -10,8 +10,10 @@
 namespace freshet::mysql {
 namespace {
 
-std::string marker_grant(Connection& connection, const std::string& name, const ServerFacts& facts) {
-  return grant_statement("CREATE, DROP, SELECT, INSERT, UPDATE", {connection.database(), marker_table(name)}, facts);
+/// DROP is for `teardown`. An account whose table an administrator makes needs no CREATE.
+std::string marker_grant(Connection& connection, const std::string& name, const ServerFacts& facts,
+                         std::string_view privileges = "CREATE, DROP, SELECT, INSERT, UPDATE") {
+  return grant_statement(privileges, {connection.database(), marker_table(name)}, facts);
 }
 
 /// Throws Error if the table is there but not this release's.
@@ -65,7 +67,8 @@ std::string setup_script(Connection& connection, const std::string& name, const 
   return fmt::format(
       "-- With gtid_mode off, a busy server shows which commits are visible only by a commit of Freshet's own.\n"
       "USE {};\n{};\n{}\n",
-      identifier(connection.database()), create_marker_statement(name), marker_grant(connection, name, facts));
+      identifier(connection.database()), create_marker_statement(name),
+      marker_grant(connection, name, facts, "DROP, SELECT, INSERT, UPDATE"));
 }
 
 void tear_down(Connection& connection, const std::string& name, const protocol::Report& report) {

@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "postgres/ddl_trigger.h"
 #include "postgres/rule_fit.h"
 #include "postgres/setup.h"
+#include "postgres/syntax.h"
+#include "postgres/undo_note.h"
 #include "rules/binding.h"
 
 namespace freshet::postgres {
@@ -52,7 +56,8 @@ void check_optional_grants(const Inspector& inspector, const ServerFacts& facts,
   if (catalog.trigger.empty() && (catalog.publication || !facts.superuser)) {
     diagnosis.warnings.push_back(fmt::format("there is no DDL trigger, which takes a superuser. {}", kWithoutTrigger));
   } else if (!catalog.trigger.empty() && !has_current_ddl_trigger(catalog, inspector.name())) {
-    diagnosis.warnings.emplace_back("the DDL trigger is not this release's. Run `freshet setup` as a superuser.");
+    diagnosis.warnings.emplace_back(
+        "the DDL trigger is not this release's. Have a superuser run the output of `freshet setup --print`.");
   }
   if (!facts.may_emit) {
     diagnosis.warnings.push_back(fmt::format(
@@ -60,18 +65,21 @@ void check_optional_grants(const Inspector& inspector, const ServerFacts& facts,
         "EXECUTE on pg_logical_emit_message.",
         facts.role));
   }
-  std::set<std::string> owners;
-  for (const auto& [label, root] : catalog.roots) {
-    if (!catalog.relations.at(root).owned) owners.insert(catalog.relations.at(root).owner);
-  }
-  const bool foreign_publication = catalog.publication && !catalog.publication->owned;
-  if (!catalog.publication || (owners.empty() && !foreign_publication)) return;
+}
+
+void check_ownership(const Inspector& inspector, const ServerFacts& facts, Diagnosis& diagnosis) {
+  const Catalog& catalog = inspector.catalog();
+  const bool owns_tables =
+      std::ranges::all_of(catalog.roots, [&](const auto& root) { return catalog.relations.at(root.second).owned; });
+  if (!catalog.publication || (owns_tables && catalog.publication->owned)) return;
+  // Owning Freshet's own publication gives the role nothing else. Owning a table, or another's publication, does.
+  const bool harmless = owns_tables && UndoNote::decode(catalog.publication->comment);
   diagnosis.warnings.push_back(fmt::format(
       "the role {} cannot publish a table that is made again, nor every new partition; their rules would be swept over "
-      "and over until `freshet setup` is run. Run: {}",
+      "and over until that is done. {}",
       facts.role,
-      foreign_publication ? fmt::format("ALTER PUBLICATION {} OWNER TO {};", quoted(inspector.name()), facts.role)
-                          : fmt::format("GRANT {} TO {};", join({owners.begin(), owners.end()}, ", "), facts.role)));
+      harmless ? fmt::format("Run: ALTER PUBLICATION {} OWNER TO {};", identifier(inspector.name()), facts.role)
+               : "After such a migration, have an administrator run the output of `freshet setup --print`."));
 }
 
 void try_replication(ConnectOptions connect, Diagnosis& diagnosis) {
@@ -86,7 +94,7 @@ void try_replication(ConnectOptions connect, Diagnosis& diagnosis) {
 
 }  // namespace
 
-Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspector& inspector) {
+Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspector& inspector, Retention retention) {
   Diagnosis diagnosis{.problems = find_misfits(connection, inspector)};
   const bool fits = diagnosis.problems.empty();
   if (fits) require_unblocked(inspector.rules(), *inspector.schema());
@@ -104,12 +112,10 @@ Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspec
     extend(diagnosis.warnings, find_unwatched_reads(connection, inspector));
   }
   check_optional_grants(inspector, facts, diagnosis);
-  if (!facts.retention_capped) {
-    diagnosis.warnings.emplace_back(
-        "max_slot_wal_keep_size is unlimited, so the log fills the disk if no follower runs. Past a limit, Freshet "
-        "purges and goes on. Run, for instance: ALTER SYSTEM SET max_slot_wal_keep_size = '10GB'; SELECT "
-        "pg_reload_conf();");
-  }
+  check_ownership(inspector, facts, diagnosis);
+  // Only a new installation is refused.
+  if (!may_make_slot(facts, retention))
+    (has_slot ? diagnosis.warnings : diagnosis.problems).push_back(unbounded_slot_problem());
   return diagnosis;
 }
 

@@ -57,7 +57,7 @@ class Planner {
     std::string needs;
     if (catalog_.publication && !catalog_.publication->owned) needs = "ownership of the publication " + publication_;
     if (relation != nullptr && !relation->owned) {
-      needs = fmt::format("ownership of {}, or membership of its owner {}", relation->name, relation->owner);
+      needs = fmt::format("ownership of {}, which is {}'s", relation->name, relation->owner);
     }
     plan_.steps.push_back(
         {.summary = std::move(summary), .statements = std::move(statements), .needs = std::move(needs)});

@@ -15,7 +15,7 @@ struct Step {
   std::string summary;  ///< What it does and why, as an instruction: "publish public.item".
   std::vector<std::string> statements;
 
-  std::string needs;              ///< The grant that the connected role lacks for it, if any.
+  std::string needs;              ///< The ownership that the connected role lacks for it, if any.
   std::optional<Oid> makes_safe;  ///< The relation on which updates would fail if it were published without this step.
   std::vector<Oid> only_after;    ///< It must not run unless every step that makes one of these safe has.
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "postgres/ddl_trigger.h"
 #include "postgres/rule_fit.h"
-#include "postgres/slot.h"
 #include "postgres/syntax.h"
 #include "postgres/undo_note.h"
 #include "rules/binding.h"
@@ -39,6 +38,14 @@ std::string trigger_script(const std::string& name) {
       "\n-- create the DDL trigger, if this role may\nDO $setup$ BEGIN\n{}EXCEPTION WHEN insufficient_privilege THEN\n"
       "  RAISE WARNING 'the DDL trigger takes a superuser; Freshet works without it';\nEND $setup$;\n",
       create_ddl_trigger(name).sql());
+}
+
+/// The limit is for all of the server's slots and depends on its disk, so the script does not choose one.
+std::string require_bound_script() {
+  return fmt::format(
+      "\n-- change nothing while the slot would have no limit\nDO $setup$ BEGIN\nIF NOT ({}) THEN\n"
+      "  RAISE EXCEPTION USING MESSAGE = {};\nEND IF;\nEND $setup$;\n",
+      kSlotsAreBounded, literal(unbounded_slot_problem()));
 }
 
 std::string plan_script(const Plan& plan) {
@@ -73,18 +80,22 @@ void run_patiently(Connection& connection, const Step& step) {
 }
 
 std::vector<std::string> missing_grants(const Plan& plan, const Catalog& catalog, const ServerFacts& facts) {
+  // Membership of an owner would bring all else that the owner may do, and that may be a superuser.
+  constexpr std::string_view kByAdministrator =
+      "Have an administrator run the output of `freshet setup --print`, which takes no grant to this role.";
   std::vector<std::string> missing;
-  if (!catalog.publication && !facts.may_create) {
-    missing.push_back(
-        fmt::format("the role {0} may not create a publication. Run: GRANT CREATE ON DATABASE {1} TO {0};", facts.role,
-                    facts.database));
-  }
   std::set<std::string> needs;
   for (const Step& step : plan.steps) {
     if (step.needs.empty() || !needs.insert(step.needs).second) continue;
-    missing.push_back(
-        fmt::format("the role {} lacks {}. Grant that, or have a superuser run the output of `freshet setup --print`.",
-                    facts.role, step.needs));
+    missing.push_back(fmt::format("the role {} lacks {}. {}", facts.role, step.needs, kByAdministrator));
+  }
+  if (!catalog.publication && !facts.may_create) {
+    std::string& message =
+        missing.emplace_back(fmt::format("the role {} may not create a publication. {}", facts.role, kByAdministrator));
+    if (needs.empty()) {
+      message += fmt::format(" Or run this, and revoke it after `freshet setup`: GRANT CREATE ON DATABASE {} TO {};",
+                             facts.database, facts.role);
+    }
   }
   return missing;
 }
@@ -117,7 +128,8 @@ std::vector<std::string> beyond_repair(const Plan& plan, const Inspector& inspec
   return {problems.begin(), problems.end()};
 }
 
-void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, const Report& report) {
+void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, Retention retention,
+            const Report& report) {
   Inspector inspector(connection, rules, name);
   require_fit(connection, inspector);
   require_unblocked(inspector.rules(), *inspector.schema());
@@ -128,6 +140,7 @@ void set_up(Connection& connection, const rules::Rules& rules, const std::string
   for (const auto& more : {missing_grants(plan, inspector.catalog(), facts), beyond_repair(plan, inspector)}) {
     obstacles.insert(obstacles.end(), more.begin(), more.end());
   }
+  if ((!slot || slot->lost) && !may_make_slot(facts, retention)) obstacles.push_back(unbounded_slot_problem());
   if (!obstacles.empty()) throw NotReady(join(obstacles, "\n"));
 
   for (const Step& step : plan.steps) {
@@ -136,7 +149,7 @@ void set_up(Connection& connection, const rules::Rules& rules, const std::string
     } catch (const SqlError&) {
       // A running follower publishes tables too, and may have got there first.
       if (!inspector.refresh() || has_step(inspector.plan(true), step)) throw;
-      return set_up(connection, rules, name, report);
+      return set_up(connection, rules, name, retention, report);
     }
     report("done: " + step.summary);
   }
@@ -150,26 +163,31 @@ void set_up(Connection& connection, const rules::Rules& rules, const std::string
                   quoted(name)));
 }
 
-std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name) {
+std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name,
+                         Retention retention) {
   Inspector inspector(connection, rules, name);
   require_fit(connection, inspector);
   require_unblocked(inspector.rules(), *inspector.schema());
   const Plan plan = inspector.plan(true);
   if (const auto problems = beyond_repair(plan, inspector); !problems.empty()) throw NotReady(join(problems, "\n"));
 
-  std::string changes = plan_script(plan);
+  const ServerFacts facts = read_server_facts(connection);
+  const bool has_slot = read_slot(connection, name).has_value();
+  const bool needs_bound = !has_slot && !may_make_slot(facts, retention);
+  std::string changes = (needs_bound ? require_bound_script() : "") + plan_script(plan);
   if (!inspector.catalog().publication) {
     changes += fmt::format("\n-- let the follower publish new partitions\nALTER PUBLICATION {} OWNER TO {};\n",
-                           identifier(name), read_server_facts(connection).role);
+                           identifier(name), facts.role);
   }
   if (!has_current_ddl_trigger(inspector.catalog(), name)) changes += trigger_script(name);
   std::string script = fmt::format("-- Makes {} ready for Freshet.\n", connection.address());
+  if (needs_bound) script += fmt::format("-- First: {}\n", unbounded_slot_problem());
   // One transaction, so that a failure cannot leave a table published without the identity that its updates need.
   if (!changes.empty()) script += fmt::format("BEGIN;\nSET LOCAL lock_timeout = '2s';\n{}\nCOMMIT;\n", changes);
-  if (!read_slot(connection, name)) {
+  if (!has_slot) {
     script += fmt::format(
-        "\n-- create the replication slot, if the above worked\n{}\nFROM pg_publication WHERE pubname = {};\n",
-        create_slot_sql(name), literal(name));
+        "\n-- create the replication slot, if the above worked\n{}\nFROM pg_publication WHERE pubname = {}{};\n",
+        create_slot_sql(name), literal(name), needs_bound ? fmt::format(" AND {}", kSlotsAreBounded) : "");
   } else if (changes.empty()) {
     script += "-- There is nothing to do.\n";
   }

@@ -5,6 +5,7 @@
 
 #include "postgres/inspector.h"
 #include "postgres/server.h"
+#include "postgres/slot.h"
 #include "protocol/source.h"
 
 namespace freshet::postgres {
@@ -16,15 +17,22 @@ extern const std::string_view kWithoutTrigger;
 
 /// Makes the database ready for `rules`. Throws ConfigError or NotReady; it looks for reasons to refuse before it
 /// changes anything, and wherever it stops, the application's writes still work.
-void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, const Report& report);
+void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, Retention retention,
+            const Report& report);
 
-/// What set_up() would run, as a script for an administrator.
-std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name);
+/// What set_up() would run, as a script for an administrator. Where that would refuse to make the slot, the script
+/// fails when it is run.
+std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name,
+                         Retention retention);
+
+inline bool may_make_slot(const ServerFacts& facts, Retention retention) {
+  return facts.retention_capped || retention == Retention::any;
+}
 
 /// Removes what set_up() made, the slot first. Throws NotReady while a follower runs.
 void tear_down(Connection& connection, const std::string& name, const Report& report);
 
-/// A message for each grant that the connected role lacks for `plan`.
+/// A message for each right that the connected role lacks for `plan`, with the fix that gives it the least.
 std::vector<std::string> missing_grants(const Plan& plan, const Catalog& catalog, const ServerFacts& facts);
 
 /// A message for each table that will not be wholly in the log even after `plan`.

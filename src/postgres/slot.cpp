@@ -12,12 +12,24 @@ namespace freshet::postgres {
 
 using namespace std::chrono_literals;
 
+const std::string_view kUnboundedSlot =
+    "max_slot_wal_keep_size is unlimited, so a replication slot fills PostgreSQL's disk while no follower runs. Past a "
+    "limit, Freshet purges and goes on. Choose one that the disk has room for, and run: ALTER SYSTEM SET "
+    "max_slot_wal_keep_size = '10GB'; SELECT pg_reload_conf();";
+
+std::string unbounded_slot_problem() {
+  return fmt::format("{} (If you cannot, set allow_unbounded_slot = true under [source].)", kUnboundedSlot);
+}
+
 std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
   const Result found = connection.query(
-      "select s.database = current_database() and s.plugin = 'pgoutput' and not s.temporary, s.active_pid,"
-      "  host(a.client_addr), s.wal_status = 'lost' or s.restart_lsn is null, coalesce(s.confirmed_flush_lsn, '0/0'),"
-      "  greatest(pg_current_wal_lsn() - s.restart_lsn, 0)::bigint"
-      " from pg_replication_slots s left join pg_stat_activity a on a.pid = s.active_pid where s.slot_name = $1",
+      fmt::format(
+          "select s.database = current_database() and s.plugin = 'pgoutput' and not s.temporary, s.active_pid,"
+          "  host(a.client_addr), s.wal_status = 'lost' or s.restart_lsn is null, coalesce(s.confirmed_flush_lsn, "
+          "'0/0'),"
+          "  greatest(pg_current_wal_lsn() - s.restart_lsn, 0)::bigint, {}"
+          " from pg_replication_slots s left join pg_stat_activity a on a.pid = s.active_pid where s.slot_name = $1",
+          kSlotsAreBounded),
       {name});
   if (found.rows() == 0) return std::nullopt;
   if (!found.flag(0, 0)) {
@@ -29,7 +41,8 @@ std::optional<Slot> read_slot(Connection& connection, const std::string& name) {
               .reader_address = found.text(0, 2),
               .lost = found.flag(0, 3),
               .confirmed = parse_lsn(found.text(0, 4)),
-              .retained = static_cast<std::uint64_t>(found.number(0, 5))};
+              .retained = static_cast<std::uint64_t>(found.number(0, 5)),
+              .bounded = found.flag(0, 6)};
 }
 
 std::string create_slot_sql(const std::string& name) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "postgres/connection.h"
 #include "protocol/position.h"
@@ -16,7 +17,20 @@ struct Slot {
   bool lost = false;  ///< The log that it needs has been removed.
   protocol::Offset confirmed = 0;
   std::uint64_t retained = 0;  ///< Bytes of log that it keeps.
+  bool bounded = false;        ///< By max_slot_wal_keep_size.
 };
+
+/// How much log the user lets a slot keep.
+enum class Retention { bounded, any };
+
+/// A condition in SQL. idle_replication_slot_timeout is no bound: a follower that is far behind keeps its slot active.
+inline constexpr std::string_view kSlotsAreBounded = "current_setting('max_slot_wal_keep_size') <> '-1'";
+
+/// What goes wrong with a slot that nothing bounds, and the statement that bounds it.
+extern const std::string_view kUnboundedSlot;
+
+/// The same, and the setting with which the user can allow it.
+std::string unbounded_slot_problem();
 
 /// Throws ConfigError if the slot of that name belongs to another database or program.
 std::optional<Slot> read_slot(Connection& connection, const std::string& name);

@@ -6,6 +6,7 @@
 #include "postgres/rule_fit.h"
 #include "postgres/setup.h"
 #include "postgres/tables.h"
+#include "postgres/undo_note.h"
 #include "rules/binding.h"
 
 namespace freshet::postgres {
@@ -13,8 +14,8 @@ namespace {
 
 class Source final : public protocol::Source {
  public:
-  Source(const ConnectOptions& connect, const std::string& name, const rules::Rules& rules)
-      : connect_(connect), connection_(connect), inspector_(connection_, rules, name) {}
+  Source(const ConnectOptions& connect, const std::string& name, const rules::Rules& rules, Retention retention)
+      : connect_(connect), connection_(connect), inspector_(connection_, rules, name), retention_(retention) {}
 
   std::string address() const override { return connection_.address(); }
   protocol::Position barrier() override { return positions().barrier().position; }
@@ -33,9 +34,11 @@ class Source final : public protocol::Source {
   std::optional<protocol::LogState> log_state(std::uint64_t alarm) override {
     const std::optional<Slot> slot = read_slot(connection_, inspector_.name());
     if (!slot) return std::nullopt;
-    return protocol::LogState{.leader = slot->reader == 0 ? std::nullopt : std::optional(slot->reader_address),
-                              .retained = slot->retained,
-                              .retention_problem = retention_problem(*slot, inspector_.name(), alarm)};
+    return protocol::LogState{
+        .leader = slot->reader == 0 ? std::nullopt : std::optional(slot->reader_address),
+        .retained = slot->retained,
+        .retention_problem = retention_problem(*slot, inspector_.name(), alarm),
+        .unbounded = slot->bounded || retention_ == Retention::any ? "" : unbounded_slot_problem()};
   }
 
   std::shared_ptr<const protocol::Schema> schema() override {
@@ -58,14 +61,22 @@ class Source final : public protocol::Source {
     if (!has_slot && !inspector_.catalog().publication) throw_not_set_up(inspector_.name());
   }
 
-  protocol::Diagnosis diagnose() override { return postgres::diagnose(connect_, connection_, inspector_); }
+  /// A follower makes a missing slot wherever there is a publication. Only Freshet's own shows that `setup` ran.
+  std::string first_start_obstacle() override {
+    inspector_.refresh();
+    const std::optional<CatalogPublication>& publication = inspector_.catalog().publication;
+    if (read_slot(connection_, inspector_.name()) || (publication && UndoNote::decode(publication->comment))) return {};
+    return may_make_slot(read_server_facts(connection_), retention_) ? "" : unbounded_slot_problem();
+  }
+
+  protocol::Diagnosis diagnose() override { return postgres::diagnose(connect_, connection_, inspector_, retention_); }
 
   void set_up(const protocol::Report& report) override {
-    postgres::set_up(connection_, inspector_.rules(), inspector_.name(), report);
+    postgres::set_up(connection_, inspector_.rules(), inspector_.name(), retention_, report);
   }
 
   std::string setup_script() override {
-    return postgres::setup_script(connection_, inspector_.rules(), inspector_.name());
+    return postgres::setup_script(connection_, inspector_.rules(), inspector_.name(), retention_);
   }
   void tear_down(const protocol::Report& report) override {
     postgres::tear_down(connection_, inspector_.name(), report);
@@ -93,14 +104,15 @@ class Source final : public protocol::Source {
   ConnectOptions connect_;
   Connection connection_;
   Inspector inspector_;
+  Retention retention_;
   std::optional<Positions> positions_;
 };
 
 }  // namespace
 
 std::unique_ptr<protocol::Source> open_source(const ConnectOptions& connect, const std::string& name,
-                                              const rules::Rules& rules) {
-  return std::make_unique<Source>(connect, name, rules);
+                                              const rules::Rules& rules, Retention retention) {
+  return std::make_unique<Source>(connect, name, rules, retention);
 }
 
 }  // namespace freshet::postgres

@@ -32,6 +32,7 @@ struct LogState {
   std::optional<std::string> leader;  ///< Where it connects from, which is empty if that is not known.
   std::uint64_t retained = 0;         ///< Bytes of log that the database keeps for Freshet's sake.
   std::string retention_problem;      ///< With its fix; empty if there is none.
+  std::string unbounded;              ///< The same, if nothing limits `retained` and the user has not allowed that.
 };
 
 /// The primary, as the commands need it, for one follower's name and rules. It is one connection. Calls throw Error.
@@ -64,6 +65,9 @@ class Source {
 
   /// Throws unless a follower could start. With `read_only`, one that changes nothing.
   virtual void require_ready(bool read_only) = 0;
+
+  /// A message, with its fix, if a follower's first start would do what set_up() refuses to; otherwise empty.
+  virtual std::string first_start_obstacle() { return {}; }
 
   /// Changes nothing.
   virtual Diagnosis diagnose() = 0;

@@ -16,6 +16,7 @@ unix_socket_directories = ''
 wal_level = logical
 max_wal_senders = 32
 max_replication_slots = 32
+max_slot_wal_keep_size = 10GB
 shared_buffers = 32MB
 timezone = 'UTC'
 log_timezone = 'UTC'

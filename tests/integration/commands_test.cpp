@@ -64,7 +64,7 @@ TEST(Init, PrintsAConfigThatWorksAsItIs) {
 }
 
 TEST(Check, CountsSampledKeysAndChangesNothing) {
-  Shop shop({.postgres = {.settings = {"max_slot_wal_keep_size=1GB"}}});
+  Shop shop;
   shop.configure(kShopRules);
   shop.succeed({"setup"});
   shop.put(kShopKeys);

@@ -175,8 +175,9 @@ TEST(Setup, ThePrintedScriptLetsAnAdministratorDoItForAWeakRole) {
   shop.configure(kShopRules + rule("sku:{sku}", "'item'"));
   const sandbox::Finished refused = shop.freshet({"setup"});
   EXPECT_EQ(refused.status, 1);
-  EXPECT_THAT(refused.err,
-              AllOf(HasSubstr("GRANT CREATE ON DATABASE shop TO app;"), HasSubstr("ownership of public.item")));
+  const auto least_privilege =
+      AllOf(HasSubstr("`freshet setup --print`"), Not(HasSubstr("GRANT")), Not(HasSubstr("member")));
+  EXPECT_THAT(refused.err, AllOf(HasSubstr("ownership of public.item"), least_privilege));
 
   const std::string script = shop.succeed({"setup", "--print"});
   EXPECT_EQ(shop.value(kFreshetObjects), "0");
@@ -184,15 +185,50 @@ TEST(Setup, ThePrintedScriptLetsAnAdministratorDoItForAWeakRole) {
   EXPECT_EQ(shop.value(kFreshetObjects), "0");
   EXPECT_THAT(run_script(shop, script, shop.postgres.url("shop")).err, Not(HasSubstr("ERROR")));
 
-  EXPECT_THAT(shop.succeed({"check"}),
-              AllOf(Not(HasSubstr("DDL trigger")), HasSubstr("cannot publish a table that is made again")));
+  EXPECT_THAT(shop.succeed({"check"}), AllOf(Not(HasSubstr("DDL trigger")),
+                                             HasSubstr("cannot publish a table that is made again"), least_privilege));
   shop.start();
+  shop.expect_exact_following();
+
+  shop.admin(
+      "drop table item; create table item (id int primary key, sku text not null, qty int);"
+      "insert into item values (2, 'b', 20); grant all on item to app");
+  EXPECT_THAT(run_script(shop, shop.succeed({"setup", "--print"}), shop.postgres.url("shop")).err,
+              Not(HasSubstr("ERROR")));
   shop.expect_exact_following();
   shop.stop();
   const sandbox::Finished teardown = shop.freshet({"teardown"});
   EXPECT_EQ(teardown.status, 1);
   EXPECT_THAT(teardown.err, HasSubstr("Have a superuser run: DROP EVENT TRIGGER"));
   EXPECT_EQ(shop.value("select count(*) from pg_replication_slots"), "0");
+}
+
+TEST(Setup, ARoleWithNothingButReplicationCanFollow) {
+  Shop shop;
+  shop.admin("create role freshet login replication");
+  shop.source_url = shop.postgres.url("shop", "freshet");
+  shop.configure(kShopRules);
+  EXPECT_THAT(run_script(shop, shop.succeed({"setup", "--print"}), shop.postgres.url("shop")).err,
+              Not(HasSubstr("ERROR")));
+  EXPECT_THAT(shop.succeed({"check"}), Not(HasSubstr("GRANT")));
+  shop.start();
+  shop.expect_exact_following();
+}
+
+TEST(Setup, TheOwnerOfTheTablesNeedsCreateOnlyForTheSetup) {
+  Shop shop({.superuser = false});
+  shop.admin("alter database shop owner to postgres");
+  shop.configure(kShopRules);
+  const std::string grant = "GRANT CREATE ON DATABASE shop TO app;";
+  EXPECT_THAT(shop.freshet({"setup"}).err, HasSubstr("revoke it after `freshet setup`: " + grant));
+  shop.admin(grant);
+  shop.succeed({"setup"});
+  shop.admin("revoke create on database shop from app");
+  shop.start();
+  shop.expect_exact_following();
+  shop.stop();
+  shop.succeed({"teardown"});
+  EXPECT_EQ(shop.value(kFreshetObjects), "0");
 }
 
 TEST(Setup, WorksWithoutTheRightToWriteLogMessages) {

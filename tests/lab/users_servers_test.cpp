@@ -105,6 +105,16 @@ TEST(LabOnUsersServers, SkipsTheStrategiesThatTheyCannotRun) {
   EXPECT_EQ(std::pair(postgres_contents(shop), redis_contents(shop)), before);
 }
 
+TEST(LabOnUsersServers, MakesNoSlotThatNothingBounds) {
+  Deployment shop({.postgres = {.settings = {"max_slot_wal_keep_size=-1"}}});
+  stock_shop(shop);
+  const auto before = postgres_contents(shop);
+  const sandbox::Finished finished =
+      run_lab(on_servers_of(shop, {"--strategy", "lease,freshet", "--race", "slow-reader"}));
+  EXPECT_THAT(finished.out, HasSubstr("Skipped freshet: max_slot_wal_keep_size is unlimited")) << finished.err;
+  EXPECT_EQ(postgres_contents(shop), before);
+}
+
 TEST(LabOnUsersServers, NeitherEvictsTheirKeysNorWaitsForTheirTransaction) {
   Deployment shop({.redis = {.arguments = {"--maxmemory", "8mb", "--maxmemory-policy", "allkeys-lru"}}});
   stock_shop(shop);

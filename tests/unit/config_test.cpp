@@ -36,6 +36,14 @@ TEST(Config, DefaultsWhatIsLeftOut) {
   EXPECT_THAT(config.unused, IsEmpty());
 }
 
+TEST(Config, AllowsAnUnboundedSlotOnlyByName) {
+  EXPECT_FALSE(config_of(kSmallestConfig).allow_unbounded_slot);
+  EXPECT_FALSE(config_of(with_source_setting("allow_unbounded_slot = false")).allow_unbounded_slot);
+  EXPECT_TRUE(config_of(with_source_setting("allow_unbounded_slot = true")).allow_unbounded_slot);
+  const std::string mysql = "[source]\nurl = 'mysql://app@db/shop'\nallow_unbounded_slot = true\n";
+  EXPECT_THAT(config_of(mysql + kRedisSection + kItemRule).unused, ElementsAre(HasSubstr("on MySQL")));
+}
+
 TEST(Config, ReadsTheOptionalSettings) {
   EXPECT_EQ(config_of(with_source_setting("name = 'shop_2'")).name, "shop_2");
   EXPECT_EQ(config_of(with_source_setting("retention_alarm = '512MB'")).retention_alarm, 512U << 20);

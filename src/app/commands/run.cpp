@@ -1,3 +1,4 @@
+#include "app/catch_up.h"
 #include "app/commands.h"
 #include "app/dry_run.h"
 #include "app/following.h"
@@ -6,6 +7,7 @@
 #include "app/stop_signal.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "redis/store.h"
 
 namespace freshet::app {
 namespace {
@@ -20,6 +22,11 @@ void require_ready(const Config& config, const RunOptions& options, const std::s
   protocol::Diagnosis diagnosis{.problems = redis_obstacles(config, *cache)};
   if (diagnosis.problems.empty()) diagnosis = diagnose_serving(config, *source, *cache);
   if (!diagnosis.problems.empty()) throw Error(join(diagnosis.problems, "\n"));
+  // A watermark shows an installation that has only lost its slot, as in a failover, and must keep running.
+  if (const std::string obstacle = source->first_start_obstacle();
+      !obstacle.empty() && !read_watermark(*redis::open_store(config.redis, config.name))) {
+    throw Error(obstacle);
+  }
   for (const std::string& warning : diagnosis.warnings) log::warning("{}", warning);
 }
 

@@ -7,6 +7,7 @@
 #include "app/source.h"
 #include "base/text.h"
 #include "mysql/marker.h"
+#include "postgres/server.h"
 #include "postgres/slot.h"
 #include "sandbox/poll_until.h"
 
@@ -23,7 +24,7 @@ void create_publication(lab::Site& site) {
     site.table().run(fmt::format("create publication {0} for table {0}", site.name()));
   } catch (const postgres::SqlError& error) {
     if (!error.denied()) throw;
-    throw Error("the role may not create a publication. Grant it CREATE on the database, and REPLICATION.");
+    throw Error("the role may not create a publication. Grant it CREATE on the database while the lab runs.");
   }
 }
 
@@ -72,8 +73,10 @@ void LogAccess::open() {
   if (bypasses_setup()) {
     create_publication(site_);
     source->require_ready(false);
-    outlast_writers(site_);
     postgres::Connection connection({.url = config_.source_url, .stop = stop});
+    // A lab that is killed leaves its slot behind.
+    if (!postgres::read_server_facts(connection).retention_capped) throw Error(std::string(postgres::kUnboundedSlot));
+    outlast_writers(site_);
     postgres::create_slot(connection, config_.name);
   } else {
     // An account that MySQL refuses outright may not even look for what there is to tear down.
