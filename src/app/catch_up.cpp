@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "app/source.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "follower/rule_drift.h"
 #include "protocol/merged_watermark.h"
 #include "redis/store.h"
 #include "redis/topology.h"
@@ -40,12 +43,13 @@ class Target {
 };
 
 std::string explain_wait(protocol::Source& source, const std::optional<protocol::Watermark>& mark,
-                         const protocol::Position& target) {
+                         const std::optional<follower::Drift>& drift, const protocol::Position& target) {
   const std::optional<protocol::LogState> log = source.log_state(0);
   if (!log) return "the database has no replication slot. Run `freshet setup`, then `freshet run`.";
   if (!log->leader) return "no follower is running. Start `freshet run`.";
   if (!mark || mark->era != target.era)
     return "the follower has not written to this Redis. See its log, and its [redis] url.";
+  if (drift && !drift->unfollowed.empty()) return join(drift->all(), "\n");
   if (!covers(mark->applied_position(), target)) {
     return fmt::format("the follower is {} of log behind. Wait longer, or see its log.",
                        format_bytes(source.log_between(mark->applied, target.offset)));
@@ -77,6 +81,8 @@ std::optional<std::string> wait_for_follower(const Config& config, Millis timeou
   };
   std::unique_ptr<protocol::Store> store;
   std::optional<Target> target;
+  follower::DriftProbe probe(config.rules);
+  bool said_why = false;
 
   for (Duration pause = 500us;; pause = std::min<Duration>(pause * 5 / 4, 50ms)) {
     try {
@@ -85,8 +91,16 @@ std::optional<std::string> wait_for_follower(const Config& config, Millis timeou
         target.emplace(*source, *store);
       }
       const std::optional<protocol::Watermark> mark = read_watermark(*store);
-      if (mark && target->is_met_by(*mark)) return std::nullopt;
-      if (now() >= deadline) return explain_wait(*source, mark, target->position());
+      const std::optional<follower::Drift> drift = mark ? probe.read(*store, *mark) : std::nullopt;
+      if (drift && target->is_met_by(*mark)) {
+        if (drift->unfollowed.empty()) {
+          for (const std::string& message : drift->surplus) log::warning("{}", message);
+          return std::nullopt;
+        }
+        // In a rolling deploy, a follower that has these rules is about to take over.
+        if (!std::exchange(said_why, true)) log::info("waiting for a leader that has this config's rules");
+      }
+      if (now() >= deadline) return explain_wait(*source, mark, drift, target->position());
       const std::string& era = target->position().era;
       if (mark && mark->era != era && source->barrier().era != era) target.emplace(*source, *store);
     } catch (const Error&) {

@@ -1,6 +1,7 @@
 #include "app/following.h"
 
 #include <thread>
+#include <utility>
 
 #include "app/audit/watching.h"
 #include "app/serving.h"
@@ -16,15 +17,25 @@ namespace {
 
 /// It has its own thread and connections, since the log piles up just when the follower cannot work.
 void watch_retention(const Config& config, const std::stop_token& stop) {
+  std::string unbounded;
   for (Duration pause{}; sleep_unless_stopped(pause, stop); pause = std::chrono::seconds(30)) {
     try {
       const std::optional<protocol::LogState> state =
           open_source(config, {.stop = stop})->log_state(config.retention_alarm);
       if (state && state->retained > config.retention_alarm) log::error("{}", state->retention_problem);
+      if (!state || std::exchange(unbounded, state->unbounded) == state->unbounded) continue;
+      if (!unbounded.empty()) log::warning("{}", unbounded);
     } catch (const Error& error) {
       log::debug("cannot look at the retained log: {}", error.what());
     }
   }
+}
+
+/// An ACL may have been narrowed along with the rules, and a purge that Redis refuses would stop the follower for good.
+bool may_delete_keys(const Config& config, const protocol::KeyPattern& pattern) {
+  redis::Connection connection(config.redis);
+  const std::string example = pattern.prefix + (pattern.rest.empty() ? "" : "1");
+  return find_obstacles(connection, config.redis.is_cluster(), config.name, {example}).empty();
 }
 
 std::unique_ptr<monitor::Monitor> open_monitor(const Config& config, const Serving& serving,
@@ -74,7 +85,8 @@ void follow_until_stopped(const Config& config, const RunOptions& options, const
   const follower::Servers servers{.database = [&] { return open_database(config, false, stop); },
                                   .store = [&] { return redis::open_store(config.redis, config.name); }};
   follow(config.rules, servers,
-         {.takeover = {.keep_existing = options.keep_existing},
+         {.takeover = {.keep_existing = options.keep_existing,
+                       .may_delete = [&config](const auto& pattern) { return may_delete_keys(config, pattern); }},
           .sweep_rate = config.sweep_rate,
           .dropped = dropped,
           .observer = http ? &http->observer() : nullptr},

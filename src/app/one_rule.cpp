@@ -9,16 +9,24 @@
 
 namespace freshet::app {
 
-const rules::Rule& find_rule(const rules::Rules& rules, const std::string& name) {
+bool has_rule(const rules::Rules& rules, const std::string& name) {
+  return std::ranges::any_of(rules,
+                             [&name](const rules::Rule& rule) { return rule.name == name || rule.key.text() == name; });
+}
+
+std::string no_such_rule(const rules::Rules& rules, const std::string& name) {
   std::vector<std::string> names;
-  for (const rules::Rule& rule : rules) {
-    if (rule.name == name) return rule;
-    names.push_back(rule.name);
-  }
-  const auto by_key = std::ranges::find(rules, name, [](const rules::Rule& rule) { return rule.key.text(); });
-  if (by_key != rules.end()) return *by_key;
-  throw ConfigError(fmt::format("there is no rule {}. The nearest is {}; `freshet check` lists them all.", quoted(name),
-                                quoted(nearest(name, names).value_or(""))));
+  for (const rules::Rule& rule : rules) names.push_back(rule.name);
+  return fmt::format("there is no rule {}. The nearest is {}; `freshet check` lists them all.", quoted(name),
+                     quoted(nearest(name, names).value_or("")));
+}
+
+const rules::Rule& find_rule(const rules::Rules& rules, const std::string& name) {
+  auto found = std::ranges::find(rules, name, &rules::Rule::name);
+  if (found == rules.end())
+    found = std::ranges::find(rules, name, [](const rules::Rule& rule) { return rule.key.text(); });
+  if (found == rules.end()) throw ConfigError(no_such_rule(rules, name));
+  return *found;
 }
 
 Config with_one_rule(const Config& config, const std::string& name) {

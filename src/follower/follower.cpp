@@ -5,16 +5,17 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "follower/drift_alarm.h"
 
 namespace freshet::follower {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Paces the attempts to lead, keeps a failure that goes on from flooding the log, and tells the observer.
+/// Paces the attempts to lead, keeps a failure that goes on from flooding the log, and reports the role.
 class Retries {
  public:
-  explicit Retries(Observer* observer) : observer_(observer) {}
+  Retries(Observer* observer, DriftAlarm& alarm) : observer_(observer), alarm_(alarm) {}
 
   /// Returns how long to wait.
   Duration failed(log::Level level, const std::string& message, Duration longest) {
@@ -40,6 +41,7 @@ class Retries {
 
  private:
   void tell(Role role, std::string_view failure = {}) const {
+    alarm_.set_standing_by(role == Role::standby);
     if (observer_ != nullptr) observer_->became(role, failure);
   }
 
@@ -60,6 +62,7 @@ class Retries {
   }
 
   Observer* observer_;
+  DriftAlarm& alarm_;
   Duration pause_ = kShortest;
   std::optional<Instant> led_since_;
   std::string message_;
@@ -79,7 +82,7 @@ void lead(const rules::Rules& rules, protocol::Database& database, std::unique_p
           ApplierOptions& options, Retries& retries, const std::stop_token& stop) {
   const protocol::SteadyClock clock;
   Applier applier(rules, database, *store, clock, options);
-  options.takeover = {.own_eras = options.takeover.own_eras};
+  options.takeover.settle();
   retries.leading();
   log::info("following the log for {}, as the leader of term {}", counted(rules.size(), "rule"),
             applier.watermark().term);
@@ -97,7 +100,7 @@ void lead_or_stand_by(const rules::Rules& rules, const Servers& servers, Applier
     lead(rules, *database, std::move(store), options, retries, stop);
   } catch (const protocol::LogBusy& error) {
     // The leader deals with whatever this one knew.
-    options.takeover = {.own_eras = options.takeover.own_eras};
+    options.takeover.settle();
     retries.standing_by(error.what());
     while (sleep_unless_stopped(kLookEvery, stop) && database->followed()) {
     }
@@ -107,7 +110,8 @@ void lead_or_stand_by(const rules::Rules& rules, const Servers& servers, Applier
 }  // namespace
 
 void follow(const rules::Rules& rules, const Servers& servers, ApplierOptions options, const std::stop_token& stop) {
-  Retries retries(options.observer);
+  DriftAlarm alarm(rules, servers.store);
+  Retries retries(options.observer, alarm);
   Duration pause{};
   while (sleep_unless_stopped(pause, stop)) {
     try {

@@ -8,7 +8,7 @@
 
 namespace freshet::follower {
 
-/// Opens new connections. Both throw ConnectionError.
+/// Opens new connections. Both throw ConnectionError. `store` is called from more than one thread.
 struct Servers {
   std::function<std::unique_ptr<protocol::Database>()> database;
   std::function<std::unique_ptr<protocol::Store>()> store;

@@ -15,6 +15,7 @@ enum class Cause {
   log_lost,
   unfinished,  ///< An earlier leader began it.
   rule_changed,
+  rule_removed,
   schema_changed,
   slots_moved,
   truncate,

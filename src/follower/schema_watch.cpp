@@ -33,7 +33,7 @@ Purges SchemaWatch::review(protocol::Depth depth) {
 Purges SchemaWatch::adopt(std::shared_ptr<const protocol::Schema> schema) {
   const std::shared_ptr<const protocol::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
   mapper_.emplace(rules_, std::move(schema), manifest_);
-  protocol::Manifest next;
+  protocol::Manifest next{.removed = manifest_.removed};
   std::map<std::size_t, std::string> reasons;
   for (const auto& [name, table] : mapper_->schema()->tables) {
     next.tables[name] = table.members;
@@ -46,6 +46,7 @@ Purges SchemaWatch::adopt(std::shared_ptr<const protocol::Schema> schema) {
   for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
     const std::string& key = rules_[rule].key.text();
     const protocol::KeyPattern& pattern = next.rules[definitions_[rule]] = mapper_->pattern(rule);
+    next.outlines[definitions_[rule]] = {rules_[rule].name, key, rules_[rule].load.has_value()};
     const auto known = manifest_.rules.find(definitions_[rule]);
     if (known == manifest_.rules.end()) {
       purges[{Cause::rule_changed, "a rule is new or has changed"}].insert({key, pattern});
@@ -67,6 +68,11 @@ Purges SchemaWatch::adopt(std::shared_ptr<const protocol::Schema> schema) {
   if (next != manifest_) ++revision_;
   manifest_ = std::move(next);
   return purges;
+}
+
+void SchemaWatch::remember(std::vector<protocol::RemovedRule> removed) {
+  manifest_.removed = std::move(removed);
+  ++revision_;
 }
 
 std::string SchemaWatch::difference(const std::string& name, const protocol::Table& table) {

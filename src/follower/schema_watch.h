@@ -31,6 +31,9 @@ class SchemaWatch {
   rules::Mapper& mapper() { return *mapper_; }
   const protocol::Manifest& manifest() const { return manifest_; }
 
+  /// Sets what manifest() says of the rules that earlier leaders had.
+  void remember(std::vector<protocol::RemovedRule> removed);
+
   /// Goes up whenever manifest() changes.
   std::uint64_t revision() const { return revision_; }
 

@@ -1,6 +1,9 @@
 #include "follower/takeover.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/log.h"
 
 namespace freshet::follower {
 namespace {
@@ -19,12 +22,10 @@ std::optional<Reason> why_unusable(const std::optional<Watermark>& stored, const
   return std::nullopt;
 }
 
-std::set<protocol::Purge> unfinished_purges(const rules::Rules& rules, const Watermark& stored) {
-  std::set<std::string_view> keys;
-  for (const rules::Rule& rule : rules) keys.insert(rule.key.text());
-  std::set<protocol::Purge> purges = stored.purging;
-  std::erase_if(purges, [&keys](const protocol::Purge& purge) { return !keys.contains(purge.key_template); });
-  return purges;
+std::set<protocol::Purge> merge_purges(const Purges& purges) {
+  std::set<protocol::Purge> merged;
+  for (const auto& [reason, list] : purges) merged.insert(list.begin(), list.end());
+  return merged;
 }
 
 }  // namespace
@@ -55,29 +56,31 @@ Takeover take_over(const rules::Rules& rules, protocol::Database& database, prot
   }
 
   result.purges = watch.review();
-  if (stored) {
-    if (auto purges = unfinished_purges(rules, *stored); !purges.empty()) {
-      result.purges[{Cause::unfinished, "an earlier purge was cut short"}] = std::move(purges);
-    }
-  }
-  if (!reason) {
-    // All that it says is still true. What the review found is stored when it first moves.
-    keeper.claim(*stored, protocol::Manifest(keeper.manifest()));
-    return result;
-  }
+  Removals removals = find_removals(keeper.manifest(), stored ? stored->purging : std::set<protocol::Purge>(),
+                                    watch.manifest(), options.may_delete);
+  watch.remember(std::move(removals.remembered));
+  if (!removals.resumed.empty())
+    result.purges[{Cause::unfinished, "an earlier purge was cut short"}] = std::move(removals.resumed);
 
-  Watermark fresh{
-      .era = end.era, .begun = database.barrier().position.offset, .applied = result.from, .resume = result.from};
-  if (stored || !options.keep_existing) {
-    for (const auto& [why, purges] : result.purges) fresh.purging.insert(purges.begin(), purges.end());
-    for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-      fresh.purging.insert({rules[rule].key.text(), watch.mapper().pattern(rule)});
-    }
+  // Unless there is a reason against it, all that the stored one says is still true of the rules that are not purged.
+  Watermark mark = stored.value_or(Watermark());
+  if (reason) {
+    mark = {.era = end.era, .begun = database.barrier().position.offset, .applied = result.from, .resume = result.from};
+    std::set<protocol::Purge> everything = merge_purges(std::exchange(result.purges, {}));
+    for (std::size_t rule = 0; rule < rules.size(); ++rule)
+      everything.insert({rules[rule].key.text(), watch.mapper().pattern(rule)});
+    if (stored || !options.keep_existing) result.purges[*reason] = std::move(everything);
   }
-  fresh.sweeping = watch.unwatched();
-  result.purges.clear();
-  if (!fresh.purging.empty()) result.purges[*reason] = fresh.purging;
-  keeper.claim(std::move(fresh), watch.manifest());
+  if (!removals.purges.empty()) {
+    result.purges[{Cause::rule_removed, "a rule that had a `load` has been removed, or its key has changed"}] =
+        std::move(removals.purges);
+  }
+  // The new manifest goes in before any purge begins. Until then a process that has the old rules stores their values,
+  // and one could land behind the purge's cursor.
+  mark.purging = merge_purges(result.purges);
+  mark.sweeping.insert(watch.unwatched().begin(), watch.unwatched().end());
+  keeper.claim(std::move(mark), watch.manifest());
+  for (const std::string& warning : removals.warnings) log::warning("{}", warning);
   return result;
 }
 

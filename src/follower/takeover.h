@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "follower/removed_rules.h"
 #include "follower/schema_watch.h"
 #include "protocol/change_log.h"
 #include "protocol/keeper.h"
@@ -14,6 +15,13 @@ struct TakeoverOptions {
   bool keep_existing = false;         ///< With no watermark, trust the keys that are there.
   std::string skip_because;           ///< See protocol::FollowOptions.
   std::vector<std::string> own_eras;  ///< Of the servers that have been this follower's primary.
+  MayDelete may_delete;               ///< For the keys of removed rules. Without it, any may be deleted.
+
+  /// Forgets what holds only until some follower has taken the lead.
+  void settle() {
+    keep_existing = false;
+    skip_because.clear();
+  }
 };
 
 struct Takeover {

@@ -17,9 +17,9 @@ namespace freshet::monitor {
 using WallTime = std::chrono::system_clock::time_point;
 
 /// By follower::Cause and follower::Role. They are the values of metrics' labels, so they do not change.
-inline constexpr auto kCauseNames =
-    std::to_array<std::string_view>({"no_watermark", "new_era", "log_lost", "unfinished", "rule_changed",
-                                     "schema_changed", "slots_moved", "truncate", "overflow", "unlogged"});
+inline constexpr auto kCauseNames = std::to_array<std::string_view>(
+    {"no_watermark", "new_era", "log_lost", "unfinished", "rule_changed", "rule_removed", "schema_changed",
+     "slots_moved", "truncate", "overflow", "unlogged"});
 inline constexpr auto kRoleNames = std::to_array<std::string_view>({"starting", "standby", "leader"});
 static_assert(kCauseNames.size() == static_cast<std::size_t>(follower::Cause::unlogged) + 1);
 

@@ -40,7 +40,9 @@ Monitor::Monitor(Subject subject, Options options)
       database_([this](const std::stop_token& stop) {
         return std::make_unique<DatabaseProbe>(options_.open_source(stop), subject_.retention_alarm);
       }),
-      cache_([this](const std::stop_token&) { return std::make_unique<RedisProbe>(options_.redis, subject_.name); }),
+      cache_([this](const std::stop_token&) {
+        return std::make_unique<RedisProbe>(options_.redis, subject_.name, subject_.rules);
+      }),
       server_(options_.listen.host, options_.listen.port,
               [this](const HttpRequest& request) { return answer(request); }),
       historian_([this](const std::stop_token& stop) {
@@ -54,6 +56,8 @@ Monitor::Monitor(Subject subject, Options options)
 View Monitor::view() const {
   View seen{subject_, journal_, journal_.standing(), database_.latest(), cache_.latest()};
   if (seen.database.status && seen.cache.status) seen.cache.status->hold_to(seen.database.status->end.era);
+  // A sample can be from before this process took the lead.
+  if (seen.cache.status && seen.standing.role == follower::Role::leader) seen.cache.status->drift.clear();
   seen.stale_keys = options_.watch != nullptr && options_.watch->last_lasting() > now() - kStaleKeysCountFor;
   return seen;
 }

@@ -75,8 +75,8 @@ void RedisStatus::hold_to(const std::string& era) {
   }
 }
 
-RedisProbe::RedisProbe(const redis::Endpoint& endpoint, const std::string& name)
-    : store_(redis::open_store(endpoint, name)), backlog_(endpoint, name) {
+RedisProbe::RedisProbe(const redis::Endpoint& endpoint, const std::string& name, const rules::Rules& rules)
+    : store_(redis::open_store(endpoint, name)), backlog_(endpoint, name), drift_(rules) {
   if (endpoint.is_cluster()) connect_to_shards(endpoint);
 }
 
@@ -95,6 +95,7 @@ RedisStatus RedisProbe::read() {
   } catch (const FormatError&) {
     status.mark.reset();
   }
+  if (const auto drift = status.mark ? drift_.read(*store_, *status.mark) : std::nullopt) status.drift = drift->all();
   auto* single = dynamic_cast<redis::Store*>(store_.get());
   std::vector<redis::ClusterStore::Report> reports;
   if (single == nullptr) {
@@ -128,7 +129,9 @@ std::vector<std::string> problems_of(const std::optional<DatabaseStatus>& databa
   } else if (cache) {
     problems.push_back(watermark_problem(database, *cache));
   }
-  if (database) problems.push_back(database->log->retention_problem);
+  if (database && database->led() && cache && cache->mark && cache->mark->era == database->end.era)
+    problems.insert(problems.end(), cache->drift.begin(), cache->drift.end());
+  if (database) problems.insert(problems.end(), {database->log->retention_problem, database->log->unbounded});
   if (cache && cache->backlog_age() > kOldWatermark)
     problems.emplace_back("write-behind is behind or stuck. See the log of `freshet run`.");
   if (const std::uint64_t count = cache ? cache->backlog.dead_letters : 0; count > 0) {

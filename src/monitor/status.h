@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "follower/rule_drift.h"
 #include "protocol/source.h"
 #include "protocol/watermark.h"
 #include "redis/backlog.h"
@@ -61,6 +62,7 @@ struct RedisStatus {
   std::optional<protocol::Watermark> mark;  ///< In a cluster, the least that the shards' say.
   std::vector<ShardStatus> shards;
   redis::BacklogState backlog;
+  std::vector<std::string> drift;  ///< How the config's rules differ from those that `mark` speaks of.
 
   std::optional<Millis> backlog_age() const;
 
@@ -71,7 +73,8 @@ struct RedisStatus {
 /// Calls throw Error, after which it must not be used. Not thread-safe.
 class RedisProbe {
  public:
-  RedisProbe(const redis::Endpoint& endpoint, const std::string& name);
+  /// `rules` must outlive this.
+  RedisProbe(const redis::Endpoint& endpoint, const std::string& name, const rules::Rules& rules);
 
   RedisStatus read();
 
@@ -81,6 +84,7 @@ class RedisProbe {
   std::unique_ptr<protocol::Store> store_;
   std::map<std::string, redis::Connection> servers_;  ///< For INFO, by address.
   redis::Backlog backlog_;
+  follower::DriftProbe drift_;
 };
 
 /// A follower need not be told to start one, and knows better why it does not lead.

@@ -78,6 +78,20 @@ TEST_P(BinlogCommands, AReplicaThatDoesNotLogWhatItAppliesIsNotFollowed) {
   EXPECT_THAT(shop.missing(kShopKeys), ElementsAre("item:1", "item:2", "item:9", "other:1"));
 }
 
+TEST_P(BinlogCommands, SyncWaitsForALeaderThatHasTheEditedRules) {
+  MysqlDeployment shop(GetParam());
+  shop.sql(kShopTables);
+  shop.follow(kShopRules + rule("sku:{id}", "'item'", "load = 'select sku from item where id = :id'"));
+  shop.put({"sku:1", "item:1"});
+  shop.configure(kShopRules + rule("new:{id}", "'item'"));
+  shop.expect_sync_to_time_out(R"(the leader lacks the rule "new:{id}")");
+  EXPECT_THAT(shop.freshet({"status"}).out, HasSubstr(R"(only the leader has the rule "sku:{id}")"));
+  shop.stop();
+  shop.start();
+  shop.sync();
+  EXPECT_THAT(shop.keys(), ElementsAre("item:1"));
+}
+
 TEST_P(BinlogCommands, TwoDatabasesOfOneServerNeedTwoNames) {
   MysqlDeployment shop(GetParam());
   shop.follow_shop();

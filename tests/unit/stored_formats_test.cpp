@@ -71,6 +71,18 @@ TEST(StoredFormats, ManifestVersion1) {
   EXPECT_EQ(kManifest.encode(), kManifestV1);
 }
 
+TEST(StoredFormats, ManifestVersion1WithOutlinesAndRemovedRules) {
+  const std::string text = kManifestV1 +
+                           "outline my%20items item:{id} load rule-digest\n"
+                           "removed pages page:{*} none page: .*\n"
+                           "removed banner*  none banner \n";
+  Manifest manifest = kManifest;
+  manifest.outlines = {{"rule-digest", {"my items", "item:{id}", true}}};
+  manifest.removed = {{{"pages", "page:{*}", false}, {"page:", ".*"}}, {{"banner*", "", false}, {"banner", ""}}};
+  EXPECT_EQ(Manifest::decode(text), manifest);
+  EXPECT_EQ(manifest.encode(), text);
+}
+
 TEST(StoredFormats, UndoNoteVersion1) {
   const std::string text =
       R"({"freshet":1,"identities":{"public.a":{"was":"default"},"public.b":{"index":"b_sku","was":"index"}}})";

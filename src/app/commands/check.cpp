@@ -6,6 +6,7 @@
 #include "app/output.h"
 #include "app/serving.h"
 #include "app/source.h"
+#include "follower/rule_drift.h"
 #include "follower/takeover.h"
 #include "protocol/guard.h"
 #include "redis/store.h"
@@ -69,9 +70,14 @@ Outcome check_command(const Config& config) {
     warnings.insert(warnings.end(), serving.warnings.begin(), serving.warnings.end());
     const std::unique_ptr<protocol::Store> store = redis::open_store(config.redis, config.name);
     print_matches(config, mapper, sample_keys(*store));
-    if (const std::optional<protocol::Watermark> mark = read_watermark(*store); mark && has_positions) {
-      const std::string clash = follower::name_clash(*mark, source->barrier().era, store->time());
-      if (!clash.empty()) problems.push_back(clash);
+    const std::optional<protocol::Watermark> mark = read_watermark(*store);
+    const std::string clash =
+        mark && has_positions ? follower::name_clash(*mark, source->barrier().era, store->time()) : "";
+    if (!clash.empty()) problems.push_back(clash);
+    // Only warnings, since a config is checked before it is deployed.
+    if (mark && clash.empty() && log && log->leader) {
+      const follower::Drift drift = follower::DriftProbe(config.rules).read(*store, *mark).value_or(follower::Drift());
+      std::ranges::move(drift.all(), std::back_inserter(warnings));
     }
   }
 

@@ -19,7 +19,7 @@ struct Status {
 
 Status read_status(const Config& config) {
   monitor::DatabaseProbe probe(open_source(config), config.retention_alarm);
-  Status status{.database = probe.read(), .cache = monitor::RedisProbe(config.redis, config.name).read()};
+  Status status{.database = probe.read(), .cache = monitor::RedisProbe(config.redis, config.name, config.rules).read()};
   const protocol::Position& end = status.database.end;
   status.cache.hold_to(end.era);
   if (const auto& mark = status.cache.mark; mark && mark->era == end.era) {
