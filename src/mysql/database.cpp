@@ -40,6 +40,7 @@ auto Database::promptly(const Query& query) {
 }
 
 std::unique_ptr<protocol::ChangeLog> Database::follow(const protocol::FollowOptions& options) {
+  require_binlog_in_files(connection_);
   if (!options_.read_only) lead_.emplace(same_host(), options_.name);
   StreamOptions stream{.dump = {.connect = same_host()}, .start = options.from, .gap = options.skip_because};
   std::map<protocol::Offset, LogFile> files = list_log_files(connection_);

@@ -14,6 +14,11 @@ std::string_view relay_setting(const Connection& connection) {
   return connection.flavour() == Flavour::mysql ? "log_replica_updates" : "log_slave_updates";
 }
 
+/// A switch reads as a number or as a word, by the server's version. MariaDB 12's read_only has three words for on.
+bool is_switched_on(std::string_view value) {
+  return value != "0" && value != "OFF";
+}
+
 bool is_replicating(Connection& connection) {
   if (connection.flavour() == Flavour::mariadb) {
     return connection.query("show session status like 'Slaves\\_running'").number(0, 1) > 0;
@@ -36,10 +41,25 @@ protocol::Offset read_log_end(Connection& connection) {
 
 std::string unlogged_replication(Connection& connection) {
   const std::string_view setting = relay_setting(connection);
-  if (connection.query(fmt::format("select @@global.{}", setting)).number(0, 0) == 1 || !is_replicating(connection))
-    return {};
+  const bool logs = is_switched_on(connection.query(fmt::format("select @@global.{}", setting)).text(0, 0));
+  if (logs || !is_replicating(connection)) return {};
   return fmt::format(
       "the server is a replica, and with {0} off its binlog lacks what it applies. Give the primary's URL.", setting);
+}
+
+std::string binlog_in_an_engine(Connection& connection) {
+  if (connection.flavour() != Flavour::mariadb) return {};
+  const std::string engine = connection.query("show global variables where variable_name = 'binlog_storage_engine'")
+                                 .setting("binlog_storage_engine");
+  if (engine.empty()) return {};
+  return fmt::format(
+      "binlog_storage_engine is {}, and such a binlog can be read only by GTID, while Freshet reads by file and "
+      "position. Remove binlog_storage_engine from the server's options, and restart it.",
+      one_line(engine));
+}
+
+void require_binlog_in_files(Connection& connection) {
+  if (const std::string problem = binlog_in_an_engine(connection); !problem.empty()) throw ConnectionError(problem);
 }
 
 std::string log_status_statement(const Connection& connection) {
@@ -84,8 +104,9 @@ protocol::Position Positions::barrier() {
 }
 
 void Positions::read_era() {
+  if (server_.empty()) require_binlog_in_files(connection_);
   const std::string sql = fmt::format(
-      "select unix_timestamp(), @@global.read_only + 0, {}, @@hostname, @@port, @@datadir, @@global.{};"
+      "select unix_timestamp(), @@global.read_only, {}, @@hostname, @@port, @@datadir, @@global.{};"
       "show global status where variable_name in ('Uptime', 'Com_reset', 'Com_start_slave', 'Com_start_all_slaves',"
       " 'Com_replica_start'); select unix_timestamp()",
       connection_.flavour() == Flavour::mysql ? "@@server_uuid" : "@@global.server_id", relay_setting(connection_));
@@ -96,12 +117,12 @@ void Positions::read_era() {
     found = connection_.query_each(sql);
   }
   const Result& identity = found[0];
-  if (identity.text(0, 1) != "0" && identity.text(0, 1) != "OFF") {
+  if (is_switched_on(identity.text(0, 1))) {
     throw ConnectionError(fmt::format("{} at {} is read-only, as a replica is. Give the primary's URL.",
                                       name_of(connection_.flavour()), connection_.address()));
   }
   std::string resets = found[1].setting("com_reset");
-  if (identity.number(0, 6) == 0) {
+  if (!is_switched_on(identity.text(0, 6))) {
     if (const std::string problem = unlogged_replication(connection_); !problem.empty()) throw ConnectionError(problem);
     // It may have been one for a while.
     for (const char* name : {"com_start_slave", "com_start_all_slaves", "com_replica_start"})

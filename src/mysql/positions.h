@@ -18,6 +18,12 @@ protocol::Offset log_end(const Result& status);
 /// A message, with its fix, if the server is a replica whose binlog lacks what it applies; otherwise empty.
 std::string unlogged_replication(Connection& connection);
 
+/// The same if a storage engine keeps the binlog, as it can from MariaDB 12.3 on. That changes only with a restart.
+std::string binlog_in_an_engine(Connection& connection);
+
+/// Throws that message as a ConnectionError.
+void require_binlog_in_files(Connection& connection);
+
 struct LogFile {
   std::string name;
   std::uint64_t size = 0;

@@ -71,8 +71,9 @@ std::vector<std::string> server_obstacles(const ConnectOptions& connect, Connect
   require("binlog_format", "ROW", " Sessions that are open keep the old format.");
   require("binlog_row_metadata", "FULL");
   if (facts.needs_marker) require("binlog_order_commits", "ON");
-  if (facts.variables.setting("read_only") != "OFF") {
-    obstacles.emplace_back("read_only is ON, as on a replica. Give the primary's URL.");
+  if (std::string problem = binlog_in_an_engine(connection); !problem.empty()) obstacles.push_back(std::move(problem));
+  if (const std::string read_only = facts.variables.setting("read_only"); read_only != "OFF") {
+    obstacles.push_back(fmt::format("read_only is {}, as on a replica. Give the primary's URL.", read_only));
   }
   if (facts.variables.setting("wsrep_on") == "ON") {
     obstacles.emplace_back(

@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "postgres/pooler.h"
 #include "postgres/sql/session.sql.h"
 
 namespace freshet::postgres {
@@ -50,6 +51,7 @@ Connection::Connection(const ConnectOptions& options)
     choose_host(dialer, options);
   } else {
     connection_ = dialer.dial(deadline_);
+    refuse_a_pooler(*this, PQbackendPID(handle()), options.url);
     start_session();
   }
   socket_ = fcntl(PQsocket(connection_.get()), F_DUPFD_CLOEXEC, 0);
@@ -61,6 +63,7 @@ void Connection::choose_host(const Dialer& dialer, const ConnectOptions& options
     deadline_ = deadline;
     connection_ = dialer.dial(host, deadline, stop_);
     if (!options.standby) refuse_if_read_only();
+    refuse_a_pooler(*this, PQbackendPID(handle()), options.url);
     start_session();
   };
   const HostList hosts(fmt::format("{} {}", options.standby, options.url), dialer.hosts());
@@ -116,7 +119,9 @@ void Connection::pin_settings() {
     throw ConfigError(
         fmt::format("PostgreSQL at {} is version {}. Freshet needs 15 or later.", address(), server_version() / 10000));
   }
-  execute(fmt::format("set client_encoding = {};{}", raw ? "SQL_ASCII" : "UTF8", embedded::session_sql));
+  // A role's limit is for the application. It would end the log at each try of a commit that takes longer to decode.
+  execute(fmt::format("{}set client_encoding = {};{}", server_version() >= 170000 ? "set transaction_timeout = 0;" : "",
+                      raw ? "SQL_ASCII" : "UTF8", embedded::session_sql));
 }
 
 bool Connection::in_transaction() const {

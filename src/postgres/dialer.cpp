@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "postgres/pooler.h"
 
 namespace freshet::postgres {
 namespace {
@@ -59,7 +60,7 @@ std::string libpq_message(const pg_conn* connection) {
 }
 
 Dialer::Dialer(const std::string& url, bool replication, bool standby)
-    : settings_(settings_in(url)),
+    : settings_(settings_in(take_pooler_option(url).url)),
       replication_(replication),
       hosts_(std::max({std::size_t{1}, list_length(settings_, "host"), list_length(settings_, "hostaddr")})) {
   for (const std::string name : {"host", "hostaddr", "port"}) {

@@ -27,8 +27,9 @@ ConnectOptions for_replication(ConnectOptions options) {
 
 Walsender::Walsender(ConnectOptions options, std::string name, Slot slot)
     : connection_(for_replication(std::move(options))), name_(std::move(name)), slot_(slot) {
-  // Decoding reads the catalog, and must wait out whoever has that locked.
-  connection_.execute("set lock_timeout = 0; set statement_timeout = 0");
+  // Decoding reads the catalog, and must wait out whoever has that locked. The log stays unread while Redis is
+  // slow, which TCP would take for a dead link: wal_sender_timeout is what finds one.
+  connection_.execute("set lock_timeout = 0; set statement_timeout = 0; set tcp_user_timeout = 0");
   if (slot == Slot::own)
     connection_.execute(fmt::format("set wal_sender_timeout = '{}s'", protocol::kLeaderSilence.count()));
   connection_.set_deadline(Instant::max());

@@ -8,6 +8,36 @@
 #include "redis/store.h"
 
 namespace freshet::redis {
+namespace {
+
+constexpr Duration kProbeTimeout = std::chrono::seconds(5);
+
+/// The cause, and what to do, of a script's failing with `error`. Servers word their errors as they like, so it tries
+/// scripts that each need one thing.
+std::string why_scripts_fail(Connection& connection, const std::string& error) {
+  Pipeline probes;
+  probes.add({"EVAL", "return 1", "1", protocol::guard_key("key")});
+  probes.add({"EVAL", "return 1", "0"});
+  probes.add({"EVAL", "#!lua flags=no-writes\nreturn 1", "0"});
+  probes.add({"EVAL", "return redis.acl_check_cmd and 1 or 0", "0"});
+  const std::vector<Reply> replies = connection.exchange(probes, now() + kProbeTimeout);
+  const auto ran = [&](std::size_t probe) { return replies[probe].integer == 1; };
+  const auto lacks = [&](std::string_view what) {
+    return fmt::format("{} ({}). Use Redis 7 or later, or Valkey.", what, one_line(error));
+  };
+  if (!ran(1) && (ran(0) || replies[0].text.starts_with("MOVED"))) {
+    return fmt::format(
+        "it refuses a script that names no key, as ElastiCache Serverless does ({}). Freshet needs those to check its "
+        "rights and to notice a failover. Use a Redis or Valkey with nodes of its own.",
+        one_line(error));
+  }
+  if (ran(1) && !ran(2)) return lacks("it does not know Redis 7's `#!lua` line, as Dragonfly does not");
+  if (ran(1) && !ran(3)) return lacks("its scripts lack Redis 7's redis.acl_check_cmd");
+  const bool withheld = error.starts_with("NOPERM") || error.starts_with("ERR unknown command");
+  return one_line(error) + (withheld ? ". Allow this user EVAL." : "");
+}
+
+}  // namespace
 
 std::vector<std::string> find_obstacles(Connection& connection, bool cluster, std::string_view name,
                                         const std::vector<std::string>& keys) {
@@ -22,7 +52,7 @@ std::vector<std::string> find_obstacles(Connection& connection, bool cluster, st
   questions.argument(protocol::guard_key("key"));
   for (const std::string& key : keys) questions.argument(key);
   if (cluster) questions.add({"ASKING"});
-  const std::vector<Reply> replies = connection.exchange(questions, now() + std::chrono::seconds(5));
+  const std::vector<Reply> replies = connection.exchange(questions, now() + kProbeTimeout);
 
   const std::string where = "Redis at " + connection.endpoint().address();
   const std::string& info = replies[0].text;
@@ -35,8 +65,7 @@ std::vector<std::string> find_obstacles(Connection& connection, bool cluster, st
   }
   if (info_field(info, "role") == "slave") return {fmt::format("{} is a replica. Give the primary's URL.", where)};
   if (replies[1].type == Reply::Type::error) {
-    return {
-        fmt::format("{} does not run Freshet's scripts: {}. Allow this user EVAL.", where, one_line(replies[1].text))};
+    return {fmt::format("{} does not run Freshet's scripts: {}", where, why_scripts_fail(connection, replies[1].text))};
   }
   std::vector<std::string> denied;
   for (const Reply& command : replies[1].elements) denied.push_back(one_line(command.text));

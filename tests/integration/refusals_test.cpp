@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "gateway/request_parser.h"
 #include "net/reserved_port.h"
 #include "sandbox/files.h"
+#include "support/rewriting_proxy.h"
 #include "support/shop.h"
 
 namespace freshet::support {
@@ -154,6 +156,36 @@ TEST(Refusals, ARedisUserWhoMayNotDeleteTheKeys) {
   shop.cache().call({"ACL", "SETUSER", "limited", "~other:*"});
   shop.start();
   shop.expect_exact_following();
+}
+
+/// Redis then answers as ElastiCache Serverless does.
+RewritingProxy::Rewrite without_keyless_scripts() {
+  return [parser = gateway::RequestParser(std::size_t{1} << 20U)](std::string_view bytes) mutable {
+    redis::Pipeline passed;
+    while (std::optional<gateway::Request> request = parser.parse(bytes)) {
+      if (request->front() == "EVAL" && request->at(2) == "0")
+        request->at(1) = "return redis.error_reply('ERR Lua scripts without any input keys are not supported.')";
+      passed.add_all(*request);
+    }
+    return std::string(passed.bytes());
+  };
+}
+
+TEST(Refusals, AServerThatLacksWhatTheScriptsNeed) {
+  Shop shop;
+  shop.configure(kShopRules);
+  shop.succeed({"setup"});
+  const std::vector<std::pair<RewritingProxy::Rewrite, std::string>> servers{
+      {without_keyless_scripts(), "refuses a script that names no key"},
+      {RewritingProxy::replacing("#!lua", "#?lua"), "does not know Redis 7's `#!lua` line"},
+      {RewritingProxy::replacing("acl_check_cmd", "no_such_thing"), "lack Redis 7's redis.acl_check_cmd"},
+      {RewritingProxy::replacing("EVAL", "EVIL"), "Allow this user EVAL."}};
+  for (const auto& [rewrite, cause] : servers) {
+    const RewritingProxy proxy(shop.redis.port(), rewrite);
+    shop.redis_url = "redis://127.0.0.1:" + std::to_string(proxy.port());
+    shop.configure("[gateway]\nlisten = '127.0.0.1:" + std::to_string(proxy.port()) + "'\n" + kShopRules);
+    expect_refusal(shop, {"check", "run"}, 1, {cause});
+  }
 }
 
 }  // namespace

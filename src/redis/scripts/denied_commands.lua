@@ -1,5 +1,8 @@
 #!lua flags=no-writes
 -- ARGV: the watermark, a guard, then keys that rules could match. Returns the commands that this user may not run.
+if not redis.acl_check_cmd then
+  return redis.error_reply('ERR permissions cannot be checked')
+end
 local denied = {}
 local function need(...)
   local exists, allowed = pcall(redis.acl_check_cmd, ...)
