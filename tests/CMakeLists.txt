@@ -35,7 +35,7 @@ set(histories "*History.NoRead*/MariaDb:*History.NoRead*/MySql")
 set(other_half "Migrations/*_with_trigger_stopped:Migrations/*_without_trigger_running:Cases/*_as_owner")
 set(again "RoleTimeouts*:CatchUp*:ClusterStore*:EvictedWatermark*:Real/StoreContract*:History*:Caching*:Reading*:SqlDatabase*:*InvisibleCommit*:Recovery*:ColumnTypes*:Setup*:Identities*:SchemaChange*")
 set(gateway_threads "*History.NoRead*/Postgres:*History.NoRead*/MariaDb")
-set(gateway_again "CommandTable*:OnCluster.Plain*:RedisTls*:SlowLoad*:GatewayLevels*:GatewaySchema*:On/ReadThrough*/Postgres:On/Write*.Is*/Postgres:On/WriteThrough*/Postgres")
+set(gateway_again "AsRedis.Random*:AsRedis.NoCommand*:DefaultLevel*:CommandTable*:OnCluster.Plain*:RedisTls*:SlowLoad*:GatewayLevels*:GatewaySchema*:On/ReadThrough*/Postgres:On/Write*.Is*/Postgres:On/WriteThrough*/Postgres")
 freshet_test_shards(mysql PROGRAM mysql LABEL first FILTER *MySql*-${histories} SHARDS 1 COST 4)
 freshet_test_shards(long PROGRAM integration LABEL first FILTER Pagila*:History* SHARDS 1 COST 4)
 freshet_test_shards(mariadb PROGRAM mysql LABEL first FILTER -*MySql*:${histories} SHARDS 1 COST 3)
@@ -51,5 +51,7 @@ freshet_test_shards(binlog PROGRAM mysql LABEL second FILTER ${histories}:*Gate.
 freshet_test_shards(gateway_again PROGRAM gateway LABEL second FILTER ${gateway_threads}:${gateway_again} SHARDS 1 COST 3)
 freshet_test_shards(postgres_again PROGRAM integration LABEL second FILTER ${other_half}:${again} SHARDS 6 COST 2)
 freshet_test_shards(monitor_again PROGRAM monitor LABEL second FILTER GatewayMetrics*:WatchMetrics*:*Health* SHARDS 1 COST 2)
+# With the commands that only Redis 8 has.
+freshet_test_shards(gateway_newest PROGRAM gateway LABEL newest FILTER AsRedis.NoCommand*:CommandTable* SHARDS 2 COST 1)
 # A short seed of each fault. scripts/soak has the other combinations of faults and servers.
 freshet_test_shards(chaos PROGRAM chaos LABEL second FILTER -*.MySql:*.MariaDb SHARDS 4 COST 4)

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
+#include "app/config_rule.h"
 #include "base/host_list.h"
 
 namespace freshet::app {
@@ -20,6 +23,20 @@ std::size_t read_buffer_size(const Setting& setting) {
   return size;
 }
 
+std::vector<gateway::LevelPort> read_ports(const Setting& tables, std::uint16_t main_port) {
+  std::vector<gateway::LevelPort> ports;
+  std::set<std::int64_t> taken{main_port};
+  for (const Setting& table : tables.list()) {
+    const Section section(table, "an entry of `ports`", {"port", "freshness"});
+    const Setting port = section.require("port", "Add one, such as port = 6381.");
+    const std::int64_t number = port.integer(1, 65'535);
+    if (!taken.insert(number).second) port.fail("the gateway has this port already. Choose another.");
+    ports.push_back({static_cast<std::uint16_t>(number),
+                     read_freshness(section.require("freshness", R"(Add one, such as freshness = "latest".)"))});
+  }
+  return ports;
+}
+
 }  // namespace
 
 gateway::Listen read_listen(const Setting& setting, std::uint16_t usual_port) {
@@ -34,10 +51,11 @@ gateway::Listen read_listen(const Setting& setting, std::uint16_t usual_port) {
 gateway::Options read_gateway_section(const Setting& table) {
   const Section section(
       table, "[gateway]",
-      {"listen", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections", "max_request", "max_output",
-       "max_backlog", "wait_replicas", "allow_volatile_backlog", "sql_connections", "timeout"});
+      {"listen", "ports", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections", "max_request",
+       "max_output", "max_backlog", "wait_replicas", "allow_volatile_backlog", "sql_connections", "timeout"});
   gateway::Options options;
   if (const auto listen = section.find("listen")) options.listen = read_listen(*listen, options.listen.port);
+  if (const auto ports = section.find("ports")) options.ports = read_ports(*ports, options.listen.port);
   if (section.find("tls_certificate") || section.find("tls_key")) {
     constexpr std::string_view kBoth = "TLS takes both tls_certificate and tls_key.";
     options.listen.tls_certificate = section.require("tls_certificate", kBoth).path();

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "rules/binding.h"
 #include "rules/json_path.h"
 
 namespace freshet::app {
@@ -59,11 +60,11 @@ Millis read_delete_again(const Setting& setting) {
   return delay;
 }
 
-protocol::Level read_freshness(const Setting& setting) {
+protocol::Level default_freshness(const rules::KeyTemplate& key) {
   using enum protocol::Level::Kind;
-  constexpr std::string_view kWithin = "within ";
-  if (setting.word().starts_with(kWithin)) return {within, setting.duration(kWithin.size())};
-  return {setting.choice({"eventual", "within 1s", "latest"}) == 0 ? eventual : latest};
+  // No watermark speaks for keys that wait for a sweep, and with {*} some always do.
+  if (key.has_wildcard()) return {.kind = eventual, .is_default = true};
+  return {.kind = within, .age = std::chrono::seconds(10), .is_default = true};
 }
 
 void read_fill_settings(const Section& section, const RuleContext& context, rules::Rule& rule) {
@@ -73,7 +74,8 @@ void read_fill_settings(const Section& section, const RuleContext& context, rule
     if (*time == Millis::zero())
       setting->fail(fmt::format("`{}` is zero. Write a longer time, or remove it for the default.", name));
   }
-  if (const auto freshness = section.find("freshness")) rule.freshness = read_freshness(*freshness);
+  const auto freshness = section.find("freshness");
+  rule.freshness = freshness ? read_freshness(*freshness) : default_freshness(rule.key);
   const auto refresh = section.find("refresh");
   if (!refresh || !refresh->boolean()) return;
   rule.refresh = rule.load && !rule.key.has_wildcard();
@@ -145,10 +147,18 @@ rules::Rule read_rule(const Section& section, const RuleContext& context) {
   read_fill_settings(section, context, rule);
   read_write_settings(section, context, rule);
   read_audit_settings(section, context, rule);
+  rule.definition = definition_digest(rule);
   return rule;
 }
 
 }  // namespace
+
+protocol::Level read_freshness(const Setting& setting) {
+  using enum protocol::Level::Kind;
+  constexpr std::string_view kWithin = "within ";
+  if (setting.word().starts_with(kWithin)) return {within, setting.duration(kWithin.size())};
+  return {setting.choice({"eventual", "within 1s", "latest"}) == 0 ? eventual : latest};
+}
 
 rules::Rules read_rules(const std::vector<Setting>& tables, const RuleContext& context) {
   constexpr std::size_t kMaxRules = 10'000;

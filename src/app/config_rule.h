@@ -17,4 +17,7 @@ struct RuleContext {
 /// Reads the [[cache]] tables. Throws ConfigError.
 rules::Rules read_rules(const std::vector<Setting>& tables, const RuleContext& context);
 
+/// A setting such as freshness = "within 1s".
+protocol::Level read_freshness(const Setting& setting);
+
 }  // namespace freshet::app

@@ -20,6 +20,12 @@ class Breaker {
     return time >= retry_at && retry_at_.compare_exchange_strong(retry_at, time + attempt + pause_);
   }
 
+  /// Whether allows() would say no.
+  bool is_open() const {
+    const Instant retry_at = retry_at_.load(std::memory_order_relaxed);
+    return retry_at != Instant() && now() < retry_at;
+  }
+
   void failed() { retry_at_ = now() + pause_; }
 
   void succeeded() {

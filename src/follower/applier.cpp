@@ -43,6 +43,7 @@ Applier::Applier(const rules::Rules& rules, protocol::Database& database, protoc
       clock_(clock),
       options_(options),
       keeper_(store),
+      earlier_(keeper_.watermark()),
       watch_(rules, database, keeper_.manifest()),
       takeover_(take_over(rules, database, store, keeper_, watch_, options.takeover)),
       gate_(database),
@@ -56,7 +57,8 @@ Applier::Applier(const rules::Rules& rules, protocol::Database& database, protoc
       read_(takeover_.from),
       handled_(takeover_.from),
       applied_(takeover_.from) {
-  purge(takeover_.purges);
+  if (!takeover_.purges.empty()) raise_begun();
+  invalidator_.begin(earlier_, takeover_.purges);
 }
 
 Instant Applier::due() const {
@@ -133,10 +135,14 @@ void Applier::report(const std::vector<protocol::Entry>& entries, rules::Trail t
 
 void Applier::purge(const Purges& purges) {
   if (purges.empty()) return;
-  // The cause may be a commit that the log has yet to bring, or never will.
+  raise_begun();
+  invalidator_.purge(purges);
+}
+
+// The cause of a purge may be a commit that the log has yet to bring, or never will.
+void Applier::raise_begun() {
   begun_ = std::max(begun_, barriers_.take(options_.sample_every));
   store_.invalidate({}, protocol::Position{watermark().era, begun_});
-  invalidator_.purge(purges);
 }
 
 void Applier::review() {
@@ -164,11 +170,12 @@ void Applier::advance() {
   if (applied > applied_ && !watch_.blind().empty()) {
     begun_ = std::max(begun_, applied);
     store_.invalidate({}, protocol::Position{watermark().era, begun_});
-    sweeper.sweep(watch_.blind());
+    invalidator_.sweep(watch_.blind());
   }
   applied_ = applied;
 
-  protocol::Watermark mark{.begun = begun_, .applied = applied_, .as_of = barriers_.as_of(settled)};
+  protocol::Watermark mark{
+      .begun = begun_, .applied = applied_, .as_of = barriers_.as_of(settled), .recorded = invalidator_.recorded()};
   mark.swept = swept_.follow(applied_, sweeper.promised(), sweeper.finished());
   mark.resume = resume_.follow(std::clamp(mark.swept, takeover_.from, applied_), invalidator_.repeats().queued(),
                                invalidator_.repeats().finished());

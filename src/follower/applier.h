@@ -49,6 +49,7 @@ class Applier {
   void apply(const std::vector<protocol::Entry>& entries);
   void report(const std::vector<protocol::Entry>& entries, rules::Trail trail);
   void purge(const Purges& purges);
+  void raise_begun();
   void review();
   void advance();
   void confirm();
@@ -59,6 +60,7 @@ class Applier {
   const protocol::Clock& clock_;
   ApplierOptions options_;
   protocol::Keeper keeper_;
+  std::optional<protocol::Watermark> earlier_;  ///< As the last leader left it.
   SchemaWatch watch_;
   Takeover takeover_;
   protocol::Gate gate_;

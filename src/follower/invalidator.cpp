@@ -18,6 +18,7 @@ Invalidator::Invalidator(const rules::Rules& rules, protocol::Store& store, cons
       clock_(clock),
       dropped_(std::move(dropped)),
       observer_(observer),
+      recorder_(store, clock, rules::longest_fill_without_load(rules)),
       sweeper_(store, clock, sweep_rate),
       repeats_(store, sweeper_, clock) {}
 
@@ -31,7 +32,12 @@ bool Invalidator::drop(std::map<std::size_t, rules::Drop>& drops, const rules::M
     std::ranges::sort(drop.keys);
     drop.keys.erase(std::ranges::unique(drop.keys).begin(), drop.keys.end());
     keys.insert(keys.end(), drop.keys.begin(), drop.keys.end());
+    if (rules_[rule].load) continue;
+    std::set<protocol::KeyPattern> parts;
+    drop.patterns.cover(parts);
+    recorder_.add(mapper.pattern(rule), drop.keys, parts);
   }
+  recorder_.record();
   // Whoever hears of dropped keys may look at them.
   const bool overlaps = !wait && !dropped_ && keys.size() >= kManyKeys;
   overlaps ? store_.begin_invalidating(keys, begun) : store_.invalidate(keys, begun);
@@ -56,7 +62,28 @@ void Invalidator::explain_sweep(std::size_t rule, const std::string& reason) {
   last_time = time;
 }
 
+void Invalidator::begin(const std::optional<protocol::Watermark>& earlier, const Purges& purges) {
+  if (earlier && earlier->recorded >= recorded()) return purge(purges);
+  recorder_.add_everything(!earlier);
+  recorder_.record();
+  queue(purges);
+}
+
 void Invalidator::purge(const Purges& purges) {
+  for (const auto& [reason, list] : purges) {
+    for (const protocol::Purge& purge : list) recorder_.add(purge.pattern, {}, {purge.pattern});
+  }
+  recorder_.record();
+  queue(purges);
+}
+
+void Invalidator::sweep(const protocol::SweepList& patterns) {
+  for (const auto& [whole, parts] : patterns.by_rule()) recorder_.add(whole, {}, parts);
+  recorder_.record();
+  sweeper_.sweep(patterns);
+}
+
+void Invalidator::queue(const Purges& purges) {
   constexpr std::size_t kMostNamed = 10;
   for (const auto& [reason, list] : purges) {
     std::set<std::string> keys;
@@ -72,6 +99,7 @@ void Invalidator::purge(const Purges& purges) {
 }
 
 void Invalidator::step() {
+  recorder_.maintain();
   repeats_.step();
   sweeper_.step();
 }

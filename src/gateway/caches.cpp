@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/occasional_log.h"
 #include "rules/formats.h"
 
@@ -43,21 +44,68 @@ Caches::Shelf::Shelf(const CachesOptions& options, redis::ValueType type, Caches
 Caches::Caches(const CachesOptions& options, std::unique_ptr<rules::LoadServers> servers)
     : servers_(std::move(servers)),
       strings_(options, redis::ValueType::string, *this),
-      hashes_(options, redis::ValueType::hash, *this) {}
+      hashes_(options, redis::ValueType::hash, *this),
+      anything_(options, redis::ValueType::any, *this),
+      timeout_(options.timeout) {}
 
 std::vector<protocol::Value> Caches::read(const rules::Route& route, Keys keys, const protocol::Level& level,
                                           protocol::ReaderCounters* tally) {
   const rules::Rule& rule = route.rule();
   const protocol::Load loader = [&](const protocol::LoadRequest& request) { return load(route, request); };
   return in_batches(keys, [&](Keys some) {
-    return shelf_of(rule).reader.read(some, loader, level, rule.ttl, rule.fill_window, tally);
+    Shelf& shelf = shelf_of(rule);
+    try {
+      return shelf.reader.read(some, loader, in_effect(rule.at(level)), rule.ttl, rule.fill_window, tally);
+    } catch (const Error&) {
+      // The database may have gone since the values were found too old for the default level.
+      if (!level.is_default) throw;
+      answers_until_ = Instant();
+      std::vector<protocol::Value> values;
+      for (std::optional<protocol::Value>& value : peek(shelf, some, rule.at(level), tally)) {
+        if (!value) throw;
+        values.push_back(std::move(*value));
+      }
+      return values;
+    }
   });
 }
 
 std::vector<std::optional<protocol::Value>> Caches::peek(const rules::Rule& rule, Keys keys,
                                                          const protocol::Level& level,
                                                          protocol::ReaderCounters* tally) {
-  return shelf_of(rule).reader.peek(keys, level, tally);
+  return peek(shelf_of(rule), keys, rule.at(level), tally);
+}
+
+std::vector<std::optional<protocol::Value>> Caches::peek_any(const rules::Rule& rule, Keys keys,
+                                                             const protocol::Level& level,
+                                                             protocol::ReaderCounters* tally) {
+  return peek(anything_, keys, rule.at(level), tally);
+}
+
+std::vector<std::optional<protocol::Value>> Caches::peek(Shelf& shelf, Keys keys, protocol::Level level,
+                                                         protocol::ReaderCounters* tally) {
+  using enum protocol::Level::Kind;
+  if (level.is_default && level.kind != eventual && !database_answers()) level.kind = eventual;
+  return shelf.reader.peek(keys, std::move(level), tally);
+}
+
+bool Caches::database_answers() {
+  if (now() < answers_until_.load()) return true;
+  if (!silence_.allows(timeout_)) return false;
+  try {
+    barrier();
+  } catch (const ConnectionError&) {
+    silence_.failed();
+    return false;
+  } catch (const Overloaded&) {
+    silence_.failed();
+    return false;
+  } catch (const Error& refusal) {
+    log::debug("the database gives no position, but it answers: {}", refusal.what());
+  }
+  silence_.succeeded();
+  answers_until_ = now() + 1s;
+  return true;
 }
 
 std::vector<protocol::Value> Caches::load(const rules::Route& route, const protocol::LoadRequest& request) {
@@ -101,6 +149,15 @@ std::vector<bool> Caches::spelled_as_stored(const rules::Route& route, Keys keys
     if (spellings != std::set{route.values(keys[index])}) alike[index] = false;
   });
   return alike;
+}
+
+bool Caches::spelled_otherwise(const rules::Route& route, std::string_view key, Instant deadline) {
+  bool otherwise = false;
+  if (!route.ambiguity(key).empty()) return otherwise;
+  look_up_spellings(route, {&key, 1}, deadline, [&](std::size_t, const std::set<rules::KeyValues>& spellings) {
+    otherwise = otherwise || spellings.size() > spellings.count(route.values(key));
+  });
+  return otherwise;
 }
 
 std::vector<std::string> Caches::stored_spellings(const rules::Route& route, std::string_view key, Instant deadline) {

@@ -3,7 +3,9 @@
 #include <memory>
 #include <optional>
 
+#include "gateway/key_notes.h"
 #include "gateway/link.h"
+#include "gateway/turns.h"
 #include "protocol/backlog.h"
 #include "rules/rule.h"
 
@@ -17,6 +19,8 @@ class Caller {
   Login login;  ///< Neither it nor the next changes while a request is being served.
   std::optional<protocol::Level> freshness;
   std::optional<protocol::EntryId> first_unflushed;  ///< Of its write-behind writes since its last FRESHET.FLUSH.
+  KeyNotes notes;
+  Turns turns;  ///< Of its writes to cache-aside keys.
 
   const protocol::Level& level_for(const rules::Rule& rule) const { return freshness ? *freshness : rule.freshness; }
 

@@ -11,7 +11,7 @@ namespace freshet::gateway {
 namespace {
 
 /// Returns a refusal, or nothing.
-std::string read_set_options(const Request& request, redis::SetOptions& options) {
+std::string read_set_options(const Request& request, SetOptions& options) {
   for (std::size_t at = 3; at < request.size(); ++at) {
     const std::string word = upper_case(request[at]);
     const bool timed = (word == "EX" || word == "PX" || word == "EXAT" || word == "PXAT") && at + 1 < request.size();
@@ -31,7 +31,7 @@ std::string read_set_options(const Request& request, redis::SetOptions& options)
   return {};
 }
 
-std::string read_options(const Request& request, Role role, redis::SetOptions& options) {
+std::string read_options(const Request& request, Role role, SetOptions& options) {
   if (role == Role::setnx) options.condition = "NX";
   if (role == Role::getset) options.wants_old = true;
   if (role == Role::setex || role == Role::psetex) options = {role == Role::setex ? "EX" : "PX", request[2]};
@@ -77,6 +77,7 @@ Changes take_changes(Request& request, const Plan& plan) {
                                 quoted(plan.keys.front().match.rule().name)));
   }
   if (!changes.refusal.empty()) return changes;
+  std::map<std::string_view, std::size_t> cached_at;
   for (const auto& [place, match] : plan.keys) {
     protocol::Value value = take_value(request, plan.role, place);
     if (!match) {
@@ -85,10 +86,12 @@ Changes take_changes(Request& request, const Plan& plan) {
       if (value) changes.others.push_back(std::move(*value));
     } else if (runs_sql(plan.role, match.rule())) {
       (match.rule().behind ? changes.behind : changes.through).push_back({match.route, {match.key, std::move(value)}});
-    } else if (value && !is_hash(match.rule())) {
-      changes.offered.push_back({match.route, {match.key, std::move(value)}});
-    } else {
-      changes.dropped.push_back(match.key);
+    } else if (plan.role == Role::fill || match.rule().is_cache_aside()) {
+      const auto [known, is_new] = cached_at.try_emplace(match.key, changes.cached.size());
+      if (is_new) changes.cached.emplace_back();
+      changes.cached[known->second] = {match.route, {match.key, std::move(value)}};
+    } else if (changes.options.condition != "NX") {
+      changes.dropped.push_back({match.route, {match.key}});
     }
   }
   return changes;

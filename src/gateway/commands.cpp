@@ -53,7 +53,9 @@ Command described_by(std::string_view name, const redis::Reply& entry) {
           .writes = has_flag(entry, "write"),
           .blocks = blocks,
           .arity = static_cast<int>(redis::element(entry, 1).integer),
-          .keys = key_specs_of(name, entry)};
+          .keys = key_specs_of(name, entry),
+          .is_known = true,
+          .is_of_module = has_flag(entry, "module")};
 }
 
 }  // namespace
@@ -97,9 +99,11 @@ Commands::Commands(const redis::Reply& described) {
     }
   }
   const KeySpec one_key{.last = 0};
-  by_name_["FRESHET.LEASE"] = {.role = Role::lease, .arity = 2, .keys = {one_key}};
-  by_name_["FRESHET.FILL"] = {.role = Role::fill, .arity = -4, .keys = {one_key}};
-  by_name_["FRESHET.FRESHNESS"] = {.role = Role::freshness, .arity = -2};
+  by_name_["FRESHET.LEASE"] = {.role = Role::lease, .arity = 2, .keys = {one_key}, .is_known = true};
+  by_name_["FRESHET.FILL"] = {.role = Role::fill, .arity = -4, .keys = {one_key}, .is_known = true};
+  by_name_["FRESHET.FRESHNESS"] = {.role = Role::freshness};
+  by_name_["FRESHET.GET"] = {.role = Role::leveled_read, .arity = -2};
+  by_name_["FRESHET.MGET"] = {.role = Role::leveled_read, .arity = -3};
   by_name_["FRESHET.POSITION"] = {.role = Role::position, .arity = 1};
   by_name_["FRESHET.FLUSH"] = {.role = Role::flush_backlog};
 }

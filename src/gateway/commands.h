@@ -51,6 +51,7 @@ enum class Role {
   del,
   fill,
   // Freshet's others:
+  leveled_read,
   freshness,
   position,
   flush_backlog,
@@ -75,6 +76,8 @@ struct Command {
   bool blocks = false;
   int arity = -1;  ///< With the name. If it is negative, at least that many.
   std::vector<KeySpec> keys{KeySpec()};
+  bool is_known = false;  ///< Redis has described it, or it is Freshet's.
+  bool is_of_module = false;
   bool is_container = false;  ///< It has subcommands, as XGROUP does.
 
   bool takes(const Request& request) const;

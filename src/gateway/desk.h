@@ -27,7 +27,9 @@ struct Desk {
                 (services.options.sql_connections + 3) / 4, services.options.timeout),
         writers(event_loop, "writes", services.options.sql_connections, 1, services.options.timeout),
         reads(services, event_loop, upstreams, lookers, loaders),
-        writes(services, event_loop, upstreams, writers),
+        changes(event_loop, upstreams, services.name, rules::longest_fill_without_load(services.rules)),
+        guarded({services, upstreams, lookers, reads, changes}),
+        writes(services, event_loop, upstreams, writers, commands, guarded),
         own_commands(services, event_loop, upstreams, lookers) {}
 
   Desk(const Desk&) = delete;
@@ -47,6 +49,8 @@ struct Desk {
   Workers loaders;
   Workers writers;
   Reads reads;
+  ChangeLists changes;
+  GuardedRequests guarded;
   Writes writes;
   OwnCommands own_commands;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <list>
+
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <optional>
@@ -76,32 +78,40 @@ class AsioLoop final : public EventLoop {
   }
 
   void listen(const Listen& where, OnAccept on_accept) override {
-    tls_ = tls_context(where);
-    on_accept_ = std::move(on_accept);
+    if (listeners_.empty()) tls_ = tls_context(where);
     const Tcp::endpoint address = listening_address(context_, where.host, where.port);
     try {
-      acceptor_.emplace(context_, address);
+      listeners_.push_back({Acceptor(context_, address), std::move(on_accept)});
     } catch (const boost::system::system_error& error) {
       throw ConnectionError(fmt::format("cannot listen on {}:{}: {}. Stop what has the port, or change `listen`.",
                                         where.host, where.port, error.code().message()));
     }
-    accept();
+    accept(listeners_.back());
   }
 
-  void stop_listening() override { acceptor_->close(); }
+  void stop_listening() override {
+    for (Listener& listener : listeners_) listener.acceptor.close();
+  }
 
  private:
-  void accept() {
-    if (!acceptor_->is_open()) return;
-    acceptor_->async_accept([this](const ErrorCode& error, TcpSocket socket) {
+  using Acceptor = asio::basic_socket_acceptor<Tcp, asio::io_context::executor_type>;
+
+  struct Listener {
+    Acceptor acceptor;
+    OnAccept on_accept;
+  };
+
+  void accept(Listener& listener) {
+    if (!listener.acceptor.is_open()) return;
+    listener.acceptor.async_accept([this, &listener](const ErrorCode& error, TcpSocket socket) {
       if (error == asio::error::operation_aborted) return;
       if (error) {
         log::warning("the gateway cannot take a connection: {}", error.message());
-        after(Millis(500), [this] { accept(); });
+        after(Millis(500), [this, &listener] { accept(listener); });
         return;
       }
-      on_accept_(stream_of(std::move(socket)));
-      accept();
+      listener.on_accept(stream_of(std::move(socket)));
+      accept(listener);
     });
   }
 
@@ -116,8 +126,7 @@ class AsioLoop final : public EventLoop {
   std::optional<asio::ssl::context> tls_;
   asio::io_context context_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};  ///< Sockets are for one thread alone.
   Tcp::resolver resolver_{context_};
-  std::optional<asio::basic_socket_acceptor<Tcp, asio::io_context::executor_type>> acceptor_;
-  OnAccept on_accept_;
+  std::list<Listener> listeners_;
 };
 
 }  // namespace

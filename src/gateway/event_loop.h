@@ -70,7 +70,7 @@ class EventLoop {
   /// It connects once it is started. What is sent before then waits. `tls` may be null.
   virtual std::shared_ptr<Stream> connect(const std::string& host, std::uint16_t port, const net::TlsClient* tls) = 0;
 
-  /// Throws ConfigError or ConnectionError.
+  /// Every listener has the TLS of the first. Throws ConfigError or ConnectionError.
   virtual void listen(const Listen& where, OnAccept on_accept) = 0;
   virtual void stop_listening() = 0;
 };

@@ -5,20 +5,30 @@
 #include <utility>
 
 #include "gateway/permission.h"
+#include "protocol/guard.h"
 
 namespace freshet::gateway {
 namespace {
 
 // Redis serves nobody else during one command.
 constexpr std::size_t kMostGetsTogether = 256;
+// A level that nobody has asked for, or that only needs to know the leader's rules, goes by a watermark of this age.
+constexpr Millis kWatermarkReuse{10};
+
+protocol::Origin origin_in(std::string_view bulk) {
+  const std::size_t start = bulk.find('\n') + 1;
+  return protocol::Origin::in_guard(trim(bulk.substr(start)));
+}
 
 }  // namespace
 
 void Hits::Batch::add(const std::shared_ptr<Caller>& caller, std::uint64_t number, const Route& route,
                       std::string_view key) {
-  if (askers.empty() || askers.back().caller != caller || askers.back().route != route)
-    askers.push_back({caller, route});
-  gets.push_back({askers.size() - 1, number, keys.size(), key.size()});
+  if (askers.empty() || askers.back().caller != caller || askers.back().route != route) {
+    Asker& asker = askers.emplace_back(Asker{caller, route});
+    asker.takes_origin = route->rule().is_cache_aside() && asker.level().takes_origin();
+  }
+  gets.push_back({askers.size() - 1, number, keys.size(), key.size(), askers.back().takes_origin});
   keys += key;
 }
 
@@ -45,8 +55,8 @@ void Hits::send() {
 
   std::map<const redis::Node*, Batch> shares;
   for (const Get& get : batch->gets) {
-    const auto& [caller, route] = batch->askers[get.asker];
-    shares[&layout->node_for(batch->key_of(get))].add(caller, get.number, route, batch->key_of(get));
+    const Asker& asker = batch->askers[get.asker];
+    shares[&layout->node_for(batch->key_of(get))].add(asker.caller, get.number, asker.route, batch->key_of(get));
   }
   for (auto& [node, share] : shares) send_to(*node, std::make_shared<Batch>(std::move(share)));
 }
@@ -54,17 +64,23 @@ void Hits::send() {
 void Hits::send_to(const redis::Node& node, const std::shared_ptr<Batch>& batch) {
   const std::shared_ptr<Link>& link = upstreams_.reading().to(node.host);
   ask_permission(*link, batch);
-  const auto needs_evidence = [](const Asker& asker) { return asker.level().kind != protocol::Level::Kind::eventual; };
-  if (std::ranges::any_of(batch->askers, needs_evidence)) batch->evidence = stamps_.ask(link, node);
+  const bool reuses = std::ranges::all_of(batch->askers, [](const Asker& asker) {
+    const protocol::Level& level = asker.caller->level_for(asker.route->rule());
+    return level.is_default || level.kind == protocol::Level::Kind::eventual;
+  });
+  batch->evidence = stamps_.ask(link, node, reuses ? kWatermarkReuse : Millis(0));
 
   const std::size_t together = upstreams_.primaries().is_cluster() ? 1 : batch->gets.size();
   redis::Pipeline mget;
   for (std::size_t first = 0; first < batch->gets.size(); first += together) {
     const std::span<const Get> gets = std::span(batch->gets).subspan(first, together);
     mget.clear();
-    mget.begin(1 + gets.size());
+    mget.begin(1 + gets.size() + static_cast<std::size_t>(std::ranges::count_if(gets, &Get::has_guard)));
     mget.argument("MGET");
-    for (const Get& get : gets) mget.argument(batch->key_of(get));
+    for (const Get& get : gets) {
+      mget.argument(batch->key_of(get));
+      if (get.has_guard) mget.argument(protocol::guard_key(batch->key_of(get)));
+    }
     link->send(mget.bytes(), [this, batch, gets](std::string_view reply) { answer(*batch, gets, reply); });
   }
   link->flush();
@@ -89,21 +105,29 @@ void Hits::ask_permission(Link& link, const std::shared_ptr<Batch>& batch) {
 
 void Hits::answer(const Batch& batch, std::span<const Get> gets, std::string_view reply) {
   const std::vector<std::string_view> values = elements_of(reply).value_or(std::vector<std::string_view>());
+  std::size_t next_value = 0;
   for (std::size_t index = 0; index < gets.size();) {
     const std::size_t current = gets[index].asker;
     const Asker& asker = batch.askers[current];
+    const rules::Rule& rule = asker.route->rule();
+    protocol::Level level = services_.caches.in_effect(asker.level());
+    if (level.is_default) level.age -= kWatermarkReuse;
     std::uint64_t hits = 0;
     for (; index < gets.size() && gets[index].asker == current; ++index) {
       const Get& get = gets[index];
-      if (get.permitted && index < values.size() && !values[index].starts_with("$-") &&
-          is_fresh(asker.level(), batch.evidence, batch.key_of(get))) {
+      const std::string_view key = batch.key_of(get);
+      const std::size_t at = std::exchange(next_value, next_value + (get.has_guard ? 2 : 1));
+      if (get.permitted && next_value <= values.size() && !values[at].starts_with("$-") &&
+          judge(level, *batch.evidence, key, get.has_guard ? origin_in(values[at + 1]) : protocol::Origin()) ==
+              protocol::Verdict::fresh) {
         ++hits;
-        asker.caller->note_answer(get.number, values[index]);
+        if (rule.is_cache_aside()) asker.caller->notes.hit(key);
+        asker.caller->note_answer(get.number, values[at]);
       } else {
-        start_again(asker, get.number, std::string(batch.key_of(get)));
+        start_again(asker, get.number, std::string(key));
       }
     }
-    tallies_.of(asker.route->rule()).hits += hits;
+    services_.tallies.of(rule).hits += hits;
     asker.caller->go_on();
   }
 }

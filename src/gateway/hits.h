@@ -6,8 +6,8 @@
 
 #include "gateway/caller.h"
 #include "gateway/plan.h"
+#include "gateway/services.h"
 #include "gateway/stamps.h"
-#include "gateway/tallies.h"
 #include "gateway/upstreams.h"
 
 namespace freshet::gateway {
@@ -20,8 +20,8 @@ class Hits {
   using Otherwise = std::function<void(Call, Plan)>;
   using Route = std::shared_ptr<const rules::Route>;
 
-  Hits(EventLoop& loop, Upstreams& upstreams, Stamps& stamps, Tallies& tallies, Otherwise otherwise)
-      : loop_(loop), upstreams_(upstreams), stamps_(stamps), tallies_(tallies), otherwise_(std::move(otherwise)) {}
+  Hits(EventLoop& loop, Upstreams& upstreams, Stamps& stamps, const Services& services, Otherwise otherwise)
+      : loop_(loop), upstreams_(upstreams), stamps_(stamps), services_(services), otherwise_(std::move(otherwise)) {}
 
   /// Whether a value in Redis could be all that a GET needs.
   static bool takes(const Caller& caller, const rules::Rule& rule);
@@ -34,8 +34,9 @@ class Hits {
   struct Asker {
     std::shared_ptr<Caller> caller;
     Route route;
+    bool takes_origin = false;
 
-    const protocol::Level& level() const { return caller->level_for(route->rule()); }
+    protocol::Level level() const { return route->rule().at(caller->level_for(route->rule())); }
   };
 
   struct Get {
@@ -43,6 +44,7 @@ class Hits {
     std::uint64_t number = 0;
     std::size_t key_start = 0;
     std::size_t key_size = 0;
+    bool has_guard = false;  ///< Its guard is read too, for the value's origin.
     bool permitted = true;
   };
 
@@ -65,7 +67,7 @@ class Hits {
   EventLoop& loop_;
   Upstreams& upstreams_;
   Stamps& stamps_;
-  Tallies& tallies_;
+  const Services& services_;
   Otherwise otherwise_;
   Batch batch_;
   bool posted_ = false;

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/time.h"
+#include "protocol/level.h"
 
 namespace freshet::gateway {
 
@@ -16,9 +18,16 @@ struct Listen {
   std::string tls_key;
 };
 
+/// A further port on the gateway's address, whose connections begin at a level.
+struct LevelPort {
+  std::uint16_t port = 0;
+  protocol::Level level;
+};
+
 /// The config's [gateway].
 struct Options {
   Listen listen;
+  std::vector<LevelPort> ports;
   bool allow_unauthenticated = false;  ///< On an address that other machines can reach.
   std::size_t max_connections = 10'000;
   std::size_t max_request = std::size_t{64} << 20U;

@@ -3,31 +3,17 @@
 #include <fmt/core.h>
 
 #include "client/token.h"
+#include "gateway/levels.h"
 #include "gateway/replies.h"
 
 namespace freshet::gateway {
 namespace {
 
-std::optional<protocol::Level> level_in(const Request& request) {
-  using Kind = protocol::Level::Kind;
-  const std::string word = upper_case(request[1]);
-  if (request.size() == 2 && word == "EVENTUAL") return protocol::Level{Kind::eventual};
-  if (request.size() == 2 && word == "LATEST") return protocol::Level{Kind::latest};
-  if (request.size() != 3) return std::nullopt;
-  if (const auto age = parse_integer<std::uint32_t>(request[2]); age && word == "WITHIN")
-    return protocol::Level{Kind::within, Millis(*age)};
-  if (const auto position = client::read_token(request[2]); position && word == "AFTER")
-    return protocol::Level{Kind::after, {}, position};
-  return std::nullopt;
-}
-
 void set_freshness(const Call& call) {
-  const std::optional<protocol::Level> level = level_in(call.request);
-  if (!level) {
-    return call.answer(
-        error_reply("ERR FRESHET.FRESHNESS takes eventual, within MILLISECONDS, after POSITION or latest. A position "
-                    "is a reply to FRESHET.POSITION."));
-  }
+  if (const std::optional<protocol::Level>& level = call.caller->freshness; call.request.size() == 1)
+    return call.answer(value_reply(level ? level_text(*level) : "default", false));
+  const std::optional<protocol::Level> level = read_level(std::span(call.request).subspan(1));
+  if (!level) return call.answer(error_reply(fmt::format("ERR FRESHET.FRESHNESS takes {}", kLevelWords)));
   call.caller->freshness = level;
   call.answer(kOk);
 }

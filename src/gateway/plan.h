@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,15 +21,22 @@ struct Plan {
     pass,  ///< It is Redis's.
     refuse,
     serve,
+    guard,  ///< It is Redis's, and has cache-aside keys. See KeyGuard.
   };
 
   Kind kind = Kind::pass;
   Role role = Role::plain;
   std::string refusal;            ///< A reply.
-  std::vector<KeyArgument> keys;  ///< All that a request to serve has, matched or not.
+  std::vector<KeyArgument> keys;  ///< All that a request to serve or guard has, matched or not.
+  /// What to carry out in its place, if that differs: with cache-aside keys as the log spells them, and GET or MGET for
+  /// Freshet's own.
+  Request rewritten;
+  std::optional<protocol::Level> level;  ///< That those have asked for.
 
   /// Whether some of the keys are Redis's alone.
   bool is_mixed() const;
+
+  bool is_all_cache_aside() const;  ///< Of the keys that match.
 
   /// Whether it would run a rule's `write` or `delete`.
   bool writes_sql() const;

@@ -17,6 +17,16 @@ namespace freshet::gateway {
 /// One request. Each step deals with the keys that the earlier ones have left without a value.
 class Reads::Read : public std::enable_shared_from_this<Read> {
  public:
+  Read(Reads& reads, std::shared_ptr<Caller> caller, std::vector<Screened> keys, OnScreened then)
+      : reads_(reads), call_{std::move(caller)}, on_screened_(std::move(then)) {
+    plan_.keys.reserve(keys.size());
+    for (Screened& key : keys) {
+      const rules::Match& match = plan_.keys.emplace_back(KeyArgument{0, std::move(key.match)}).match;
+      wanted_.push_back({match.route.get(), match.rule().at(std::move(key.level))});
+      keys_.emplace_back(match.key);
+    }
+  }
+
   Read(Reads& reads, Call call, Plan plan) : reads_(reads), call_(std::move(call)), plan_(std::move(plan)) {
     std::unordered_map<std::string_view, std::size_t> known;
     for (const KeyArgument& key : plan_.keys) {
@@ -25,7 +35,8 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
       if (!key.match || (plan_.role == Role::mget && is_hash(key.match.rule()))) continue;
       index = plan_.keys.size() == 1 ? 0 : known.try_emplace(key.match.key, wanted_.size()).first->second;
       if (index < wanted_.size()) continue;
-      wanted_.push_back({key.match.route.get()});
+      const rules::Rule& rule = key.match.rule();
+      wanted_.push_back({key.match.route.get(), rule.at(plan_.level.value_or(call_.caller->level_for(rule)))});
       keys_.emplace_back(key.match.key);
     }
   }
@@ -49,32 +60,41 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
 
   struct Wanted {
     const rules::Route* route = nullptr;
+    protocol::Level level;
     std::optional<protocol::Value> value;
     bool cached = false;  ///< At the first look, whether or not that would do.
+    Micros loaded{0};     ///< When that was, if its guard says.
     Stamps::Evidence evidence;
 
     const rules::Rule& rule() const { return route->rule(); }
   };
 
-  /// Some keys of one rule, and their indexes in `wanted_`.
+  /// Some keys of one rule and level, and their indexes in `wanted_`.
   struct Group {
     std::vector<std::string_view> keys;
     std::vector<std::size_t> indexes;
   };
-  using Groups = std::map<const rules::Route*, Group>;
+  using Groups = std::vector<Group>;
 
-  const protocol::Level& level_of(const rules::Rule& rule) const { return call_.caller->level_for(rule); }
+  void fail(std::string_view error) const { on_screened_ ? on_screened_(error, {}) : call_.answer(error); }
   protocol::ReaderCounters& tally(const rules::Rule& rule) const { return reads_.services_.tallies.of(rule); }
   redis::ValueType type() const {
+    if (on_screened_) return redis::ValueType::any;
     return is_hash(wanted_.front().rule()) ? redis::ValueType::hash : redis::ValueType::string;
   }
 
   template <class Condition>
   Groups unanswered(const Condition& condition) const {
     Groups groups;
+    std::map<const rules::Route*, std::size_t> latest;
     for (std::size_t index = 0; index < wanted_.size(); ++index) {
       if (wanted_[index].value || !condition(wanted_[index])) continue;
-      Group& group = groups[wanted_[index].route];
+      const auto [known, is_new] = latest.try_emplace(wanted_[index].route, groups.size());
+      if (is_new || wanted_[groups[known->second].indexes.front()].level != wanted_[index].level) {
+        known->second = groups.size();
+        groups.emplace_back();
+      }
+      Group& group = groups[known->second];
       group.keys.push_back(keys_[index]);
       group.indexes.push_back(index);
     }
@@ -86,14 +106,14 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
   void fetch(Workers& workers, Groups groups, const Get& get, void (Read::*next)()) {
     if (groups.empty()) return (this->*next)();
     const auto work = [this, get, groups = std::move(groups)](Instant) {
-      for (const auto& [route, group] : groups) {
-        auto values = get(*route, group.keys);
+      for (const Group& group : groups) {
+        auto values = get(wanted_[group.indexes.front()], group.keys);
         for (std::size_t place = 0; place < values.size(); ++place)
           wanted_[group.indexes[place]].value = std::move(values[place]);
       }
     };
     workers.run(call_.caller.get(), work, [self = shared_from_this(), next](std::string_view error) {
-      error.empty() ? (*self.*next)() : self->call_.answer(error);
+      error.empty() ? (*self.*next)() : self->fail(error);
     });
   }
 
@@ -106,13 +126,11 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     redis::Pipeline& pipeline = reads_.pipeline_;
     pipeline.clear();
     // For the gateway's own user, the look itself is the question.
-    if (user != reads_.upstreams_.own_login().user || keys_.empty())
+    if (!on_screened_ && (user != reads_.upstreams_.own_login().user || keys_.empty()))
       add_permission(pipeline, user, call_.request, plan_);
     questions_ = pipeline.commands();
 
     for (std::size_t index = 0; index < wanted_.size(); ++index) {
-      const protocol::Level::Kind kind = level_of(wanted_[index].rule()).kind;
-      if (kind != protocol::Level::Kind::within && kind != protocol::Level::Kind::after) continue;
       const redis::Node& node = layout->node_for(keys_[index]);
       wanted_[index].evidence = reads_.stamps_.ask(links.to(node.host), node);
     }
@@ -130,14 +148,16 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     std::string error = permission_refusal(
         replies.first(questions_), keys_.empty() && call_.caller->login.user == reads_.upstreams_.own_login().user);
     if (error.empty()) error = first_other_error(replies.subspan(questions_));
-    if (!error.empty()) return call_.answer(error);
+    if (!error.empty()) return fail(error);
     try {
       if (!keys_.empty()) weigh(replies.subspan(questions_));
     } catch (const Error& failure) {
-      return call_.answer(error_reply(failure));
+      return fail(error_reply(failure));
     }
-    const auto peek = [this](const rules::Route& route, Caches::Keys keys) {
-      return reads_.services_.caches.peek(route.rule(), keys, level_of(route.rule()), &tally(route.rule()));
+    const auto peek = [this](const Wanted& first, Caches::Keys keys) {
+      Caches& caches = reads_.services_.caches;
+      return on_screened_ ? caches.peek_any(first.rule(), keys, first.level, &tally(first.rule()))
+                          : caches.peek(first.rule(), keys, first.level, &tally(first.rule()));
     };
     fetch(reads_.lookers_, unanswered([](const Wanted& each) { return each.cached; }), peek,
           plan_.role == Role::lease ? &Read::lease : &Read::load);
@@ -163,9 +183,13 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     if (has_overlays_) each.value = redis::BacklogKeys::read_overlay(redis::element(overlays_, index));
     // The lookers follow redirects.
     each.cached = strayed || seen.state == protocol::Seen::State::cached;
+    each.loaded = seen.origin.time;
     // `latest` has no barrier yet, and so is never met here.
-    if (!each.value && each.cached && !strayed && is_fresh(level_of(each.rule()), each.evidence, keys_[index]))
+    const protocol::Level level = reads_.services_.caches.in_effect(each.level);
+    if (!each.value && each.cached && !strayed &&
+        judge(level, *each.evidence, keys_[index], seen.origin) == protocol::Verdict::fresh) {
       each.value.emplace(std::move(seen.value));
+    }
     if (each.value) ++tally(each.rule()).hits;
   }
 
@@ -175,8 +199,8 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
   }
 
   void load() {
-    const auto read = [this](const rules::Route& route, Caches::Keys keys) {
-      return reads_.services_.caches.read(route, keys, level_of(route.rule()), &tally(route.rule()));
+    const auto read = [this](const Wanted& first, Caches::Keys keys) {
+      return reads_.services_.caches.read(*first.route, keys, first.level, &tally(first.rule()));
     };
     fetch(reads_.loaders_, unanswered([](const Wanted& each) { return each.rule().load.has_value(); }), read,
           &Read::open_misses);
@@ -186,10 +210,11 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     redis::Pipeline pipeline;
     std::vector<std::size_t> missed;
     for (std::size_t index = 0; index < wanted_.size(); ++index) {
+      if (wanted_[index].value && wanted_[index].rule().is_cache_aside()) call_.caller->notes.hit(keys_[index]);
       if (wanted_[index].value) continue;
       count_unanswered(wanted_[index]);
       if (wanted_[index].rule().write) continue;
-      redis::add_miss(pipeline, keys_[index], wanted_[index].rule().fill_window);
+      redis::add_miss(pipeline, keys_[index], wanted_[index].rule().fill_window, !on_screened_);
       missed.push_back(index);
     }
     if (missed.empty()) return pass_others();
@@ -199,21 +224,32 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
   }
 
   void misses_opened(const std::vector<std::size_t>& missed, std::span<redis::Reply> replies) {
-    if (const std::string error = first_other_error(replies); !error.empty()) return call_.answer(error);
+    if (const std::string error = first_other_error(replies); !error.empty()) return fail(error);
     redis::Pipeline blind;
     for (std::size_t place = 0; place < missed.size(); ++place) {
-      if (is_about_slot(replies[place]))
-        redis::add_blind_miss(blind, keys_[missed[place]], wanted_[missed[place]].rule().fill_window);
+      const std::string_view key = keys_[missed[place]];
+      const Millis window = wanted_[missed[place]].rule().fill_window;
+      if (is_about_slot(replies[place])) redis::add_blind_miss(blind, key, window);
+      if (replies[place].type == redis::Reply::Type::bulk) call_.caller->notes.missed(key, replies[place].text, window);
     }
-    if (blind.commands() == 0)
-      return plan_.role == Role::get && replies.front().integer == 0 ? call_.answer(kWrongType) : pass_others();
+    if (plan_.role == Role::get && replies.front().type == redis::Reply::Type::integer) return fail(kWrongType);
+    if (blind.commands() == 0) return pass_others();
     reads_.upstreams_.writing().ask(blind, [self = shared_from_this()](std::span<redis::Reply> counted) {
       const std::string error = first_error(counted);
-      error.empty() ? self->pass_others() : self->call_.answer(error);
+      error.empty() ? self->pass_others() : self->fail(error);
     });
   }
 
+  void end_screening() const {
+    std::vector<std::string> hidden;
+    for (std::size_t index = 0; index < wanted_.size(); ++index) {
+      if (wanted_[index].cached && !wanted_[index].value) hidden.emplace_back(keys_[index]);
+    }
+    on_screened_({}, hidden);
+  }
+
   void pass_others() {
+    if (on_screened_) return end_screening();
     if (!plan_.is_mixed()) return finish({});
     Request others{"MGET"};
     for (const KeyArgument& key : plan_.keys) {
@@ -255,12 +291,13 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     count_unanswered(wanted_.front());
     const auto reply = std::make_shared<std::string>();
     const auto work = [this, reply](Instant) {
-      const std::string token = protocol::new_lease();
       const Wanted& key = wanted_.front();
-      const protocol::Claim claim =
-          reads_.services_.caches.string_store().lease(keys_, token, key.rule().fill_window).keys.front();
-      // Where the cached value is too old for this client, it must load, with a token that will store nothing.
-      const bool wait = claim == protocol::Claim::busy && !key.cached;
+      const std::string token = protocol::dated_lease(key.evidence->time);
+      const bool renews = key.cached && key.level.renews();
+      const protocol::Claim claim = reads_.services_.caches.string_reader().lend(
+          keys_.front(), token, key.level, key.rule().fill_window, renews ? std::optional(key.loaded) : std::nullopt);
+      // Where no value that is cached would do for this client, it must load, with a token that will store nothing.
+      const bool wait = claim == protocol::Claim::busy && (!key.cached || renews);
       *reply = claim == protocol::Claim::unusable ? std::string(kWrongType) : wait ? wait_reply() : lease_reply(token);
     };
     reads_.lookers_.run(call_.caller.get(), work, [self = shared_from_this(), reply](std::string_view error) {
@@ -271,6 +308,7 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
   Reads& reads_;
   Call call_;
   Plan plan_;
+  OnScreened on_screened_;                  ///< Null, unless it only screens.
   std::vector<Wanted> wanted_;              ///< Each key once.
   std::vector<std::string_view> keys_;      ///< Of those.
   std::vector<std::size_t> wanted_of_key_;  ///< For each of the plan's keys.
@@ -285,15 +323,19 @@ Reads::Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Wo
       lookers_(lookers),
       loaders_(loaders),
       stamps_(upstreams.primaries(), services.name),
-      hits_(loop, upstreams, stamps_, services.tallies,
+      hits_(loop, upstreams, stamps_, services,
             [this](Call call, Plan plan) { look(std::move(call), std::move(plan)); }),
       backlog_(services.name) {}
 
 void Reads::serve(Call call, Plan plan) {
   const rules::Match& match = plan.keys.front().match;
-  if (plan.role == Role::get && match.key == call.request[1] && Hits::takes(*call.caller, match.rule()))
+  if (plan.role == Role::get && !plan.level && match.key == call.request[1] && Hits::takes(*call.caller, match.rule()))
     return hits_.add(call.caller, call.number, match.route, match.key);
   look(std::move(call), std::move(plan));
+}
+
+void Reads::screen(std::shared_ptr<Caller> caller, std::vector<Screened> keys, OnScreened then) {
+  std::make_shared<Read>(*this, std::move(caller), std::move(keys), std::move(then))->begin();
 }
 
 void Reads::look(Call call, Plan plan) {

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "gateway/caller.h"
 #include "gateway/hits.h"
@@ -19,6 +23,18 @@ class Reads {
   Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Workers& lookers, Workers& loaders);
 
   void serve(Call call, Plan plan);
+
+  struct Screened {
+    rules::Match match;
+    protocol::Level level;
+  };
+  /// `error` is a reply, or empty. `hidden` are the keys whose values are too old.
+  using OnScreened = std::function<void(std::string_view error, std::span<const std::string> hidden)>;
+
+  /// For a read of cache-aside keys of any type, which Redis is then to run: it judges each key, and opens its miss
+  /// unless it has a value that will do. The keys must be distinct, and the caller's user must have the right.
+  void screen(std::shared_ptr<Caller> caller, std::vector<Screened> keys, OnScreened then);
+
   Hits& hits() { return hits_; }
 
  private:

@@ -30,7 +30,11 @@ Server::Server(Services services) : services_(std::move(services)), loop_(EventL
   options.max_connections = make_room_for(options.max_connections);
   redis::Connection connection(services_.redis);
   desk_ = std::make_unique<Desk>(services_, *loop_, Commands(connection), needs_password(options));
-  loop_->listen(options.listen, [this](const std::shared_ptr<Stream>& stream) { accept(stream); });
+  loop_->listen(options.listen, [this](const std::shared_ptr<Stream>& stream) { accept(stream, {}); });
+  for (const LevelPort& each : options.ports) {
+    loop_->listen({options.listen.host, each.port},
+                  [this, &each](const std::shared_ptr<Stream>& stream) { accept(stream, each.level); });
+  }
   tick();
   if (services_.redis.topology) watch_primaries();
   thread_ = std::thread([this] {
@@ -46,20 +50,22 @@ Server::~Server() {
   thread_.join();
 }
 
-void Server::accept(const std::shared_ptr<Stream>& stream) {
+void Server::accept(const std::shared_ptr<Stream>& stream, const std::optional<protocol::Level>& level) {
   if (sessions_.size() >= services_.options.max_connections) {
     stream->start({});
     stream->send("-ERR max number of clients reached\r\n");
     stream->close_after_sending();
     return;
   }
-  const auto session = std::make_shared<Session>(*desk_, stream, [this](Session* closed) { sessions_.erase(closed); });
+  const auto session =
+      std::make_shared<Session>(*desk_, stream, level, [this](Session* closed) { sessions_.erase(closed); });
   sessions_.emplace(session.get(), session);
   stream->start(session);
 }
 
 void Server::tick() {
   desk_->upstreams.watch();
+  desk_->changes.keep_up();
   loop_->after(std::chrono::seconds(1), [this] { tick(); });
 }
 

@@ -24,7 +24,7 @@ class Server {
   Server& operator=(const Server&) = delete;
 
  private:
-  void accept(const std::shared_ptr<Stream>& stream);
+  void accept(const std::shared_ptr<Stream>& stream, const std::optional<protocol::Level>& level);
   void tick();
   void watch_primaries();
   void wind_down();

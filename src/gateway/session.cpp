@@ -16,12 +16,16 @@ constexpr std::size_t kStrangersBytes = 64 * std::size_t{1024};
 
 }  // namespace
 
-Session::Session(Desk& desk, std::shared_ptr<Stream> stream, std::function<void(Session*)> on_closed)
+Session::Session(Desk& desk, std::shared_ptr<Stream> stream, std::optional<protocol::Level> level,
+                 std::function<void(Session*)> on_closed)
     : desk_(desk),
       stream_(std::move(stream)),
       on_closed_(std::move(on_closed)),
+      port_level_(std::move(level)),
       parser_(desk.services.options.max_request),
-      queue_(*stream_) {}
+      queue_(*stream_) {
+  freshness = port_level_;
+}
 
 void Session::on_data(std::string_view bytes) {
   if (unparsed_.empty()) {

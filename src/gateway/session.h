@@ -21,7 +21,9 @@ class Session final : public Caller, public StreamUser, public std::enable_share
   /// With more requests unanswered, it reads no further.
   static constexpr std::size_t kDeepestPipeline = 1024;
 
-  Session(Desk& desk, std::shared_ptr<Stream> stream, std::function<void(Session*)> on_closed);
+  /// `level` is that of the port, if it has one.
+  Session(Desk& desk, std::shared_ptr<Stream> stream, std::optional<protocol::Level> level,
+          std::function<void(Session*)> on_closed);
 
   /// Starts no more requests, and closes once the running ones are answered.
   void wind_down();
@@ -56,17 +58,25 @@ class Session final : public Caller, public StreamUser, public std::enable_share
   /// Returns false if it must wait.
   bool try_start(const Request& request);
   Plan plan_of(const Command& command, const Request& request) const;
+  Plan plan_of_leveled(const Request& request) const;
   Lane lane_of(const Command& command, const Request& request, const Plan& plan) const;
   void start(const Command& command, Call call, Plan plan);
   void start_in_transaction(const Command& command, Call call, Plan plan);
   void keep(Call call, Plan plan);
-  void queue_in_redis(const Call& call, const Plan& plan);
+  void queue_in_redis(const Command& command, const Call& call, const Plan& plan);
   void abort_transaction(const Call& call, const std::string& refusal);
   void start_of_connection(const Command& command, const Call& call);
   void start_client_command(const Call& call);
   void change_login(const Call& call);
   void begin_transaction(const Call& call);
   void end_transaction(const Call& call, bool exec);
+  void guard_transaction(const Call& call);
+  void execute_guarded(const Call& call, const std::shared_ptr<KeyGuard>& guard);
+  /// `replies` are to the client's own commands.
+  void answer_transaction(const Call& call, Transaction ended, const std::vector<std::string_view>& replies,
+                          const KeyGuard* guard);
+  /// Whether Redis could not queue the request's keys with the others of a transaction.
+  bool may_cross_slots(const Request& request, const Plan& plan) const;
   void reset(const Call& call);
   /// Passes the request over the client's own link, and calls `then` before answering, unless the reply is an error.
   void pass_alone(const Call& call, std::function<void()> then = nullptr);
@@ -79,6 +89,7 @@ class Session final : public Caller, public StreamUser, public std::enable_share
   Desk& desk_;
   std::shared_ptr<Stream> stream_;
   std::function<void(Session*)> on_closed_;
+  std::optional<protocol::Level> port_level_;
   RequestParser parser_;
   std::string unparsed_;
   ReplyQueue queue_;
@@ -101,6 +112,7 @@ class Session final : public Caller, public StreamUser, public std::enable_share
   Replies replies_ = Replies::on;
   std::unique_ptr<Subscriptions> subscriptions_;  ///< Of the own link.
   std::unique_ptr<Transaction> transaction_;
+  std::optional<std::uint16_t> watched_slot_;  ///< In a cluster, where its next transaction will run.
 
   /// In a cluster it carries all but the subscriptions and the commands about the connection, which have the own link.
   std::shared_ptr<ClusterRelay> relay_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "gateway/levels.h"
 #include "gateway/replies.h"
 #include "gateway/session.h"
+#include "protocol/guard.h"
 
 namespace freshet::gateway {
 namespace {
@@ -44,21 +46,23 @@ void Session::start_gets(std::string_view& bytes) {
 }
 
 bool Session::try_start(const Request& request) {
-  const Command& command = desk_.commands.find(request);
-  const Role role = command.role;
+  const Command& sent = desk_.commands.find(request);
+  const Role role = sent.role;
   // The connection is about to close, and what was meant for its state must not be served without it.
   if (own_link_ && own_link_->lost()) return false;
   if (!is_admitted() && role != Role::login && role != Role::quit && role != Role::reset && role != Role::web) {
     if (queue_.running() == 0) knock();
     return false;
   }
-  Plan plan = plan_of(command, request);
-  if (transaction_) transaction_->adjust(command, request, plan);
-  const Lane lane = lane_of(command, request, plan);
+  Plan plan = plan_of(sent, request);
+  const Command& command = plan.rewritten.empty() ? sent : desk_.commands.find(plan.rewritten);
+  const Request& meant = plan.rewritten.empty() ? request : plan.rewritten;
+  if (transaction_) transaction_->adjust(command, meant, may_cross_slots(meant, plan), plan);
+  const Lane lane = lane_of(command, meant, plan);
   if (queue_.running() > 0 && (lane != lane_ || lane == Lane::alone || queue_.running() >= window_)) return false;
   // Its confirmations could not be told from the reply to a PING of the gateway's.
   if (role == Role::subscribe && own_link_ && !own_link_->idle()) return false;
-  if (own_link_ && !transaction_ && plan.kind == Plan::Kind::serve)
+  if (own_link_ && !transaction_ && (plan.kind == Plan::Kind::serve || plan.kind == Plan::Kind::guard))
     own_link_->keep_alive([self = shared_from_this()] { self->advance(); });
   lane_ = lane;
   const bool unmutes = role == Role::client && has_word(request, 1, "REPLY") && has_word(request, 2, "ON");
@@ -66,6 +70,9 @@ bool Session::try_start(const Request& request) {
   if (replies_ == Replies::skip_one) replies_ = Replies::on;
   Call call{.caller = shared_from_this()};
   call.number = queue_.start(call.request, muted);
+  // What a transaction keeps is planned again after EXEC.
+  if (!plan.rewritten.empty() && !(transaction_ && plan.kind == Plan::Kind::serve))
+    call.request = std::exchange(plan.rewritten, {});
   start(command, std::move(call), std::move(plan));
   return true;
 }
@@ -81,6 +88,7 @@ Plan Session::plan_of(const Command& command, const Request& request) const {
   if (is_freshets(role) && !command.takes(request)) {
     return refused_plan(fmt::format("ERR wrong number of arguments for '{}' command", request.front()));
   }
+  if (role == Role::leveled_read) return plan_of_leveled(request);
   if (role > Role::fill) return {.kind = Plan::Kind::serve, .role = role};
   const bool at_home =
       login.database == desk_.services.redis.database || (transaction_ && transaction_->has_selected());
@@ -93,9 +101,22 @@ Plan Session::plan_of(const Command& command, const Request& request) const {
     return refused_plan(
         fmt::format("ERR no rule matches {} in this database, so nothing would invalidate it", quoted(request[1])));
   }
+  // Each slot's part is guarded on its own node.
+  if (plan.kind == Plan::Kind::guard && role == Role::mset && is_cluster() &&
+      spread_of(command, plan.rewritten.empty() ? request : plan.rewritten) == Spread::each_key)
+    plan.kind = Plan::Kind::serve;
   if (plan.kind == Plan::Kind::serve && reads_keys(role) && tracking_) {
     return refused_plan("ERR Redis cannot track a rule's key for this client. Use CLIENT TRACKING ON BCAST.");
   }
+  return plan;
+}
+
+Plan Session::plan_of_leveled(const Request& request) const {
+  LeveledRead read = read_leveled(request);
+  if (!read.refusal.empty()) return {.kind = Plan::Kind::refuse, .refusal = std::move(read.refusal)};
+  Plan plan = plan_of(desk_.commands.find(read.plain), read.plain);
+  if (plan.rewritten.empty()) plan.rewritten = std::move(read.plain);
+  plan.level = std::move(read.level);
   return plan;
 }
 
@@ -105,6 +126,7 @@ Lane Session::lane_of(const Command& command, const Request& request, const Plan
       return !transaction_ && spread_of(command, request) == Spread::one_key ? Lane::shared_link : Lane::alone;
     return own_link_ || needs_own_link(command.role) ? Lane::own_link : Lane::shared_link;
   }
+  if (plan.kind == Plan::Kind::guard && !transaction_) return desk_.guarded.lane_of(*this, command, plan);
   if (plan.kind != Plan::Kind::serve || transaction_) return Lane::alone;
   if (writes_keys(plan.role)) return desk_.writes.lane_of(request, plan);
   return reads_keys(plan.role) && !plan.is_mixed() ? Lane::read : Lane::alone;
@@ -127,6 +149,15 @@ void Session::start(const Command& command, Call call, Plan plan) {
   }
   if (is_of_connection(role)) return start_of_connection(command, call);
   if (needs_own_link(role) && !is_cluster()) open_own_link();
+  if (plan.kind == Plan::Kind::guard) {
+    has_shared_ = true;
+    return desk_.guarded.serve(
+        call.caller, command, std::move(call.request), std::move(plan),
+        [this, keep = call.caller, number = call.number](std::string_view reply) { answer(number, reply); });
+  }
+  if (is_cluster() && has_word(call.request, 0, "UNWATCH")) watched_slot_.reset();
+  if (is_cluster() && has_word(call.request, 0, "WATCH") && call.request.size() > 1)
+    watched_slot_ = protocol::key_slot(call.request[1]);
   // WAIT covers what went before the last replicated command of its own connection.
   if (role == Role::wait && std::exchange(has_shared_, false))
     pass({"PUBLISH", "freshet:wait", ""}, [](std::string_view) {});
@@ -217,7 +248,8 @@ void Session::reset(const Call& call) {
   if (call.request.size() > 1) return call.answer(error_reply("ERR wrong number of arguments for 'reset' command"));
   close_own_link();
   login = {};
-  freshness.reset();
+  freshness = port_level_;
+  watched_slot_.reset();
   pass_.reset();
   transaction_.reset();
   tracking_ = false;

@@ -5,11 +5,12 @@
 
 namespace freshet::gateway {
 
-Stamps::Evidence Stamps::ask(const std::shared_ptr<Link>& link, const redis::Node& node) {
+Stamps::Evidence Stamps::ask(const std::shared_ptr<Link>& link, const redis::Node& node, Duration tolerance) {
   if (!asked_.contains(node.host)) std::erase_if(asked_, [](const auto& entry) { return entry.second.link.expired(); });
   Asked& asked = asked_[node.host];
-  if (asked.link.lock() == link && asked.batch == link->batch()) return asked.evidence;
-  asked = {link, link->batch(), std::make_shared<protocol::Evidence>()};
+  if (asked.link.lock() == link && (asked.batch == link->batch() || now() < asked.time + tolerance))
+    return asked.evidence;
+  asked = {link, link->batch(), now(), std::make_shared<protocol::Evidence>()};
 
   const bool cluster = !node.id.empty();
   redis::Pipeline pipeline;
@@ -31,7 +32,7 @@ protocol::Evidence Stamps::take(const std::string& node, std::uint16_t home, std
   protocol::Evidence evidence;
   try {
     if (found.size() > 1) manifest_ = std::move(found[1].text);
-    evidence = {vouchers_.of(redis::element(replies[0], 0).text, node), redis::time_in(replies[1])};
+    evidence = vouchers_.weigh({found.empty() ? "" : found[0].text, redis::time_in(replies[1]), node});
   } catch (const Error& error) {
     log::debug("the gateway has no watermark to go by: {}", error.what());
   }

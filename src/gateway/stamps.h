@@ -18,13 +18,15 @@ class Stamps {
   Stamps(const Primaries& primaries, std::string_view name) : primaries_(primaries), name_(name) {}
 
   /// By the time that the reply to the next command of `link` comes, the result has been filled in: before that
-  /// command, on the same server, and after this call. `link` is to `node`.
-  Evidence ask(const std::shared_ptr<Link>& link, const redis::Node& node);
+  /// command, on the same server, and after this call. `link` is to `node`. With `tolerance`, it may have been
+  /// read that long before this call.
+  Evidence ask(const std::shared_ptr<Link>& link, const redis::Node& node, Duration tolerance = {});
 
  private:
   struct Asked {
     std::weak_ptr<Link> link;
     std::uint64_t batch = 0;
+    Instant time;
     std::shared_ptr<protocol::Evidence> evidence;
   };
 
@@ -37,10 +39,5 @@ class Stamps {
   protocol::Vouchers vouchers_{[this] { return manifest_; }};
   std::map<redis::Host, Asked> asked_;
 };
-
-/// As protocol::judge(). `evidence` is null if none was asked for.
-inline bool is_fresh(const protocol::Level& level, const Stamps::Evidence& evidence, std::string_view key) {
-  return (evidence ? judge(level, *evidence, key) : judge(level, {}, key)) == protocol::Verdict::fresh;
-}
 
 }  // namespace freshet::gateway

@@ -7,20 +7,68 @@
 #include "gateway/replies.h"
 
 namespace freshet::gateway {
+namespace {
 
-void Transaction::adjust(const Command& command, const Request& request, Plan& plan) const {
-  if (kept_keys_.empty() || plan.kind != Plan::Kind::pass || is_of_connection(command.role) || !command.takes(request))
-    return;
-  const std::vector<std::size_t> places = command.keys_in(request);
-  if (std::ranges::none_of(places, [&](std::size_t place) { return kept_keys_.contains(request[place]); })) return;
-  plan = {.kind = Plan::Kind::serve};
-  for (const std::size_t place : places) plan.keys.push_back({place});
+/// What a guarded command has the transaction hold.
+std::size_t guarded_bytes(const Request& request, const Plan& plan, bool reads) {
+  constexpr std::size_t kForEachKey = 256;
+  std::size_t bytes = reads ? size_of(request) : 0;
+  for (const KeyArgument& key : plan.keys) bytes += key.match ? kForEachKey + key.match.key.size() : 0;
+  return bytes;
 }
 
-bool Transaction::leaves_to_redis(const Request& request, const Plan& plan) const {
-  return plan.role == Role::del && std::ranges::none_of(plan.keys, [&](const KeyArgument& key) {
-           return (key.match && key.match.rule().has_sql()) || kept_keys_.contains(request[key.place]);
-         });
+/// The reply to a read, or the request that will give it, with a miss for each of its keys that is hidden.
+ReplyQueue::Element without_hidden(Transaction::Guarded command, std::string_view reply, const KeyGuard& guard,
+                                   bool resp3) {
+  const auto is_hidden = [&](std::size_t place) {
+    return guard.hides(command.read[place]) && std::ranges::any_of(command.accesses, [&](const Access& access) {
+             return access.read && access.key == command.read[place];
+           });
+  };
+  if (is_error(reply) || std::ranges::none_of(command.places, is_hidden)) return std::string(reply);
+  if (command.role == Role::get) return value_reply(std::nullopt, resp3);
+  if (const auto values = elements_of(reply); values && command.role == Role::mget) {
+    std::string masked;
+    redis::append_header(masked, '*', values->size());
+    for (std::size_t index = 0; index < values->size(); ++index)
+      masked += is_hidden(index + 1) ? value_reply(std::nullopt, resp3) : std::string((*values)[index]);
+    return masked;
+  }
+  for (const std::size_t place : command.places) {
+    if (is_hidden(place)) command.read[place] = absent_twin(command.read[place]);
+  }
+  return std::move(command.read);
+}
+
+}  // namespace
+
+Transaction::Guarded Transaction::Guarded::of(const Command& command, const Request& request, const Plan& plan,
+                                              const std::optional<protocol::Level>& level) {
+  Guarded guarded{accesses_of(command, request, plan, level), gateway::if_lost(command, request), {}, command.role};
+  if (std::ranges::none_of(guarded.accesses, [](const Access& access) { return access.read.has_value(); }))
+    return guarded;
+  guarded.read = request;
+  for (const KeyArgument& key : plan.keys) guarded.places.push_back(key.place);
+  return guarded;
+}
+
+void Transaction::adjust(const Command& command, const Request& request, bool may_cross_slots, Plan& plan) const {
+  using enum Plan::Kind;
+  const Role role = command.role;
+  if (plan.kind == refuse || is_of_connection(role) || is_freshets(role) || !command.takes(request)) return;
+  const bool reads_strings = role == Role::get || role == Role::mget;
+  if (reads_strings && plan.kind == serve && plan.is_all_cache_aside()) plan.kind = guard;
+  if (plan.kind == guard && has_selected() && selections_.back().second != home_) plan.kind = pass;
+  const bool is_served = reads_strings || (role >= Role::set && role <= Role::mset) || !plan.rewritten.empty();
+  if (plan.kind == guard && may_cross_slots && is_served) plan.kind = serve;
+  if (plan.kind == serve || kept_keys_.empty()) return;
+
+  const std::vector<std::size_t> places = command.keys_in(request);
+  if (std::ranges::none_of(places, [&](std::size_t place) { return kept_keys_.contains(request[place]); })) return;
+  plan.kind = serve;
+  plan.role = reads_keys(role) || writes_keys(role) ? role : Role::plain;
+  if (!plan.keys.empty()) return;
+  for (const std::size_t place : places) plan.keys.push_back({place});
 }
 
 std::string Transaction::refusal(const Command& command, const Request& request, const Plan& plan) const {
@@ -28,32 +76,48 @@ std::string Transaction::refusal(const Command& command, const Request& request,
   const auto refuse = [&](std::string_view why) {
     return error_reply(fmt::format("ERR {} cannot be inside MULTI{}", upper_case(request.front()), why));
   };
+  constexpr std::string_view kTooLarge = ": the transaction is over the gateway's max_request";
   if (plan.kind == Plan::Kind::refuse) return plan.refusal;
   if (role == Role::login || role == Role::subscribe || role == Role::monitor) return refuse(" through the gateway");
-  const bool kept = plan.kind == Plan::Kind::serve && !leaves_to_redis(request, plan);
-  if (role == Role::select ? steps_.size() > 1 : kept && has_selected())
+  const bool kept = plan.kind == Plan::Kind::serve;
+  if (role == Role::select ? !kept_.empty() : kept && has_selected())
     return refuse(", since that would have both a SELECT and a rule's key");
+  if (plan.kind == Plan::Kind::guard && guarded_bytes(request, plan, !command.writes) > bytes_left_)
+    return refuse(kTooLarge);
   if (!kept) return {};
   if (plan.writes_sql())
     return refuse(" on a key whose rule writes to SQL. Send it by itself, or in a pipeline without a transaction.");
   const bool changes = role == Role::stateful || role == Role::script || (command.writes && role != Role::expiry);
   if (plan.role == Role::plain && changes)
     return refuse(" after a GET or SET of the same key of a rule, with which it would not be atomic");
-  if (plan.role != Role::plain && plan.is_mixed())
-    return refuse(" with both a rule's keys and others. Make it two commands.");
-  return size_of(request) > bytes_left_ ? refuse(": the transaction is over the gateway's max_request") : "";
+  return size_of(request) > bytes_left_ ? refuse(kTooLarge) : "";
 }
 
 void Transaction::keep(Request request, const Plan& plan) {
-  for (const KeyArgument& key : plan.keys) kept_keys_.insert(request[key.place]);
+  const Request& meant = plan.rewritten.empty() ? request : plan.rewritten;
+  for (const KeyArgument& key : plan.keys) kept_keys_.insert(meant[key.place]);
   bytes_left_ -= size_of(request);
-  steps_.push_back({std::move(request)});
+  kept_.emplace_back(in_redis_, std::move(request));
 }
 
-std::size_t Transaction::in_redis() const {
-  std::size_t count = 0;
-  for (const Step& step : steps_) count += step.in_redis;
-  return count;
+void Transaction::queued_in_redis(std::optional<Guarded> guarded) {
+  const std::size_t place = in_redis_++;
+  if (!guarded) return;
+  std::size_t bytes = size_of(guarded->read);
+  for (Access& access : guarded->accesses) {
+    bytes += sizeof(Access) + access.key.size();
+    const auto [known, is_new] = access_of_key_.try_emplace(access.key, accesses_.size());
+    if (is_new) {
+      accesses_.push_back(access);
+      continue;
+    }
+    Access& earlier = accesses_[known->second];
+    // What it reads after a write is its own.
+    if (earlier.effect.value_or(Access::Effect::expire) != Access::Effect::expire) access.read.reset();
+    earlier.follow_with(access);
+  }
+  bytes_left_ -= std::min(bytes, bytes_left_);
+  guarded_.emplace(place, std::move(*guarded));
 }
 
 int Transaction::database_after(const std::vector<std::string_view>& replies, int before) const {
@@ -63,13 +127,23 @@ int Transaction::database_after(const std::vector<std::string_view>& replies, in
   return before;
 }
 
-std::optional<std::vector<ReplyQueue::Element>> Transaction::merge(const std::vector<std::string_view>& replies) && {
-  if (steps_.size() == 1 || replies.size() != in_redis()) return std::nullopt;
+std::vector<ReplyQueue::Element> Transaction::merge(const std::vector<std::string_view>& replies, const KeyGuard* guard,
+                                                    bool resp3) && {
   std::vector<ReplyQueue::Element> elements;
-  auto reply = replies.begin();
-  for (Step& step : steps_) {
-    if (!step.kept.empty()) elements.emplace_back(std::move(step.kept));
-    for (std::size_t count = 0; count < step.in_redis; ++count) elements.emplace_back(std::string(*reply++));
+  auto kept = kept_.begin();
+  for (std::size_t place = 0; place <= replies.size(); ++place) {
+    for (; kept != kept_.end() && kept->first == place; ++kept) elements.emplace_back(std::move(kept->second));
+    if (place == replies.size()) break;
+    const auto found = guard == nullptr ? guarded_.end() : guarded_.find(place);
+    if (found == guarded_.end()) {
+      elements.emplace_back(std::string(replies[place]));
+    } else if (!found->second.read.empty()) {
+      elements.push_back(without_hidden(std::move(found->second), replies[place], *guard, resp3));
+    } else {
+      const bool lost = std::ranges::any_of(
+          found->second.accesses, [guard](const Access& each) { return each.adds() && guard->refuses(each.key); });
+      elements.emplace_back(lost_reply(lost ? found->second.if_lost : IfLost::as_is, replies[place], resp3));
+    }
   }
   return elements;
 }

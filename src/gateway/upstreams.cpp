@@ -14,10 +14,17 @@ Upstreams::Upstreams(EventLoop& loop, redis::Endpoint endpoint, std::size_t most
       most_bytes_(most_bytes),
       reading_(primaries_, [this](const redis::Host& host) { return open(login_, host); }),
       writing_(reading_),
+      writing_resp3_(primaries_,
+                     [this](const redis::Host& host) {
+                       Login login = login_;
+                       login.resp3 = true;
+                       return open(login, host);
+                     }),
       behind_(reading_) {}
 
 Upstreams::~Upstreams() {
-  for (Links* links : {&writing_, &behind_}) links->for_each([](Link& link) { link.forget_callbacks(); });
+  for (Links* links : {&writing_, &writing_resp3_, &behind_})
+    links->for_each([](Link& link) { link.forget_callbacks(); });
 }
 
 std::shared_ptr<Link> Upstreams::open(const Login& login, const redis::Host& host) {
@@ -56,7 +63,7 @@ Link& Upstreams::shared(const Login& login, const std::shared_ptr<Pass>& pass, c
 
 void Upstreams::watch() {
   using namespace std::chrono_literals;
-  for (Links* links : {&reading_, &writing_, &behind_}) links->watch(10s);
+  for (Links* links : {&reading_, &writing_, &writing_resp3_, &behind_}) links->watch(10s);
   if (door_) door_->watch(10s);
   for (auto& [user, entry] : passes_) {
     entry.unused_seconds = entry.pass.use_count() > 1 ? 0 : entry.unused_seconds + 1;

@@ -29,6 +29,9 @@ class Upstreams {
   Links& writing() { return writing_; }
   Links& behind() { return behind_; }
 
+  /// As writing(), with replies in the protocol of `client`.
+  Links& writing_for(const Login& client) { return client.resp3 ? writing_resp3_ : writing_; }
+
   /// For trying clients' logins. Each use must begin with RESET.
   Link& door();
 
@@ -67,6 +70,7 @@ class Upstreams {
   std::size_t most_bytes_;
   Links reading_;
   Links writing_;
+  Links writing_resp3_;
   Links behind_;
   std::shared_ptr<Link> door_;
   redis::Host door_host_;

@@ -38,7 +38,6 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
     const std::string refusal =
         permission_refusal(answers, call_.caller->login.user == writes_.upstreams_.own_login().user);
     if (!refusal.empty()) return call_.answer(refusal);
-    storable_.assign(changes_.offered.size(), true);
     if (needs_worker_) {
       return writes_.writers_.run(
           call_.caller.get(), [this](Instant deadline) { work(deadline); },
@@ -64,45 +63,43 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
   /// On a worker's thread.
   void work(Instant deadline) {
     check_deferred();
+    writes_.omissions_.require_null(changes_.through, deadline);
+    writes_.omissions_.require_null(changes_.behind, deadline);
     if (!changes_.through.empty())
       count_ += static_cast<std::int64_t>(writes_.through_.write(changes_.through, deadline));
+    if (plan_.role == Role::fill) return fill(deadline);
     try {
-      for (std::size_t index = 0; index < storable_.size(); ++index) {
-        const std::string_view key = changes_.offered[index].write.key;
-        storable_[index] = caches().spelled_as_stored(*changes_.offered[index].route, {&key, 1}, deadline).front();
-      }
       // The client has committed a change, which the replica that fills these keys next must have.
-      const bool invalidates = plan_.role != Role::fill && (!changes_.dropped.empty() || !changes_.offered.empty());
-      if (invalidates && writes_.services_.has_replicas) caches().invalidate({});
+      if (!changes_.dropped.empty() && writes_.services_.has_replicas) caches().invalidate({});
     } catch (const Error& error) {
-      // The old values must go all the same.
-      log::debug("storing nothing, since the database does not answer: {}", error.what());
-      storable_.assign(storable_.size(), false);
+      log::debug("dropping keys without a position, since the database does not answer: {}", error.what());
     }
-    if (plan_.role != Role::fill) return;
-    protocol::ReaderCounters& tally = writes_.services_.tallies.of(changes_.offered.front().route->rule());
-    fill();
-    if (count_ == 0) ++tally.refused_fills;
   }
 
-  void fill() {
-    const auto [route, write] = std::move(changes_.offered.front());
-    changes_.offered.clear();
+  void fill(Instant deadline) {
+    const auto [route, write] = std::move(std::exchange(changes_.cached, {}).front());
+    const rules::Rule& rule = route->rule();
     const std::string& token = call_.request[2];
     // A guard can hold other things than a lease, which a client could guess.
-    if (token.size() != protocol::new_lease().size()) return;
+    const std::optional<Micros> lent = protocol::lease_date(token);
     const std::string_view key = write.key;
-    if (!storable_.front()) return caches().string_store().release({&key, 1}, token);
-    const protocol::Fill value{key, &write.value, Millis(std::stoll(options_for(route->rule()).amount))};
-    count_ = static_cast<std::int64_t>(caches().string_store().fill({&value, 1}, token));
+    const Millis ttl =
+        changes_.options.expiry.empty() ? protocol::jittered(rule.ttl) : Millis(std::stoll(changes_.options.amount));
+    if (lent && is_spelled_as_stored(*route, key, deadline)) {
+      count_ = caches().string_reader().take_back(key, token, write.value, ttl, *lent) ? 1 : 0;
+    } else if (lent) {
+      caches().string_store().release({&key, 1}, token);
+    }
+    if (count_ == 0) ++writes_.services_.tallies.of(rule).refused_fills;
   }
 
-  redis::SetOptions options_for(const rules::Rule& rule) const {
-    redis::SetOptions options = changes_.options;
-    if (!options.expiry.empty()) return options;
-    options.expiry = "PX";
-    options.amount = std::to_string(protocol::jittered(rule.ttl).count());
-    return options;
+  bool is_spelled_as_stored(const rules::Route& route, std::string_view key, Instant deadline) const {
+    try {
+      return caches().spelled_as_stored(route, {&key, 1}, deadline).front();
+    } catch (const Error& error) {
+      log::debug("storing nothing, since the database does not answer: {}", error.what());
+      return false;
+    }
   }
 
   void defer() {
@@ -120,72 +117,62 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
     });
   }
 
+  // In a cluster a guard may be redirected where its key is not, so there keys go only once their guards have.
   void change_cache() {
+    if (changes_.dropped.empty() && !changes_.options.wants_old) return write_cache_aside();
     redis::Pipeline pipeline;
-    for (std::size_t index = 0; index < changes_.offered.size(); ++index) {
-      const auto& [route, write] = changes_.offered[index];
-      redis::add_offer(pipeline, write.key, *write.value, options_for(route->rule()), storable_[index]);
-    }
+    if (changes_.options.wants_old) pipeline.add({"GET", plan_.keys.front().match.key});
+    for (const RoutedWrite& each : changes_.dropped) pipeline.add({"UNLINK", protocol::guard_key(each.write.key)});
     const bool cluster = writes_.upstreams_.primaries().is_cluster();
-    for (const std::string& key : changes_.dropped) {
-      pipeline.add({"UNLINK", protocol::guard_key(key)});
-      if (!cluster) pipeline.add({"UNLINK", key});
-    }
-    if (pipeline.commands() == 0) return pass_others();
-    ask(pipeline, cluster ? &Write::cluster_changed : &Write::cache_changed);
+    if (!cluster) add_unlinks(pipeline);
+    ask(pipeline, cluster && !changes_.dropped.empty() ? &Write::unguarded : &Write::dropped);
+  }
+
+  void add_unlinks(redis::Pipeline& pipeline) const {
+    for (const RoutedWrite& each : changes_.dropped) pipeline.add({"UNLINK", each.write.key});
   }
 
   void ask(const redis::Pipeline& pipeline, void (Write::*next)(std::span<redis::Reply>)) {
-    links().ask(pipeline,
-                [self = shared_from_this(), next](std::span<redis::Reply> replies) { (*self.*next)(replies); });
+    links().ask(pipeline, [self = shared_from_this(), next](std::span<redis::Reply> replies) {
+      if (const std::string error = first_error(replies); !error.empty()) return self->call_.answer(error);
+      if (replies.front().type == redis::Reply::Type::bulk) self->old_value_ = std::move(replies.front().text);
+      (*self.*next)(replies);
+    });
   }
 
-  void count_refusals(std::span<const redis::Reply> replies) const {
-    for (std::size_t index = 0; index < changes_.offered.size(); ++index) {
-      if (redis::is_refused_offer(replies[index]))
-        ++writes_.services_.tallies.of(changes_.offered[index].route->rule()).refused_fills;
-    }
-  }
-
-  void cache_changed(std::span<redis::Reply> replies) {
-    if (const std::string error = first_error(replies); !error.empty()) return call_.answer(error);
-    count_refusals(replies);
-    for (std::size_t index = changes_.offered.size() + 1; index < replies.size(); index += 2)
-      count_ += replies[index].integer;
-    if (!changes_.offered.empty()) offer_reply_ = std::move(replies.front());
-    pass_others();
-  }
-
-  // A guard may be redirected where its key is not, so keys go only once their guards have. An offer that met a moving
-  // slot is refused, which leaves the key absent.
-  void cluster_changed(std::span<redis::Reply> replies) {
-    const std::size_t offers = changes_.offered.size();
-    std::string error = first_other_error(replies.first(offers));
-    if (error.empty()) error = first_error(replies.subspan(offers));
-    if (!error.empty()) return call_.answer(error);
-    count_refusals(replies);
-
-    redis::Pipeline guards;
-    for (std::size_t index = 0; index < offers; ++index) {
-      if (!is_about_slot(replies[index])) continue;
-      guards.add({"UNLINK", protocol::guard_key(changes_.dropped.emplace_back(changes_.offered[index].write.key))});
-      replies[index] = {.type = changes_.options.wants_old ? redis::Reply::Type::null : redis::Reply::Type::status};
-    }
-    if (offers > 0) offer_reply_ = std::move(replies.front());
-    guards.commands() == 0 ? unguarded({}) : ask(guards, &Write::unguarded);
-  }
-
-  void unguarded(std::span<redis::Reply> replies) {
-    if (const std::string error = first_error(replies); !error.empty()) return call_.answer(error);
+  void unguarded(std::span<redis::Reply> /*replies*/) {
     redis::Pipeline keys;
-    for (const std::string& key : changes_.dropped) keys.add({"UNLINK", key});
-    keys.commands() == 0 ? pass_others() : ask(keys, &Write::dropped);
+    add_unlinks(keys);
+    ask(keys, &Write::dropped);
   }
 
   void dropped(std::span<redis::Reply> replies) {
-    if (const std::string error = first_error(replies); !error.empty()) return call_.answer(error);
-    for (const redis::Reply& reply : replies) count_ += reply.integer;
-    pass_others();
+    for (const redis::Reply& reply : replies.last(changes_.dropped.size())) count_ += reply.integer;
+    write_cache_aside();
+  }
+
+  void write_cache_aside() {
+    for (const KeyArgument& key : plan_.keys) {
+      const bool is_lost = key.match && key.match.rule().load && !key.match.rule().write;
+      if (is_lost && plan_.role != Role::del && plan_.role != Role::fill)
+        ++writes_.services_.tallies.of(key.match.rule()).refused_fills;
+    }
+    unanswered_ = changes_.cached.size();
+    if (unanswered_ == 0) return pass_others();
+    for (auto& [route, write] : std::exchange(changes_.cached, {})) {
+      Request part{call_.request.front(), write.key};
+      if (write.value) part.push_back(std::move(*write.value));
+      const Command& command = writes_.commands_.find(part);
+      writes_.guarded_.serve(call_.caller, command, std::move(part),
+                             {.kind = Plan::Kind::guard, .role = plan_.role, .keys = {{1, {route, write.key}}}},
+                             [self = shared_from_this()](std::string_view reply) { self->part_answered(reply); });
+    }
+  }
+
+  void part_answered(std::string_view reply) {
+    if (is_error(reply)) error_ = reply;
+    count_ += parse_integer<std::int64_t>(trim(reply.substr(1))).value_or(0);
+    if (--unanswered_ == 0) error_.empty() ? pass_others() : call_.answer(error_);
   }
 
   void pass_others() {
@@ -198,13 +185,14 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
   }
 
   std::string reply() const {
-    using Type = redis::Reply::Type;
     if (plan_.role == Role::del || plan_.role == Role::fill) return integer_reply(count_);
     if (plan_.role == Role::hset) return integer_reply(std::ssize(call_.request) / 2 - 1);
-    if (plan_.role == Role::setnx) return integer_reply(offer_reply_.type == Type::status ? 1 : 0);
-    if (offer_reply_.type == Type::status) return std::string(kOk);
-    return value_reply(offer_reply_.type == Type::null ? std::nullopt : protocol::Value(offer_reply_.text),
-                       call_.caller->login.resp3);
+    const bool resp3 = call_.caller->login.resp3;
+    const auto& [expiry, amount, condition, wants_old] = changes_.options;
+    if (wants_old && (condition.empty() || old_value_.has_value() == (condition == "NX")))
+      return value_reply(old_value_, resp3);
+    if (condition.empty()) return std::string(kOk);
+    return lost_reply(wants_old ? IfLost::error : plan_.role == Role::setnx ? IfLost::zero : IfLost::nil, {}, resp3);
   }
 
   Writes& writes_;
@@ -212,11 +200,12 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
   Plan plan_;
   bool needs_worker_;
   Changes changes_;
-  std::vector<bool> storable_;  ///< For each offered value.
   std::shared_ptr<Deferrer> deferrer_;
 
   std::int64_t count_ = 0;
-  redis::Reply offer_reply_{.type = redis::Reply::Type::status};
+  protocol::Value old_value_;
+  std::size_t unanswered_ = 0;  ///< Of its parts on cache-aside keys.
+  std::string error_;
 };
 
 bool Writes::needs_worker(const Request& request, const Plan& plan) const {
@@ -225,18 +214,22 @@ bool Writes::needs_worker(const Request& request, const Plan& plan) const {
   return plan.role == Role::fill || std::ranges::any_of(plan.keys, [&](const KeyArgument& key) {
            if (!key.match) return false;
            const rules::Rule& rule = key.match.rule();
+           if (plan.role != Role::del && runs_sql(plan.role, rule) && omits_fields(rule, request)) return true;
            if (runs_sql(plan.role, rule)) return !rule.behind || (is_long && rule.format != rules::Format::text);
-           return (plan.role != Role::del && key.match.route->folds()) || (services_.has_replicas && rule.load);
+           return services_.has_replicas && rule.load.has_value();
          });
 }
 
 Lane Writes::lane_of(const Request& request, const Plan& plan) const {
-  if (plan.is_mixed() || needs_worker(request, plan)) return Lane::alone;
+  const auto is_guarded = [&](const KeyArgument& key) {
+    return key.match.rule().is_cache_aside() && !runs_sql(plan.role, key.match.rule());
+  };
+  if (plan.is_mixed() || std::ranges::any_of(plan.keys, is_guarded) || needs_worker(request, plan)) return Lane::alone;
   const auto deferred =
       std::ranges::count_if(plan.keys, [&](const KeyArgument& key) { return runs_sql(plan.role, key.match.rule()); });
   if (deferred == std::ssize(plan.keys)) return Lane::defer;
   // In a cluster, a redirect would let a later write overtake.
-  return deferred == 0 && !upstreams_.primaries().is_cluster() ? Lane::offer : Lane::alone;
+  return deferred == 0 && !upstreams_.primaries().is_cluster() ? Lane::drop : Lane::alone;
 }
 
 const std::shared_ptr<Deferrer>& Writes::deferrer() {

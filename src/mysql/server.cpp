@@ -109,10 +109,15 @@ std::vector<std::string> server_warnings(Connection& connection, const ServerFac
         "from a session in another one is not logged, and leaves keys stale. Remove it, and filter on the replicas.");
   }
   if (const Sight sight = read_sight(connection, connection.database()); !sight.triggers || !sight.routines) {
+    // MySQL can show routines to an account that may not call them. Neither server can do that for triggers.
+    const bool mysql = connection.flavour() == Flavour::mysql;
     warnings.push_back(fmt::format(
         "the account cannot see triggers and routines, so a write from a session that has left binlog_format = ROW "
-        "sweeps every rule on its database. If there are such sessions, run: {}",
-        grant_statement("TRIGGER, EXECUTE", {connection.database()}, facts)));
+        "sweeps every rule on its database. Keeping every session on ROW takes no grant. If you cannot, and the "
+        "account may be trusted to make triggers{}, run: {}{}",
+        mysql ? "" : " and call routines",
+        grant_statement(mysql ? "TRIGGER" : "TRIGGER, EXECUTE", {connection.database()}, facts),
+        mysql ? fmt::format(" GRANT SHOW_ROUTINE ON *.* TO {};", facts.account) : ""));
   }
   return warnings;
 }

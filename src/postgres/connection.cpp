@@ -27,6 +27,7 @@ std::string error_field(const Result& result, int field) {
 SqlError::During activity_of(const Result& error) {
   using enum SqlError::During;
   if (error_field(error, PG_DIAG_SOURCE_FUNCTION) == "ExecWithCheckOptions") return checking_a_row;
+  if (error_field(error, PG_DIAG_SOURCE_FUNCTION) == "exec_stmt_raise") return raising;
   // A server that speaks another language says this otherwise, and its error then counts as any other.
   return error_field(error, PG_DIAG_CONTEXT).starts_with("unnamed portal parameter $") ? reading_a_parameter : other;
 }

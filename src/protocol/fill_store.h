@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "protocol/origin.h"
 #include "protocol/position.h"
 
 namespace freshet::protocol {
@@ -34,7 +35,10 @@ struct Seen {
 
   State state = State::empty;
   Value value;
-  std::string lease;
+  std::string lease;  ///< A cached key has one while it is being loaded anew.
+  Origin origin;
+
+  static Seen of(Value value, std::string guard);
 };
 
 struct Look {
@@ -60,6 +64,8 @@ struct Fill {
   std::string_view key;
   const Value* value = nullptr;
   Millis ttl{0};
+  Origin origin;         ///< Unless it is unknown, it is left in the guard.
+  Millis origin_ttl{0};  ///< For so long. "No such row" goes with it.
 };
 
 /// Redis, as readers need it. Calls may reach different servers, so none relies on an earlier one. In a cluster, each
@@ -75,8 +81,9 @@ class FillStore {
   virtual Look look(Keys keys, bool stamped) = 0;
 
   /// Puts `lease` in the guard of each key that is empty, for `window`, in one atomic step. Then reads the watermark.
-  /// A guard that holds a witness counts as empty.
-  virtual Claims lease(Keys keys, std::string_view lease, Millis window) = 0;
+  /// A guard that holds a witness counts as empty. With `outdated`, so does a cached key that nobody has leased, unless
+  /// its Origin is later than that. Its value stays until the fill.
+  virtual Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) = 0;
 
   /// Stores each value only if `lease` is still in its key's guard, in one atomic step. Returns how many it stored.
   virtual std::size_t fill(std::span<const Fill> fills, std::string_view lease) = 0;

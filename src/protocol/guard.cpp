@@ -4,6 +4,7 @@
 #include <boost/crc.hpp>
 
 #include "base/random.h"
+#include "base/text.h"
 #include "protocol/record.h"
 
 namespace freshet::protocol {
@@ -63,6 +64,17 @@ std::string misses_key(std::string_view key) {
 
 std::string new_lease() {
   return fixed_hex(random_number()) + fixed_hex(random_number());
+}
+
+std::string dated_lease(Micros time) {
+  return fixed_hex(random_number()) + fixed_hex(static_cast<std::uint64_t>(time.count()));
+}
+
+std::optional<Micros> lease_date(std::string_view lease) {
+  constexpr std::size_t kHalf = 16;
+  if (lease.size() != 2 * kHalf || lease.find_first_not_of("0123456789abcdef") != std::string_view::npos)
+    return std::nullopt;
+  return Micros(parse_integer<Micros::rep>(lease.substr(kHalf), 16).value_or(0));
 }
 
 std::optional<std::string_view> guarded_key(std::string_view guard) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/time.h"
+
 namespace freshet::protocol {
 
 /// What all of Freshet's own keys begin with. No rule applies to such a key.
@@ -13,12 +15,17 @@ inline constexpr std::string_view kOwnPrefix = "freshet:";
 /// What a guard holds to say "no such row".
 inline constexpr std::string_view kNoRow = "no-row";
 
-/// What a witness begins with: a guard that is only there to be missed after an invalidation. See redis/misses.h.
-/// Anything else in a guard is a lease.
+/// What a witness begins with: a guard that is there to be missed after an invalidation, and may go on to give its
+/// value's Origin. See redis/misses.h. Anything else in a guard is a lease.
 inline constexpr std::string_view kWitnessPrefix = "miss-";
 
 /// Thirty-two hex digits that nobody else has.
 std::string new_lease();
+
+/// A lease for a client to hold, which says that it was taken no earlier than `time`. lease_date() gives that back, or
+/// nothing for what is no lease.
+std::string dated_lease(Micros time);
+std::optional<Micros> lease_date(std::string_view lease);
 
 inline bool is_own_key(std::string_view key) {
   return key.starts_with(kOwnPrefix);

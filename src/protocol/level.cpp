@@ -8,16 +8,32 @@ namespace {
 // A follower whose watermark is older than this is dead or far behind, and not worth waiting for.
 constexpr Micros kLiveFollowerAge = std::chrono::seconds(1);
 
-bool younger_than(const Evidence& evidence, Micros age) {
-  const Micros as_of = evidence.voucher->mark.as_of;
+bool is_recent(Micros time, const Evidence& evidence, Micros age) {
   // A time in the future means that the shard's clock was set back, so the age is unknown.
-  return as_of != Micros(0) && as_of <= evidence.time && evidence.time - as_of < age;
+  return time != Micros(0) && time <= evidence.time && evidence.time - time < age;
+}
+
+bool younger_than(const Evidence& evidence, Micros age) {
+  return is_recent(evidence.voucher->mark.as_of, evidence, age);
 }
 
 }  // namespace
 
-Verdict judge(const Level& level, const Evidence& evidence, std::string_view key) {
+bool is_followed(const Level& level, const Evidence& evidence) {
+  return level.definition.empty() || (evidence.last && evidence.last->definitions->contains(level.definition));
+}
+
+Verdict judge(const Level& level, const Evidence& evidence, std::string_view key, const Origin& origin) {
+  using enum Origin::Kind;
+  const bool asked = !level.is_default && level.kind != Level::Kind::eventual;
+  if (origin.kind == own) return asked ? Verdict::stale : Verdict::fresh;
+  if (!is_followed(level, evidence)) return Verdict::stale;
   if (level.kind == Level::Kind::eventual) return Verdict::fresh;
+  if (asked && (origin.kind == edited || (origin.kind == unknown && level.needs_origin))) return Verdict::stale;
+  if (level.kind == Level::Kind::within && origin.kind != unknown && is_recent(origin.time, evidence, level.age) &&
+      origin.basis == evidence.basis()) {
+    return Verdict::fresh;
+  }
   if (!evidence.voucher || !evidence.voucher->speaks_for(key)) return Verdict::stale;
   if (level.kind == Level::Kind::within) return younger_than(evidence, level.age) ? Verdict::fresh : Verdict::stale;
   const Watermark& mark = evidence.voucher->mark;

@@ -15,13 +15,26 @@ struct Level {
   Micros age{0};  ///< For `within`.
   /// For `after`, the token. For `latest`, a barrier taken since the read began; nothing if none could be had.
   std::optional<Position> position;
+
+  /// Nobody has asked for it: it is a rule's default, which does not hide the application's own data.
+  bool is_default = false;
+  /// The digest of the rule that the reader goes by, if it has one. The leader must have the same.
+  std::string_view definition;
+  /// The application writes these keys, so the watermark speaks only for a value that is known to have been loaded.
+  bool needs_origin = false;
+
+  /// Whether judging by it takes a watermark, and a value's Origin even while the follower keeps up.
+  bool takes_evidence() const { return kind != Kind::eventual || !definition.empty(); }
+  bool takes_origin() const { return needs_origin && !is_default && kind != Kind::eventual; }
+
+  /// Whether a value that it finds too old is worth replacing: the new one will do for a while, by its own age.
+  bool renews() const { return kind == Kind::within && age >= std::chrono::seconds(1); }
+
+  bool operator==(const Level&) const = default;
 };
 
-/// A watermark as a reader has just seen it.
-struct Evidence {
-  std::shared_ptr<const Voucher> voucher;  ///< Null if there is none.
-  Micros time{0};                          ///< By the shard's clock, since the read began.
-};
+/// Whether the leader follows the reader's rule. If not, no value is to be stored or believed.
+bool is_followed(const Level& level, const Evidence& evidence);
 
 enum class Verdict {
   fresh,
@@ -30,7 +43,7 @@ enum class Verdict {
 };
 
 /// Whether a value of `key`, read no earlier than `evidence`, meets `level`.
-Verdict judge(const Level& level, const Evidence& evidence, std::string_view key);
+Verdict judge(const Level& level, const Evidence& evidence, std::string_view key, const Origin& origin = {});
 
 /// What a replica must have replayed to serve a load of `keys` at `level`; nothing if only the primary may. If the
 /// value is to be stored, `evidence` must have been read after its lease was taken.

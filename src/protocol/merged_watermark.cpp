@@ -22,6 +22,7 @@ std::optional<Watermark> merge_watermarks(std::span<std::optional<Watermark>> sh
     merged->swept = std::min(merged->swept, shard->swept);
     merged->resume = std::min(merged->resume, shard->resume);
     merged->as_of = std::min(merged->as_of, shard->as_of);
+    merged->recorded = std::min(merged->recorded, shard->recorded);
     merged->purging.insert(shard->purging.begin(), shard->purging.end());
     merged->sweeping.insert(shard->sweeping.begin(), shard->sweeping.end());
     slots |= decode_slots(shard->slots);

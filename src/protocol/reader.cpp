@@ -55,6 +55,7 @@ class Reader::Read {
 
  private:
   using Indexes = std::vector<std::size_t>;
+  enum class Step { lease, wait, bypass };
 
   Instant deadline() const { return began_ + reader_.options_.timeout; }
 
@@ -89,7 +90,7 @@ class Reader::Read {
 
   Evidence weigh(const Stamp& stamp) {
     Evidence evidence{.time = stamp.time};
-    attempt([&] { evidence.voucher = reader_.vouchers_.of(stamp.watermark, stamp.node); });
+    attempt([&] { evidence = reader_.vouchers_.weigh(stamp); });
 
     // A token from before a crash or failover says nothing of this history, so the reader gets the most there is.
     if (level_.kind == Level::Kind::after && evidence.voucher && evidence.voucher->mark.era != level_.position->era) {
@@ -103,12 +104,14 @@ class Reader::Read {
     evidence_ = weigh(stamp);
     if (shards.empty() && sharded_.empty()) return;
     sharded_.resize(keys_.size());
-    for (const std::size_t index : indexes) sharded_[index] = {};
+    for (const std::size_t index : indexes) sharded_[index] = evidence_;
     for (const ShardStamp& shard : shards) {
       const Evidence evidence = weigh(shard.stamp);
       for (const std::size_t place : shard.keys) sharded_[indexes[place]] = evidence;
     }
   }
+
+  const Evidence& evidence_for(std::size_t index) const { return sharded_.empty() ? evidence_ : sharded_[index]; }
 
   std::optional<Position> floor_for(const Indexes& indexes, FillStore::Keys keys) const {
     if (sharded_.empty()) return replica_floor(level_, evidence_, keys);
@@ -124,7 +127,7 @@ class Reader::Read {
   void round() {
     const Indexes asked = std::exchange(pending_, {});
     Look look;
-    if (!attempt([&] { look = reader_.store_.look(keys_at(asked), level_.kind != Level::Kind::eventual); })) {
+    if (!attempt([&] { look = reader_.store_.look(keys_at(asked), level_.takes_evidence()); })) {
       weigh({}, {}, asked);
       if (load_ != nullptr) load({}, asked);
       return;
@@ -132,19 +135,19 @@ class Reader::Read {
     weigh(look.stamp, look.shards, asked);
     Indexes empty;
     Indexes bypassed;
+    outdated_.reset();
     for (std::size_t place = 0; place < asked.size(); ++place) {
       Seen& seen = look.keys[place];
       const std::size_t index = asked[place];
-      const Verdict verdict = judge(level_, sharded_.empty() ? evidence_ : sharded_[index], keys_[index]);
-      if (load_ == nullptr && seen.state != Seen::State::cached) continue;
-      if (seen.state == Seen::State::empty) {
-        empty.push_back(index);
-      } else if (seen.state == Seen::State::cached && verdict == Verdict::fresh) {
+      const Verdict verdict = judge(level_, evidence_for(index), keys_[index], seen.origin);
+      const bool cached = seen.state == Seen::State::cached;
+      if (cached && verdict == Verdict::fresh) {
         values_[index].emplace(std::move(seen.value));
         ++counters_.hits;
-      } else {
-        const bool wait = verdict == Verdict::fresh ? worth_waiting_for(seen.lease) : follower_may_catch_up(verdict);
-        (wait ? pending_ : bypassed).push_back(index);
+      } else if (load_ != nullptr || cached) {
+        const Step step = step_for(seen, verdict, evidence_for(index));
+        if (step == Step::lease && cached) outdated_ = std::max(outdated_.value_or(Micros(0)), seen.origin.time);
+        (step == Step::lease ? empty : step == Step::wait ? pending_ : bypassed).push_back(index);
       }
     }
     const bool must_wait = !pending_.empty();
@@ -154,6 +157,17 @@ class Reader::Read {
     } else if (must_wait) {
       pause();
     }
+  }
+
+  /// For a key that is no hit.
+  Step step_for(const Seen& seen, Verdict verdict, const Evidence& evidence) {
+    const bool followed = is_followed(level_, evidence);
+    if (seen.state == Seen::State::empty) return followed || !evidence.voucher ? Step::lease : Step::bypass;
+    const bool renews = load_ != nullptr && level_.renews() && followed;
+    if (renews && seen.lease.empty()) return Step::lease;
+    const bool wait =
+        verdict == Verdict::fresh || renews ? worth_waiting_for(seen.lease) : follower_may_catch_up(verdict);
+    return wait ? Step::wait : Step::bypass;
   }
 
   bool may_wait_for_fill() const { return reader_.clock_.now() < after(began_, reader_.options_.fill_wait); }
@@ -184,7 +198,7 @@ class Reader::Read {
   Indexes lease(const Indexes& empty, Indexes& bypassed) {
     lease_ = new_lease();
     Claims claims;
-    if (!attempt([&] { claims = reader_.store_.lease(keys_at(empty), lease_, fill_window_); })) {
+    if (!attempt([&] { claims = reader_.store_.lease(keys_at(empty), lease_, fill_window_, outdated_); })) {
       claims.keys.assign(empty.size(), Claim::unusable);
     }
     weigh(claims.stamp, claims.shards, empty);
@@ -205,8 +219,9 @@ class Reader::Read {
     Indexes all = leased;
     all.insert(all.end(), bypassed.begin(), bypassed.end());
     std::vector<bool> storable(all.size(), true);
+    const std::optional<Position> floor = floor_for(all, keys_at(all));
     try {
-      std::vector<Value> loaded = call_loader(all, storable);
+      std::vector<Value> loaded = call_loader(all, floor, storable);
       for (std::size_t place = 0; place < all.size(); ++place) values_[all[place]].emplace(std::move(loaded[place]));
     } catch (...) {
       release(leased);
@@ -215,9 +230,10 @@ class Reader::Read {
     Indexes kept;
     Indexes withheld;
     for (std::size_t place = 0; place < leased.size(); ++place)
-      (storable[place] ? kept : withheld).push_back(all[place]);
+      (storable[place] && is_followed(level_, evidence_for(all[place])) ? kept : withheld).push_back(all[place]);
     release(withheld);
-    if (!kept.empty()) fill(kept);
+    // With a floor the follower is keeping up, and the value may be a replica's, whose age is unknown.
+    if (!kept.empty()) fill(kept, !floor && level_.renews());
   }
 
   /// Otherwise the next readers would wait for a fill that is not coming.
@@ -225,7 +241,8 @@ class Reader::Read {
     if (!leased.empty()) attempt([&] { reader_.store_.release(keys_at(leased), lease_); });
   }
 
-  std::vector<Value> call_loader(const Indexes& indexes, std::vector<bool>& storable) {
+  std::vector<Value> call_loader(const Indexes& indexes, const std::optional<Position>& floor,
+                                 std::vector<bool>& storable) {
     const std::vector<std::string_view> keys = keys_at(indexes);
     const bool nested = loading_for == &reader_;
     const Permits::Permit permit = nested ? nullptr : reader_.loads_.take(deadline());
@@ -240,7 +257,7 @@ class Reader::Read {
       const Reader* outer;
       ~Restore() { loading_for = outer; }
     } const restore{std::exchange(loading_for, &reader_)};
-    std::vector<Value> loaded = (*load_)({keys, deadline(), floor_for(indexes, keys), storable});
+    std::vector<Value> loaded = (*load_)({keys, deadline(), floor, storable});
     if (loaded.size() != keys.size()) {
       throw ConfigError(fmt::format("the loader returned {} for {}. Return one for each, in order.",
                                     counted(loaded.size(), "value"), counted(keys.size(), "key")));
@@ -248,9 +265,15 @@ class Reader::Read {
     return loaded;
   }
 
-  void fill(const Indexes& leased) {
+  void fill(const Indexes& leased, bool dated) {
     std::vector<Fill> fills;
-    for (const std::size_t index : leased) fills.push_back({keys_[index], &*values_[index], jittered(ttl_)});
+    for (const std::size_t index : leased) {
+      Fill& fill = fills.emplace_back(Fill{keys_[index], &*values_[index], jittered(ttl_)});
+      if (!dated) continue;
+      const Evidence& evidence = evidence_for(index);
+      fill.origin = {*fill.value ? Origin::Kind::loaded : Origin::Kind::absent, evidence.time, evidence.basis()};
+      fill.origin_ttl = std::min(fill.ttl, std::chrono::ceil<Millis>(level_.age));
+    }
     attempt([&] {
       const std::size_t stored = reader_.store_.fill(fills, lease_);
       counters_.fills += stored;
@@ -269,7 +292,8 @@ class Reader::Read {
   std::optional<Instant> behind_since_;
   Duration poll_ = kFirstPoll;
   Evidence evidence_;
-  std::vector<Evidence> sharded_;  ///< In a cluster it stands in for that, with one for each key.
+  std::vector<Evidence> sharded_;   ///< In a cluster it stands in for that, with one for each key.
+  std::optional<Micros> outdated_;  ///< The latest Origin of the values that are to be loaded anew.
   std::string lease_;
   std::string first_lease_;  ///< Of another reader.
   std::vector<std::optional<Value>> values_;
@@ -295,6 +319,33 @@ std::vector<Value> Reader::read(FillStore::Keys keys, const Load& load, Level le
 
 std::vector<std::optional<Value>> Reader::peek(FillStore::Keys keys, Level level, ReaderCounters* tally) {
   return Read(*this, keys, nullptr, std::move(level), {}, {}, tally).run();
+}
+
+Evidence Reader::evidence_in(const Stamp& stamp, const std::vector<ShardStamp>& shards) {
+  return vouchers_.weigh(shards.empty() || shards.front().keys.empty() ? stamp : shards.front().stamp);
+}
+
+bool Reader::catch_up(std::string_view key, Duration patience) {
+  const Instant deadline = clock_.now() + patience;
+  const Level latest{.kind = Level::Kind::latest, .position = barrier_.take(deadline)};
+  for (Duration poll = kFirstPoll;; poll = std::min(poll * 3 / 2, kLongestPoll)) {
+    const Look look = store_.look({&key, 1}, true);
+    const Verdict verdict = judge(latest, evidence_in(look.stamp, look.shards), key);
+    if (verdict != Verdict::soon || clock_.now() >= deadline) return verdict == Verdict::fresh;
+    clock_.sleep(poll);
+  }
+}
+
+Claim Reader::lend(std::string_view key, std::string_view lease, const Level& level, Millis window,
+                   std::optional<Micros> outdated) {
+  const Claims claims = store_.lease({&key, 1}, lease, window, outdated);
+  if (!is_followed(level, evidence_in(claims.stamp, claims.shards))) store_.release({&key, 1}, lease);
+  return claims.keys.front();
+}
+
+bool Reader::take_back(std::string_view key, std::string_view lease, const Value& value, Millis ttl, Micros lent) {
+  const Fill fill{key, &value, ttl, {Origin::Kind::loaded, lent, Evidence{.last = vouchers_.last()}.basis()}, ttl};
+  return store_.fill({&fill, 1}, lease) == 1;
 }
 
 void Reader::invalidate(std::span<const std::string> keys) {

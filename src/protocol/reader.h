@@ -66,6 +66,19 @@ class Reader {
   /// As read(), but it neither leases nor loads: it gives nothing for a key whose cached value, if any, will not do.
   std::vector<std::optional<Value>> peek(FillStore::Keys keys, Level level, ReaderCounters* tally = nullptr);
 
+  /// Waits for up to `patience` until the follower has applied every commit that is visible now, as far as it bears on
+  /// `key`. Returns whether it has. Throws Error.
+  bool catch_up(std::string_view key, Duration patience);
+
+  /// Takes a lease for someone else to load under. See FillStore::lease(). Where the leader does not follow the rule,
+  /// the lease is void from the start. Throws Error.
+  Claim lend(std::string_view key, std::string_view lease, const Level& level, Millis window,
+             std::optional<Micros> outdated);
+
+  /// Stores what was loaded on the primary under such a lease, which was taken no earlier than `lent` by the shard's
+  /// clock. Returns whether it did. Throws Error.
+  bool take_back(std::string_view key, std::string_view lease, const Value& value, Millis ttl, Micros lent);
+
   /// Drops `keys`, whose change has been committed. Throws Error if the store fails, and NoBarrier if only the
   /// barrier does.
   void invalidate(std::span<const std::string> keys);
@@ -79,6 +92,8 @@ class Reader {
   class Read;
 
   std::optional<Position> query_barrier();
+  /// Of a call for one key.
+  Evidence evidence_in(const Stamp& stamp, const std::vector<ShardStamp>& shards);
 
   FillStore& store_;
   const Clock& clock_;

@@ -72,6 +72,11 @@ class Store {
   /// and throws if it failed.
   virtual void begin_invalidating(std::span<const std::string> keys, const Position& begun) { invalidate(keys, begun); }
 
+  /// Appends `entry`, a ChangeEntry's stored form, to each shard's list of recent changes, unless it is empty. Entries
+  /// that are older than `keep` go. A list that is not there is begun. It may be put off until the next call on this
+  /// object, and then comes first.
+  virtual void record_changes(std::string_view entry, Millis keep) = 0;
+
   /// Looks at about `count` keys. A key that exists from the first page to the last is on one of them.
   virtual ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) = 0;
 

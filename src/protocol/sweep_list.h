@@ -37,6 +37,7 @@ class SweepList {
     }
   }
 
+  const std::map<KeyPattern, std::set<KeyPattern>>& by_rule() const { return by_rule_; }
   bool empty() const { return by_rule_.empty(); }
 
  private:

@@ -12,6 +12,12 @@ std::shared_ptr<const PatternSet> compile_rules(const Manifest& manifest) {
   return std::make_shared<const PatternSet>(patterns);
 }
 
+std::shared_ptr<const Definitions> definitions_in(const Manifest& manifest) {
+  auto definitions = std::make_shared<Definitions>();
+  for (const auto& [definition, pattern] : manifest.rules) definitions->insert(definition);
+  return definitions;
+}
+
 std::shared_ptr<const PatternSet> compile_pending(const Watermark& mark) {
   std::set<KeyPattern> patterns = mark.sweeping;
   for (const Purge& purge : mark.purging) patterns.insert(purge.pattern);
@@ -37,10 +43,13 @@ std::shared_ptr<const Voucher> Vouchers::of(const std::string& watermark, const 
   }
   if (last && last->mark.manifest == mark.manifest) {
     next->rules = last->rules;
+    next->definitions = last->definitions;
   } else {
     const std::string manifest = read_manifest_();
     if (digest(manifest) != mark.manifest) return nullptr;
-    next->rules = compile_rules(Manifest::decode(manifest));
+    const Manifest decoded = Manifest::decode(manifest);
+    next->rules = compile_rules(decoded);
+    next->definitions = definitions_in(decoded);
   }
   const bool same_lists = last && last->mark.purging == mark.purging && last->mark.sweeping == mark.sweeping;
   next->pending = same_lists ? last->pending : compile_pending(mark);
@@ -50,6 +59,16 @@ std::shared_ptr<const Voucher> Vouchers::of(const std::string& watermark, const 
   if (last_.size() > kMostNodes) last_.clear();
   last_[node] = latest_ = next;
   return next;
+}
+
+Evidence Vouchers::weigh(const Stamp& stamp) {
+  const std::shared_ptr<const Voucher> voucher = of(stamp.watermark, stamp.node);
+  return {voucher, stamp.time, stamp.watermark.empty() ? last() : voucher};
+}
+
+std::shared_ptr<const Voucher> Vouchers::last() {
+  const std::lock_guard lock(mutex_);
+  return latest_;
 }
 
 }  // namespace freshet::protocol

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -14,11 +15,15 @@
 
 namespace freshet::protocol {
 
+/// The digests of the definitions of a leader's rules.
+using Definitions = std::set<std::string, std::less<>>;
+
 /// A watermark with its patterns compiled.
 struct Voucher {
   std::string text;
   Watermark mark;
   std::shared_ptr<const PatternSet> rules;
+  std::shared_ptr<const Definitions> definitions;
   std::shared_ptr<const PatternSet> pending;
   std::shared_ptr<const SlotSet> slots;  ///< Null but in a cluster.
 
@@ -27,6 +32,20 @@ struct Voucher {
   bool speaks_for(std::string_view key) const {
     return rules->matches(key) && !pending->matches(key) && (!slots || (*slots)[key_slot(key)]);
   }
+
+  /// Changes with the era, the rules and the tables: whenever a value may be wrong however young it is.
+  std::string basis() const { return mark.era + mark.manifest; }
+};
+
+/// A watermark as a reader has just seen it.
+struct Evidence {
+  std::shared_ptr<const Voucher> voucher;  ///< Null if there is none.
+  Micros time{0};                          ///< By the shard's clock, since the read began.
+  /// The voucher; or where there is no watermark, the last that this process has seen. That only says which rules are
+  /// followed, and a leader that finds no watermark purges.
+  std::shared_ptr<const Voucher> last;
+
+  std::string basis() const { return last ? last->basis() : "none"; }
 };
 
 /// Turns stored watermarks into Vouchers. It remembers the last of each node, to save work; it never answers from
@@ -38,6 +57,12 @@ class Vouchers {
 
   /// Null if there is no watermark, its manifest is gone, or it is not that of `node`: see Stamp. Throws Error.
   std::shared_ptr<const Voucher> of(const std::string& watermark, const std::string& node = {});
+
+  /// Throws Error.
+  Evidence weigh(const Stamp& stamp);
+
+  /// Of any node; null if there has been none.
+  std::shared_ptr<const Voucher> last();
 
  private:
   std::function<std::string()> read_manifest_;

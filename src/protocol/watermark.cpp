@@ -12,6 +12,7 @@ std::string Watermark::encode() const {
                        fixed_hex(static_cast<std::uint64_t>(as_of.count()))});
   append_record(text, {"by", fixed_hex(term), manifest, server});
   if (!node.empty()) append_record(text, {"shard", node, slots});
+  if (recorded != Millis(0)) append_record(text, {"recorded", fixed_hex(static_cast<std::uint64_t>(recorded.count()))});
   for (const Purge& purge : purging) {
     append_record(text, {"purging", purge.key_template, purge.pattern.prefix, purge.pattern.rest});
   }
@@ -36,6 +37,7 @@ Watermark Watermark::decode(std::string_view text) {
   for (const Record& record : records) {
     if (record.name() == "purging") mark.purging.insert({record.text(1), {record.text(2), record.text(3)}});
     if (record.name() == "sweeping") mark.sweeping.insert({record.text(1), record.text(2)});
+    if (record.name() == "recorded") mark.recorded = Millis(static_cast<Millis::rep>(record.number(1)));
     if (record.name() == "shard") {
       mark.node = record.text(1);
       mark.slots = record.text(2);

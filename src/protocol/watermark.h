@@ -31,6 +31,8 @@ struct Watermark {
   Micros as_of{0};         ///< By the shard's clock: `applied` covers every commit that was visible then.
   std::string manifest;    ///< The digest of the Manifest that goes with this.
   std::string server;      ///< The shard's replication id.
+  /// How far back the shard's list of recent changes reaches. Zero if the leader keeps none. See RecentChanges.
+  Millis recorded{0};
   std::set<Purge> purging;
   std::set<KeyPattern> sweeping;
   std::string node;   ///< In a cluster, the id of the node that it is on. It can be carried to another with its slot.

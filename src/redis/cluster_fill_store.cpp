@@ -75,10 +75,11 @@ protocol::Look ClusterFillStore::look(Keys keys, bool stamped) {
   return look;
 }
 
-protocol::Claims ClusterFillStore::lease(Keys keys, std::string_view lease, Millis window) {
+protocol::Claims ClusterFillStore::lease(Keys keys, std::string_view lease, Millis window,
+                                         std::optional<Micros> outdated) {
   const std::shared_ptr<const Layout> layout = client_.layout();
   Pipeline pipeline;
-  for (const std::string_view& key : keys) add_lease(pipeline, {&key, 1}, lease, window, type_);
+  for (const std::string_view& key : keys) add_lease(pipeline, {&key, 1}, lease, window, outdated, type_);
   Stamping stamping(*this, *layout, keys);
   stamping.add_to(pipeline);
 

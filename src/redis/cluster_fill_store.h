@@ -18,7 +18,7 @@ class ClusterFillStore final : public protocol::FillStore {
   ClusterFillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type);
 
   protocol::Look look(Keys keys, bool stamped) override;
-  protocol::Claims lease(Keys keys, std::string_view lease, Millis window) override;
+  protocol::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
   void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;

@@ -194,6 +194,13 @@ void ClusterStore::unlink(std::span<const std::string> keys) {
   if (redirected.commands() > 0) detours_.run(redirected);
 }
 
+// Every shard gets all of it, so that a key's changes are known wherever its slot goes.
+void ClusterStore::record_changes(std::string_view entry, Millis keep) {
+  for (const auto& shard : shards_) shard->add_record(entry, keep);
+  exchange();
+  for (const auto& shard : shards_) shard->take_record();
+}
+
 protocol::ScanPage ClusterStore::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
   if (cursor == 0) cursors_.clear();
   for (std::size_t index = 0; cursor == 0 && index < shards_.size(); ++index)

@@ -26,6 +26,7 @@ class ClusterStore final : public protocol::Store, public protocol::StraySlots {
   protocol::Checkpoint read_checkpoint() override;
   bool replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) override;
   void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
+  void record_changes(std::string_view entry, Millis keep) override;
   Micros time() override;
   std::string server() const override { return {}; }
   protocol::StraySlots* strays() override { return this; }

@@ -6,8 +6,10 @@
 
 #include "base/text.h"
 #include "protocol/guard.h"
+#include "protocol/recent_changes.h"
 #include "protocol/record.h"
 #include "redis/scripts/raise_begun.lua.h"
+#include "redis/scripts/record_changes.lua.h"
 
 namespace freshet::redis {
 namespace {
@@ -32,6 +34,16 @@ std::string watermark_key(std::string_view name, std::uint16_t slot) {
 
 std::string manifest_key(std::string_view name, std::uint16_t slot) {
   return fmt::format("{}{}:{{{}}}:rules", protocol::kOwnPrefix, name, protocol::slot_tag(slot));
+}
+
+std::string changes_key(std::string_view watermark_key) {
+  return fmt::format("{}:changes", watermark_key.substr(0, watermark_key.rfind(':')));
+}
+
+void add_record_changes(Pipeline& pipeline, std::string_view watermark_key, std::string_view entry, Millis keep,
+                        bool broken) {
+  pipeline.add({"EVAL", embedded::record_changes_lua, "1", changes_key(watermark_key), entry,
+                std::to_string(keep.count()), protocol::ChangeEntry{.everything = true}.encode(), broken ? "1" : "0"});
 }
 
 void add_raise_begun(Pipeline& pipeline, std::string_view watermark_key, const protocol::Position& begun) {
@@ -84,9 +96,8 @@ void add_unlink(Pipeline& pipeline, std::span<const std::string> keys) {
   }
 }
 
-Pipeline invalidate_all_but_last(Connection& connection, std::string_view watermark_key,
+Pipeline invalidate_all_but_last(Connection& connection, Pipeline pipeline, std::string_view watermark_key,
                                  std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
-  Pipeline pipeline;
   if (begun) add_raise_begun(pipeline, watermark_key, *begun);
   while (!keys.empty()) {
     const std::size_t count = std::min(keys.size(), kKeysInOneUnlink);
@@ -101,7 +112,7 @@ Pipeline invalidate_all_but_last(Connection& connection, std::string_view waterm
 
 void invalidate_keys(Connection& connection, std::string_view watermark_key, std::span<const std::string> keys,
                      const std::optional<protocol::Position>& begun) {
-  const Pipeline last = invalidate_all_but_last(connection, watermark_key, keys, begun);
+  const Pipeline last = invalidate_all_but_last(connection, {}, watermark_key, keys, begun);
   if (last.commands() > 0) connection.run(last);
 }
 

@@ -21,6 +21,13 @@ std::string manifest_key(std::string_view name);
 std::string watermark_key(std::string_view name, std::uint16_t slot);
 std::string manifest_key(std::string_view name, std::uint16_t slot);
 
+/// The list of recent changes, which lies beside the watermark that has this key.
+std::string changes_key(std::string_view watermark_key);
+
+/// Adds the command for protocol::Store::record_changes(). If the list is `broken`, it is begun anew.
+void add_record_changes(Pipeline& pipeline, std::string_view watermark_key, std::string_view entry, Millis keep,
+                        bool broken = false);
+
 /// Adds the command that raises a watermark's `begun`.
 void add_raise_begun(Pipeline& pipeline, std::string_view watermark_key, const protocol::Position& begun);
 
@@ -38,8 +45,8 @@ protocol::ScanPage scan_page_in(const Reply& reply);
 /// Adds one command that deletes `keys` with their guards. Freshet's own keys are left out.
 void add_unlink(Pipeline& pipeline, std::span<const std::string> keys);
 
-/// As invalidate_keys(), but it leaves the last trip to the caller.
-Pipeline invalidate_all_but_last(Connection& connection, std::string_view watermark_key,
+/// As invalidate_keys(), after the commands of `pipeline`, but it leaves the last trip to the caller.
+Pipeline invalidate_all_but_last(Connection& connection, Pipeline pipeline, std::string_view watermark_key,
                                  std::span<const std::string> keys, const std::optional<protocol::Position>& begun);
 
 /// See protocol::Store::invalidate().

@@ -24,9 +24,9 @@ protocol::Look FillStore::look(Keys keys, bool stamped) {
   return look;
 }
 
-protocol::Claims FillStore::lease(Keys keys, std::string_view lease, Millis window) {
+protocol::Claims FillStore::lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) {
   Pipeline pipeline;
-  add_lease(pipeline, keys, lease, window, type_, watermark_key_);
+  add_lease(pipeline, keys, lease, window, outdated, type_, watermark_key_);
   pipeline.add({"TIME"});
 
   const std::vector<Reply> replies = client_.run_unless_down(pipeline);

@@ -16,7 +16,7 @@ class FillStore final : public protocol::FillStore {
   FillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type = ValueType::string);
 
   protocol::Look look(Keys keys, bool stamped) override;
-  protocol::Claims lease(Keys keys, std::string_view lease, Millis window) override;
+  protocol::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
   void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;

@@ -16,13 +16,14 @@ void add_key_and_guard(Pipeline& pipeline, std::string_view key) {
 }  // namespace
 
 void add_lease(Pipeline& pipeline, protocol::FillStore::Keys keys, std::string_view lease, Millis window,
-               ValueType type, std::string_view watermark_key) {
-  pipeline.begin_script(embedded::lease_lua, 2 * keys.size() + (watermark_key.empty() ? 0 : 1), 3);
+               std::optional<Micros> outdated, ValueType type, std::string_view watermark_key) {
+  pipeline.begin_script(embedded::lease_lua, 2 * keys.size() + (watermark_key.empty() ? 0 : 1), 4);
   for (const std::string_view key : keys) add_key_and_guard(pipeline, key);
   if (!watermark_key.empty()) pipeline.argument(watermark_key);
   pipeline.argument(lease);
   pipeline.argument(std::to_string(window.count()));
   pipeline.argument(type == ValueType::hash ? "hash" : "string");
+  pipeline.argument(outdated ? std::to_string(outdated->count()) : "");
 }
 
 protocol::Claim claim_in(const Reply& code) {
@@ -31,13 +32,15 @@ protocol::Claim claim_in(const Reply& code) {
 }
 
 void add_fill(Pipeline& pipeline, std::span<const protocol::Fill> fills, std::string_view lease, ValueType type) {
-  pipeline.begin_script(embedded::fill_lua, 2 * fills.size(), 1 + 3 * fills.size());
+  pipeline.begin_script(embedded::fill_lua, 2 * fills.size(), 1 + 5 * fills.size());
   for (const protocol::Fill& fill : fills) add_key_and_guard(pipeline, fill.key);
   pipeline.argument(lease);
-  for (const auto& [key, value, ttl] : fills) {
+  for (const auto& [key, value, ttl, origin, origin_ttl] : fills) {
     pipeline.argument(!*value ? "guard" : type == ValueType::hash ? "hash" : "string");
     pipeline.argument(*value ? std::string_view(**value) : protocol::kNoRow);
     pipeline.argument(std::to_string(ttl.count()));
+    pipeline.argument(origin.kind == protocol::Origin::Kind::unknown ? "" : origin.guard(lease));
+    pipeline.argument(std::to_string(origin_ttl.count()));
   }
 }
 

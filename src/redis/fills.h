@@ -13,7 +13,7 @@ namespace freshet::redis {
 
 /// The reply has a code for each key, and then the watermark if its key is given.
 void add_lease(Pipeline& pipeline, protocol::FillStore::Keys keys, std::string_view lease, Millis window,
-               ValueType type, std::string_view watermark_key = {});
+               std::optional<Micros> outdated, ValueType type, std::string_view watermark_key = {});
 protocol::Claim claim_in(const Reply& code);
 
 /// The reply is how many were stored.

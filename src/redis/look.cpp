@@ -8,6 +8,7 @@ namespace freshet::redis {
 namespace {
 
 protocol::Value packed_hash(const Reply& reply) {
+  if (reply.integer > 0) return std::string();  // To EXISTS.
   if (reply.elements.empty()) return std::nullopt;
   std::string packed;
   for (std::size_t index = 0; index < reply.elements.size(); index += 2) {
@@ -21,10 +22,7 @@ protocol::Value take_string(Reply& reply) {
 }
 
 protocol::Seen seen_of(protocol::Value value, Reply& guard) {
-  using State = protocol::Seen::State;
-  if (value || guard.text == protocol::kNoRow) return {State::cached, std::move(value)};
-  if (guard.type == Reply::Type::null || guard.text.starts_with(protocol::kWitnessPrefix)) return {};
-  return {.state = State::leased, .lease = std::move(guard.text)};
+  return protocol::Seen::of(std::move(value), std::move(guard.text));
 }
 
 }  // namespace
@@ -39,7 +37,7 @@ void add_look(Pipeline& pipeline, protocol::FillStore::Keys keys, ValueType type
   }
   if (!also.empty()) pipeline.argument(also);
   if (strings) return;
-  for (const std::string_view key : keys) pipeline.add({"HGETALL", key});
+  for (const std::string_view key : keys) pipeline.add({type == ValueType::hash ? "HGETALL" : "EXISTS", key});
 }
 
 std::vector<protocol::Seen> read_look(std::span<Reply> replies, std::size_t count, ValueType type) {

@@ -9,8 +9,9 @@
 
 namespace freshet::redis {
 
-/// What a value key is in Redis. A hash's Value is packed: see protocol/fields.h.
-enum class ValueType { string, hash };
+/// What a value key is in Redis. A hash's Value is packed: see protocol/fields.h. With `any`, a look gives an empty
+/// Value for whatever is there, and nothing can be leased or filled.
+enum class ValueType { string, hash, any };
 
 /// Adds the commands that read `keys` and their guards. The first is an MGET, which ends with `also` if that is given.
 void add_look(Pipeline& pipeline, protocol::FillStore::Keys keys, ValueType type, std::string_view also = {});

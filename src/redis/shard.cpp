@@ -90,6 +90,7 @@ Shard::Stored Shard::take_read() {
   const bool inherited = !mark->server.empty() && mark->server == checkpointer_.former_server();
   if (mark->node != id_ && !inherited) return found;
   mark->slots = protocol::encode_slots(protocol::decode_slots(mark->slots) & at_rest());
+  changes_have_gap_ = false;
   if (!mark->slots.empty()) found.mark = std::move(mark);
   return found;
 }
@@ -105,7 +106,17 @@ void Shard::add_raise(const protocol::Position& begun) {
   add_raise_begun(commands, checkpointer_.watermark_key(), begun);
 }
 
+void Shard::add_record(std::string_view entry, Millis keep) {
+  if (home_) add_record_changes(commands, checkpointer_.watermark_key(), entry, keep, changes_have_gap_);
+}
+
+void Shard::take_record() {
+  changes_have_gap_ = replies.empty() || is_about_slot(replies.back());
+}
+
 bool Shard::move_home(std::uint64_t term) {
+  // A list can be there from an earlier time.
+  connection_.run_in_cluster(Pipeline().add({"UNLINK", changes_key(watermark_key(name_, *wanted_home_))}));
   if (!left_home_) left_home_ = home_;
   use_home(*wanted_home_);
   stored_ = checkpointer_.read().watermark;
@@ -137,8 +148,11 @@ Shard::Written Shard::take_write() {
 
   // Readers look for the new home once they find nothing in the old. If the keys have left with the slot, they stay.
   if (const std::optional<std::uint16_t> left = std::exchange(left_home_, std::nullopt); left && left != home_) {
-    connection_.run_in_cluster(
-        Pipeline().add({"UNLINK", watermark_key(name_, *left)}).add({"UNLINK", manifest_key(name_, *left)}));
+    Pipeline remove;
+    const std::string watermark = watermark_key(name_, *left);
+    for (const std::string& key : {watermark, manifest_key(name_, *left), changes_key(watermark)})
+      remove.add({"UNLINK", key});
+    connection_.run_in_cluster(remove);
   }
   return Written::yes;
 }

@@ -68,6 +68,10 @@ class Shard {
   /// Adds the command that raises `begun`, unless that has been done.
   void add_raise(const protocol::Position& begun);
 
+  /// Adds the command that appends to the list of recent changes, and takes its reply.
+  void add_record(std::string_view entry, Millis keep);
+  void take_record();
+
   /// Adds the command that stores this node's form of `mark`, and `manifest` if that is new here. Returns false if a
   /// later leader is in the way.
   bool add_write(protocol::Watermark mark, const std::string& manifest);
@@ -96,6 +100,7 @@ class Shard {
   std::optional<std::uint16_t> wanted_home_;
   std::optional<std::uint16_t> home_;       ///< Where `stored_` is.
   std::optional<std::uint16_t> left_home_;  ///< Its keys are yet to be removed.
+  bool changes_have_gap_ = true;            ///< The list of recent changes at `home_`, if there is one.
   std::string stored_;
   protocol::Checkpoint writing_;
   protocol::Position raised_;

@@ -34,15 +34,25 @@ bool Store::replace_checkpoint(std::string_view expected, const protocol::Checkp
 }
 
 void Store::invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
+  send_all_but_last(keys, begun);
   finish_invalidating();
-  invalidate_keys(connection_, checkpointer_.watermark_key(), keys, begun);
 }
 
 void Store::begin_invalidating(std::span<const std::string> keys, const protocol::Position& begun) {
-  finish_invalidating();
-  under_way_ = invalidate_all_but_last(connection_, checkpointer_.watermark_key(), keys, begun);
+  send_all_but_last(keys, begun);
   // What is unsent would wait for whatever the caller does next.
   if (under_way_.commands() > 0 && !connection_.start(under_way_)) finish_invalidating();
+}
+
+void Store::send_all_but_last(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
+  Pipeline records = std::exchange(records_, {});
+  finish_invalidating();
+  under_way_ = invalidate_all_but_last(connection_, std::move(records), checkpointer_.watermark_key(), keys, begun);
+}
+
+// It goes in one trip with the deletes that follow.
+void Store::record_changes(std::string_view entry, Millis keep) {
+  add_record_changes(records_, checkpointer_.watermark_key(), entry, keep);
 }
 
 Connection& Store::connection() {
@@ -52,6 +62,7 @@ Connection& Store::connection() {
 
 void Store::finish_invalidating() {
   if (under_way_.commands() > 0) connection_.run(std::exchange(under_way_, {}));
+  if (records_.commands() > 0) connection_.run(std::exchange(records_, {}));
 }
 
 protocol::ScanPage Store::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
@@ -78,10 +89,13 @@ std::unique_ptr<protocol::Store> open_store(const Endpoint& endpoint, std::strin
 
 bool remove_checkpoints(const Endpoint& endpoint, std::string_view name) {
   Pipeline pipeline;
-  if (!endpoint.is_cluster()) pipeline.add({"UNLINK", watermark_key(name), manifest_key(name)});
+  const auto remove = [&pipeline](const std::string& watermark, const std::string& manifest) {
+    pipeline.add({"UNLINK", watermark, manifest, changes_key(watermark)});
+  };
+  if (!endpoint.is_cluster()) remove(watermark_key(name), manifest_key(name));
   // Any slot may have been a home, and have taken a checkpoint along when it moved.
   for (std::uint16_t slot = 0; endpoint.is_cluster() && slot < protocol::kSlots; ++slot) {
-    pipeline.add({"UNLINK", watermark_key(name, slot), manifest_key(name, slot)});
+    remove(watermark_key(name, slot), manifest_key(name, slot));
   }
   const std::vector<Reply> replies = Client(endpoint, std::chrono::seconds(5)).run(pipeline);
   return std::ranges::any_of(replies, [](const Reply& reply) { return reply.integer > 0; });

@@ -22,18 +22,21 @@ class Store final : public protocol::Store {
   void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
   void begin_invalidating(std::span<const std::string> keys, const protocol::Position& begun) override;
   protocol::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  void record_changes(std::string_view entry, Millis keep) override;
   Micros time() override;
   std::string server() const override { return checkpointer_.server(); }
 
   Connection& connection();
 
  private:
+  void send_all_but_last(std::span<const std::string> keys, const std::optional<protocol::Position>& begun);
   void finish_invalidating();
 
   std::shared_ptr<Topology> sentinels_;
   Connection connection_;
   Checkpointer checkpointer_;
   Pipeline under_way_;
+  Pipeline records_;
 };
 
 /// A Store or a ClusterStore. Throws ConnectionError.

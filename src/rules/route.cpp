@@ -123,8 +123,7 @@ Route::Route(const Rules& rules, std::size_t index, const protocol::Schema& sche
   for (std::size_t place = 0; place < shapes_.size(); ++place) {
     if (shapes_[place] == protocol::kAnything) texts_.push_back(place);
   }
-  // Without SQL to say so, another spelling need not mean the same thing.
-  if (rule_.has_sql()) lenient_ = lenient_splitter(rule_.key, shapes_);
+  lenient_ = lenient_splitter(rule_.key, shapes_);
   const std::set<std::size_t> folding = folding_placeholders(rules, index, schema);
   folds_ = !folding.empty();
   spelling_queries_ = spelling_queries_for(rule_, schema, dialect, folding);

@@ -59,9 +59,15 @@ const std::shared_ptr<const Route>& Router::find_exact(std::string_view key) con
 
 Match Router::find(std::string_view key) const {
   if (const std::shared_ptr<const Route>& route = first_match(key)) return match_of(route, std::string(key));
+  // Without SQL to say so, another spelling need not mean the same thing.
+  return respelled(key, true);
+}
+
+Match Router::respelled(std::string_view key, bool has_sql) const {
   if (protocol::is_own_key(key)) return {};
   for (const std::size_t size : prefix_sizes_) {
     for (const std::size_t index : prefixed(key, size)) {
+      if (routes_[index]->rule().has_sql() != has_sql) continue;
       if (std::optional<std::string> other = routes_[index]->respelled(key))
         return match_of(routes_[index], std::move(*other));
     }

@@ -31,6 +31,10 @@ class Router {
   /// Of two rules that match, the first.
   Match find(std::string_view key) const;
 
+  /// For a key that no rule matches as it is spelled: the one that it may mean, as "item:007" may mean "item:7", among
+  /// the rules that have SQL or among the others.
+  Match respelled(std::string_view key, bool has_sql) const;
+
   /// As find(), but null too for a key that only matches once it is respelled, or that has a refusal. It is valid as
   /// long as this object.
   const std::shared_ptr<const Route>& find_exact(std::string_view key) const;

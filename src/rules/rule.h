@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -35,6 +36,7 @@ struct Rule {
   Format format = Format::text;
   Millis ttl = std::chrono::minutes(10);
   protocol::Level freshness;
+  std::string definition;  ///< See definition_digest().
   bool refresh = false;
   Millis delete_again{0};  ///< Zero: off.
   Millis fill_window = std::chrono::seconds(10);
@@ -53,8 +55,26 @@ struct Rule {
   bool writes_behind() const { return behind && writes_sql(); }
   /// Whether its values are the database's, and not the application's own.
   bool has_sql() const { return load || writes_sql(); }
+  /// Whether the application fills it, and may write to its keys whatever it likes.
+  bool is_cache_aside() const { return !load && !write; }
+
+  /// `level`, for a reader that goes by this rule. It refers to this object.
+  protocol::Level at(protocol::Level level) const {
+    level.definition = definition;
+    level.needs_origin = is_cache_aside();
+    return level;
+  }
 };
 
 using Rules = std::vector<Rule>;
+
+/// How far back recent changes matter; zero if every rule has a `load`.
+inline Millis longest_fill_without_load(const Rules& rules) {
+  Millis longest{0};
+  for (const Rule& rule : rules) {
+    if (!rule.load) longest = std::max(longest, rule.fill_window);
+  }
+  return longest;
+}
 
 }  // namespace freshet::rules

@@ -88,7 +88,7 @@ class Application {
     try {
       const auto loader = [&](const protocol::LoadRequest& request) { return load(request, snapshot); };
       const std::vector<protocol::Value> values =
-          read.aside ? read_aside(read.keys.front(), level) : reader_.read(read.keys, loader, level, 100h);
+          read.aside ? read_aside(read, level) : reader_.read(read.keys, loader, level, 100h);
       for (std::size_t index = 0; index < values.size(); ++index) {
         stage_.record(fmt::format("returns {} for {}", values[index].value_or("no row"), read.keys[index]));
         promise.check(read.keys[index], values[index]);
@@ -100,13 +100,17 @@ class Application {
 
  private:
   /// An application that finds no row SETs nothing, and so leaves its miss open.
-  std::vector<protocol::Value> read_aside(std::string_view key, const protocol::Level& level) {
-    if (const std::optional<protocol::Value> hit = reader_.peek({&key, 1}, level).front()) return {*hit};
-    store_.open_miss(key);
+  std::vector<protocol::Value> read_aside(const Read& read, protocol::Level level) {
+    const std::string_view key = read.keys.front();
+    level.needs_origin = true;
+    if (!read.unasked) {
+      if (const std::optional<protocol::Value> hit = reader_.peek({&key, 1}, level).front()) return {*hit};
+      store_.open_miss(key);
+    }
     query("a load");
     const protocol::Value value = world_.value_of(key, world_.visible);
     stage_.record(fmt::format("loads {} for {} by itself", value.value_or("no row"), key));
-    if (value) store_.offer(key, *value);
+    if (value) store_.set(key, *value, read.unasked);
     return {value};
   }
 
@@ -179,7 +183,7 @@ void cast(Stage& stage, World& world) {
   }
   if (scenario.depositions > 0) stage.add("standby", Stage::Role::worker, [&] { play_follower(stage, world); });
   if (scenario.cached) {
-    world.redis.lease(kKeys, "earlier", 1h);
+    world.redis.lease(kKeys, "earlier", 1h, {});
     for (const std::string_view key : kKeys) {
       const protocol::Value value = world.value_of(key, 0);
       world.redis.fill({{{key, &value, 100h}}}, "earlier");

@@ -25,6 +25,7 @@ struct Case {
 const Read kEventual{eventual};
 const Read kLatest{latest};
 const Read kAside{.aside = true};
+const Read kUnasked{.aside = true, .unasked = true};
 
 const std::vector<Case> kCases{
     {"ASlowFill",
@@ -83,6 +84,18 @@ const std::vector<Case> kCases{
     {"CacheAsideInASweep",
      {.writers = {{truncate_items}}, .readers = {{kAside}, {kAside}}},
      {Breach::suspects_forgotten}},
+    {"AnEvictedCountOfMisses",
+     {.writers = {{update_item}}, .readers = {{kAside}, {kAside}}, .evictions = 1},
+     {Breach::evictions_not_noticed}},
+    {"AWriteThatFollowsNoMiss",
+     {.writers = {{update_item}}, .readers = {{kUnasked}, {kAside}}},
+     {Breach::change_listed_after_unlink, Breach::list_read_before_witness}},
+    {"AWriteThatFollowsNoMissInASweep",
+     {.writers = {{truncate_items}}, .readers = {{kUnasked}}, .evictions = 1},
+     {Breach::list_read_before_witness}},
+    {"AValuesOwnAge",
+     {.writers = {{update_item}}, .readers = {{{within}, {within}}}, .cached = true, .ticks = 2},
+     {Breach::age_counted_from_fill}},
     {"RivalFlushers",
      {.deferred = {Deferred::good, Deferred::poison}, .flushers = 2},
      {Breach::mark_not_compared, Breach::refusal_not_marked}},
@@ -158,11 +171,13 @@ Scenario random_scenario(std::uint64_t seed) {
   return scenario;
 }
 
-/// A Redis that loses data can lose a count of misses, or the backlog, as the manual says.
+/// A failover can lose the backlog, as the manual says. And a writer's own invalidation is not in the list of changes,
+/// so nothing makes up for an evicted count of misses until the follower's.
 Scenario random_gateway_scenario(std::uint64_t seed) {
   std::mt19937_64 random(seed);
   Scenario scenario = random_scenario(seed);
-  scenario.evictions = scenario.rollbacks = 0;
+  scenario.rollbacks = 0;
+  if (scenario.writers_invalidate) scenario.evictions = 0;
   for (std::vector<Read>& reads : scenario.readers) {
     for (Read& read : reads) read.aside = read.keys.size() == 1 && random() % 4 != 0;
   }

@@ -21,6 +21,7 @@ void evict(Stage& stage, World& world) {
   // An idle follower finds out at its next write.
   if (victim->first.starts_with("freshet:freshet:")) ++world.alarms;
   items.erase(victim);
+  world.evicted = world.scenario.has_cache_aside();
 }
 
 void expire_lease(Stage& stage, World& world) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -20,7 +21,8 @@ struct Read {
   /// `within` is within one second. `after` has the token of the latest commit to have been acknowledged.
   protocol::Level::Kind level = protocol::Level::Kind::eventual;
   std::vector<std::string_view> keys = {"item:1"};
-  bool aside = false;  ///< The application GETs its one key, and on a miss loads and SETs it, through a gateway.
+  bool aside = false;    ///< The application GETs its one key, and on a miss loads and SETs it, through a gateway.
+  bool unasked = false;  ///< With that: it loads and SETs with no GET, as to refresh a value ahead of time.
 };
 
 /// A write-behind write, all to one key.
@@ -49,6 +51,10 @@ enum class Breach {
   begun_lowered,
   offer_without_witness,
   suspects_forgotten,
+  evictions_not_noticed,
+  change_listed_after_unlink,
+  list_read_before_witness,
+  age_counted_from_fill,
   mark_not_compared,
   mark_after_the_writes,
   refusal_not_marked,
@@ -77,6 +83,10 @@ struct Scenario {
   int crashes = 0;      ///< The database comes back without its last commit.
   int depositions = 0;  ///< The leader loses the log to a second follower, and does not notice at once.
   Breach breach = Breach::none;
+
+  bool has_cache_aside() const {
+    return std::ranges::any_of(readers, [](const auto& reads) { return std::ranges::any_of(reads, &Read::aside); });
+  }
 };
 
 }  // namespace freshet::explorer

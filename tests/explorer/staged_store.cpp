@@ -89,6 +89,24 @@ void StagedStore::invalidate(std::span<const std::string> keys, const std::optio
     unlink(values);
   }
   if (begun && begun_last) raise_begun(*begun);
+  if (!unlisted_.empty()) append_changes(std::exchange(unlisted_, {}));
+}
+
+// Where nobody reads the list, it would only multiply the states.
+void StagedStore::record_changes(std::string_view entry, Millis /*keep*/) {
+  if (!world_.scenario.has_cache_aside()) return;
+  if (world_.breaks(Breach::change_listed_after_unlink) && world_.redis.changes()) {
+    unlisted_ = entry;
+  } else {
+    append_changes(entry);
+  }
+}
+
+void StagedStore::append_changes(std::string_view entry) {
+  send("list of changes", true, [&] {
+    world_.redis.record_changes(entry, {});
+    stage_.record("lists what has changed");
+  });
 }
 
 void StagedStore::unlink(const std::vector<std::string>& keys) {
@@ -145,20 +163,22 @@ protocol::Look StagedStore::look(Keys keys, bool stamped) {
     look = world_.redis.look(keys, false);
     if (stamped && !stamp_last) stamp();
     for (std::size_t index = 0; index < keys.size(); ++index) {
-      stage_.record(fmt::format("sees {} as {}", keys[index], summary(look.keys[index])));
+      stage_.record(fmt::format("sees {} as {}", keys[index], summary(look.keys[index])),
+                    look.keys[index].origin.guard(look.keys[index].lease.empty() ? "" : "leased"));
     }
   });
   if (stamped && stamp_last) send("read", false, stamp);
   return look;
 }
 
-protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window) {
+protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window,
+                                    std::optional<Micros> outdated) {
   protocol::Claims claims;
   std::optional<std::string> earlier;
   if (world_.breaks(Breach::begun_read_before_lease)) earlier = look({}, true).stamp.watermark;
   ++leases_;
   send("lease", true, [&] {
-    claims = world_.redis.lease(keys, lease_name(), window);
+    claims = world_.redis.lease(keys, lease_name(), window, outdated);
     claims.stamp.watermark = earlier.value_or(world_.shown_watermark());
     for (std::size_t index = 0; index < keys.size(); ++index) {
       const bool taken = claims.keys[index] == protocol::Claim::taken;
@@ -172,7 +192,8 @@ protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Milli
 std::size_t StagedStore::fill(std::span<const protocol::Fill> fills, std::string_view /*lease*/) {
   std::size_t stored = 0;
   send("fill", true, [&] {
-    for (const protocol::Fill& fill : fills) {
+    for (protocol::Fill fill : fills) {
+      if (world_.breaks(Breach::age_counted_from_fill)) fill.origin.time = world_.redis.clock;
       if (world_.breaks(Breach::fill_without_lease)) world_.redis.set(guard_key(fill.key), lease_name());
       const std::size_t done = world_.redis.fill({&fill, 1}, lease_name());
       stored += done;
@@ -193,7 +214,7 @@ void StagedStore::release(Keys keys, std::string_view /*lease*/) {
 void StagedStore::open_miss(std::string_view key) {
   ++leases_;
   send("miss", true, [&] {
-    fakes::open_miss(world_.redis, key, std::string(protocol::kWitnessPrefix) + lease_name());
+    fakes::open_miss(world_.redis, key, lease_name());
     fakes::Misses misses = fakes::Misses::read(world_.redis, key).value();
     if (world_.breaks(Breach::suspects_forgotten)) misses.suspects = 0;
     misses.write(world_.redis, key);
@@ -201,12 +222,39 @@ void StagedStore::open_miss(std::string_view key) {
   });
 }
 
-void StagedStore::offer(std::string_view key, std::string_view value) {
+protocol::WriteCircumstances StagedStore::read_changes(std::string_view key) {
+  protocol::WriteCircumstances circumstances{.window_start = Micros(-1)};
+  send("list of changes", false, [&] {
+    const auto entries = world_.redis.changes();
+    protocol::RecentChanges changes;
+    for (std::size_t index = 0; entries && index < entries->size(); ++index) {
+      if (index > 0 || !entries->front().first_run) changes.add((*entries)[index], Micros(1));
+    }
+    circumstances.changed = !entries || changes.changed_since(key, Micros(1));
+    if (world_.evicted && !world_.breaks(Breach::evictions_not_noticed)) circumstances.loss = protocol::Loss::evictions;
+    stage_.record(fmt::format("reads that {} has {}changed", key, circumstances.changed ? "" : "not "),
+                  world_.evicted ? "evicted" : "");
+  });
+  return circumstances;
+}
+
+void StagedStore::set(std::string_view key, std::string_view value, bool follows_hit) {
+  std::optional<protocol::WriteCircumstances> circumstances;
+  if (world_.breaks(Breach::list_read_before_witness)) circumstances = read_changes(key);
+  protocol::WriteClaim claim;
+  ++leases_;
+  send("claim", true, [&] {
+    claim = fakes::begin_set(world_.redis, key, value, lease_name());
+    stage_.record(fmt::format("begins to set {}", key),
+                  claim.witness + std::to_string(static_cast<int>(claim.standing)));
+  });
+  if (!circumstances) circumstances = read_changes(key);
+  // An answer may come over another connection of a pool, which has read nothing.
+  if (follows_hit) circumstances->last_read = protocol::LastRead::earlier;
   send("SET", true, [&] {
-    if (world_.breaks(Breach::offer_without_witness))
-      world_.redis.set(guard_key(key), fakes::Misses::read(world_.redis, key).value().witness);
-    stage_.record(
-        fmt::format("{} {} to {}", fakes::offer(world_.redis, key, value) ? "sets" : "may not set", key, value));
+    if (world_.breaks(Breach::offer_without_witness)) world_.redis.set(guard_key(key), claim.witness);
+    const bool kept = fakes::end_set(world_.redis, key, value, claim, judge_write(claim, *circumstances));
+    stage_.record(fmt::format("{} {} to {}", kept ? "sets" : "may not set", key, value));
   });
 }
 

@@ -21,18 +21,19 @@ class StagedStore final : public protocol::Store, public protocol::FillStore {
   bool replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) override;
   void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
   protocol::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  void record_changes(std::string_view entry, Millis keep) override;
   Micros time() override;
   std::string server() const override { return server_; }
 
   protocol::Look look(Keys keys, bool stamped) override;
-  protocol::Claims lease(Keys keys, std::string_view lease, Millis window) override;
+  protocol::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
   std::string read_manifest() override;
 
-  /// See redis/misses.h.
+  /// As a gateway does them.
   void open_miss(std::string_view key);
-  void offer(std::string_view key, std::string_view value);
+  void set(std::string_view key, std::string_view value, bool follows_hit);
 
   /// Is called just before each reading of the shard's clock.
   std::function<void()> before_time;
@@ -42,6 +43,8 @@ class StagedStore final : public protocol::Store, public protocol::FillStore {
 
  private:
   void unlink(const std::vector<std::string>& keys);
+  void append_changes(std::string_view entry);
+  protocol::WriteCircumstances read_changes(std::string_view key);
   void raise_begun(const protocol::Position& begun);
   std::string lease_name() const { return owner_ + " lease " + std::to_string(leases_); }
 
@@ -53,6 +56,7 @@ class StagedStore final : public protocol::Store, public protocol::FillStore {
   std::uint64_t resets_;
   int leases_ = 0;
   std::vector<std::string> put_off_;
+  std::string unlisted_;
 };
 
 }  // namespace freshet::explorer

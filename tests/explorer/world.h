@@ -39,6 +39,7 @@ struct World {
   fakes::MemoryRedis redis;
   std::uint64_t redis_resets = 0;  ///< Each ends every connection.
   bool rolled_back = false;
+  bool evicted = false;
   std::uint64_t alarms = 0;  ///< Each makes the follower's timers fire.
 
   std::vector<Commit> log;

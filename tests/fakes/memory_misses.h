@@ -4,11 +4,12 @@
 #include <string>
 
 #include "fakes/memory_redis.h"
+#include "protocol/write_claim.h"
 
 namespace freshet::fakes {
 
 // Guarded cache-aside on a MemoryRedis, as redis/misses.h has it. A seeded test holds it to what the real one does.
-// Nothing in it grows older than the fill window.
+// Nothing in it grows older than the fill window, and its origins have no time.
 
 struct Misses {
   std::string witness;
@@ -16,15 +17,19 @@ struct Misses {
   int suspects = 0;
   int alike = 0;
   std::string last_value;
+  bool outdated = false;
 
   static std::optional<Misses> read(const MemoryRedis& redis, std::string_view key);
   void write(MemoryRedis& redis, std::string_view key) const;
 };
 
-/// `witness` is used if the key needs a new one.
-void open_miss(MemoryRedis& redis, std::string_view key, std::string_view witness);
+/// `token` is used if the key needs a new witness. Each returns the token of the one that it has.
+std::string open_miss(MemoryRedis& redis, std::string_view key, std::string_view token);
+protocol::WriteClaim begin_set(MemoryRedis& redis, std::string_view key, std::string_view value,
+                               std::string_view token);
 
-/// Returns whether it stored the value.
-bool offer(MemoryRedis& redis, std::string_view key, std::string_view value);
+/// The SET and its ending. Returns whether the value is kept.
+bool end_set(MemoryRedis& redis, std::string_view key, std::string_view value, const protocol::WriteClaim& claim,
+             protocol::WriteSource source);
 
 }  // namespace freshet::fakes

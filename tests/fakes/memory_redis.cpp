@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/text.h"
 #include "protocol/guard.h"
 #include "protocol/record.h"
 
@@ -36,12 +37,24 @@ protocol::Value MemoryRedis::get(std::string_view key) const {
 }
 
 protocol::Seen MemoryRedis::peek(std::string_view key) const {
-  using State = protocol::Seen::State;
-  if (protocol::Value value = get(key)) return {State::cached, std::move(value)};
-  const protocol::Value guard = get(guard_key(key));
-  if (!guard || guard->starts_with(protocol::kWitnessPrefix)) return {State::empty};
-  if (guard == protocol::kNoRow) return {State::cached};
-  return {.state = State::leased, .lease = *guard};
+  return protocol::Seen::of(get(key), get(guard_key(key)).value_or(""));
+}
+
+std::optional<std::vector<protocol::ChangeEntry>> MemoryRedis::changes() const {
+  const protocol::Value list = get(kChangesKey);
+  if (!list) return std::nullopt;
+  std::vector<protocol::ChangeEntry> entries;
+  for (const std::string_view entry : split(*list, ' ')) entries.push_back(protocol::ChangeEntry::decode(unhex(entry)));
+  return entries;
+}
+
+void MemoryRedis::record_changes(std::string_view entry, Millis /*keep*/) {
+  if (const protocol::Value list = get(kChangesKey)) {
+    if (!entry.empty()) set(kChangesKey, *list + ' ' + hex(entry));
+  } else {
+    const bool begins = !entry.empty() && protocol::ChangeEntry::decode(entry).everything;
+    set(kChangesKey, hex(begins ? std::string(entry) : protocol::ChangeEntry{.everything = true}.encode()));
+  }
 }
 
 void MemoryRedis::raise_begun(const protocol::Position& begun) {
@@ -95,23 +108,27 @@ protocol::Look MemoryRedis::look(Keys keys, bool stamped) {
   return look;
 }
 
-protocol::Claims MemoryRedis::lease(Keys keys, std::string_view lease, Millis window) {
+protocol::Claims MemoryRedis::lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) {
   protocol::Claims claims{.stamp = {read_watermark(), clock}};
   for (const std::string_view key : keys) {
     const std::string guard = guard_key(key);
-    if (peek(key).state == protocol::Seen::State::empty) items[guard] = {std::string(lease), clock + window};
-    claims.keys.push_back(!get(key) && get(guard) == lease ? protocol::Claim::taken : protocol::Claim::busy);
+    const protocol::Seen seen = peek(key);
+    const bool replaces = outdated && seen.lease.empty() && seen.origin.time <= *outdated;
+    if (seen.state == protocol::Seen::State::empty || replaces) items[guard] = {std::string(lease), clock + window};
+    claims.keys.push_back(get(guard) == lease ? protocol::Claim::taken : protocol::Claim::busy);
   }
   return claims;
 }
 
 std::size_t MemoryRedis::fill(std::span<const protocol::Fill> fills, std::string_view lease) {
   std::size_t stored = 0;
-  for (const auto& [key, value, ttl] : fills) {
+  for (const auto& [key, value, ttl, origin, origin_ttl] : fills) {
     const std::string guard = guard_key(key);
     if (get(guard) != lease) continue;
     items.erase(guard);
+    items.erase(std::string(key));
     items[*value ? std::string(key) : guard] = {value->value_or(std::string(protocol::kNoRow)), clock + ttl};
+    if (origin.kind != protocol::Origin::Kind::unknown) items[guard] = {origin.guard(lease), clock + origin_ttl};
     ++stored;
   }
   return stored;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "protocol/fill_store.h"
+#include "protocol/recent_changes.h"
 #include "protocol/store.h"
 
 namespace freshet::fakes {
@@ -13,6 +14,7 @@ class MemoryRedis : public protocol::Store, public protocol::FillStore {
  public:
   static inline const std::string kWatermarkKey = "freshet:freshet:watermark";
   static inline const std::string kManifestKey = "freshet:freshet:rules";
+  static inline const std::string kChangesKey = "freshet:freshet:changes";
 
   struct Item {
     std::string bytes;
@@ -26,6 +28,8 @@ class MemoryRedis : public protocol::Store, public protocol::FillStore {
   protocol::Value get(std::string_view key) const;
   void set(std::string_view key, std::string_view bytes) { items[std::string(key)] = {std::string(bytes)}; }
   protocol::Seen peek(std::string_view key) const;
+  /// The list of recent changes, from which nothing ever ages out; nothing if there is none.
+  std::optional<std::vector<protocol::ChangeEntry>> changes() const;
   void raise_begun(const protocol::Position& begun);
 
   std::string read_watermark() override { return get(kWatermarkKey).value_or(""); }
@@ -34,11 +38,12 @@ class MemoryRedis : public protocol::Store, public protocol::FillStore {
   bool replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) override;
   void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
   protocol::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  void record_changes(std::string_view entry, Millis keep) override;
   Micros time() override { return clock; }
   std::string server() const override { return history; }
 
   protocol::Look look(Keys keys, bool stamped) override;
-  protocol::Claims lease(Keys keys, std::string_view lease, Millis window) override;
+  protocol::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
 };

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "protocol/guard.h"
 #include "support/site.h"
 
@@ -20,23 +22,41 @@ TEST(CacheAside, StoresOnlyAValueThatNoChangeHasOvertaken) {
   EXPECT_THAT(std::stoi(site.redis({"TTL", "item:1"})), testing::AllOf(testing::Gt(30), testing::Le(100)));
   EXPECT_GT(std::stoi(site.redis({"TTL", "item:2"})), 4000);
 
-  // With no miss open, a SET only invalidates.
-  EXPECT_EQ(a({"SET", "item:1", "written"}), "OK");
-  EXPECT_EQ(site.servers().keys(), Keys{"item:2"});
-
+  EXPECT_EQ(a({"DEL", "item:1"}), "1");
   EXPECT_EQ(a({"GET", "item:1"}), "nil");
   site.change("update item set name = 'new' where id = 1");
   EXPECT_EQ(b({"GET", "item:1"}), "nil");
   EXPECT_EQ(b({"SET", "item:1", "new"}), "OK");
   EXPECT_EQ(a({"SET", "item:1", "tea"}), "OK");
   EXPECT_EQ(site.servers().keys(), Keys{"item:2"});
-  EXPECT_THAT(a.pipeline({{"GET", "item:1"}, {"SET", "item:1", "new"}, {"GET", "item:1"}}),
+  EXPECT_THAT(b.pipeline({{"GET", "item:1"}, {"SET", "item:1", "new"}, {"GET", "item:1"}}),
               ElementsAre("nil", "OK", bulk("new")));
 
-  // The application's own delete is an invalidation too.
-  EXPECT_EQ(a({"DEL", "item:1", "item:3", "other"}), "1");
-  EXPECT_THAT(a.pipeline({{"GET", "item:1"}, {"UNLINK", "item:1"}, {"SET", "item:1", "late"}, {"EXISTS", "item:1"}}),
-              ElementsAre("nil", "0", "OK", "0"));
+  // So soon after the change, a write that answers no miss may be the old row, unless it is the same.
+  EXPECT_THAT(
+      a.pipeline({{"SET", "item:1", "new"}, {"EXISTS", "item:1"}, {"SET", "item:1", "tea"}, {"EXISTS", "item:1"}}),
+      ElementsAre("OK", "1", "OK", "0"));
+}
+
+TEST(CacheAside, AnApplicationsDeleteStopsAFillOnlyIfARowHasChanged) {
+  Site site;
+  const net::ReservedPort port;
+  site.serve(item_rule("item:{id}", "fill_window = '10m'"));
+  RawClient reader = site.client();
+  RawClient writer = site.client();
+  EXPECT_EQ(reader({"GET", "item:1"}), "nil");
+  EXPECT_EQ(writer({"DEL", "item:1"}), "0");
+  EXPECT_THAT(reader.pipeline({{"SET", "item:1", "tea"}, {"GET", "item:1"}}), ElementsAre("OK", bulk("tea")));
+
+  // The follower has yet to hear of this change.
+  const auto other = site.start_another(port);
+  RawClient slow(port.number());
+  EXPECT_EQ(slow({"GET", "item:2"}), "nil");
+  site.servers().follower().process().signal(SIGSTOP);
+  site.sql("update item set name = 'new' where id = 2");
+  EXPECT_EQ(RawClient(port.number())({"DEL", "item:2"}), "0");
+  EXPECT_THAT(slow.pipeline({{"SET", "item:2", "pot"}, {"EXISTS", "item:2"}}), ElementsAre("OK", "0"));
+  site.servers().follower().process().signal(SIGCONT);
 }
 
 TEST(CacheAside, AKeyWhoseMissesAlwaysOverlapDoesNotStarve) {
@@ -79,7 +99,7 @@ TEST(CacheAside, HasTheRepliesOfRedis) {
       {{"HGETALL", "item:2"}, R"(["f", "v"])"},
       {{"GET", "item:2"}, "-WRONGTYPE Operation against a key holding the wrong kind of value"},
       {{"MSET", "item:1:lock", "held", "item:3", "unasked"}, "OK"},
-      {{"MGET", "item:1:lock", "item:3"}, R"(["held", nil])"},
+      {{"MGET", "item:1:lock", "item:3"}, R"(["held", "unasked"])"},
       {{"SELECT", "1"}, "OK"},
       {{"SET", "item:4", "another database's"}, "OK"},
       {{"GET", "item:4"}, bulk("another database's")}};
@@ -134,10 +154,8 @@ TEST(GatewayTransaction, ServesRulesKeysJustAfterExecAndRefusesSqlWrites) {
   client({"GET", "own:4"});
   EXPECT_EQ(transaction({{"SET", "own:4", "a"}, {"EXPIRE", "own:4", "900"}}).back(), "[OK, 1]");
   for (const char* key : {"own:3", "own:4"}) EXPECT_GT(std::stoi(site.redis({"TTL", key})), 800);
-  EXPECT_THAT(transaction({{"GET", "own:4"}, {"APPEND", "own:4", "b"}}).back(), StartsWith("-EXECABORT"));
-  client({"GET", "own:5"});
-  EXPECT_EQ(transaction({{"DEL", "own:5", "other"}}).back(), "[0]");
-  EXPECT_THAT(client.pipeline({{"SET", "own:5", "late"}, {"EXISTS", "own:5"}}), ElementsAre("OK", "0"));
+  EXPECT_EQ(transaction({{"GET", "own:4"}, {"APPEND", "own:4", "b"}}).back(), R"(["a", 2])");
+  EXPECT_EQ(transaction({{"MGET", "item:1", "own:4", "n"}, {"DEL", "own:004"}}).back(), R"([["tea", "ab", "2"], 1])");
 
   for (const Keys& write : std::vector<Keys>{
            {"SET", "item:1", "x"}, {"DEL", "item:1"}, {"APPEND", "item:1", "x"}, {"EVAL", "return 1", "1", "item:1"}}) {

@@ -10,6 +10,7 @@ class RealClient : public testing::Test {
  protected:
   RealClient() {
     site.serve(item_rule("item:{id}", kLoadName + kUpdateName) + item_rule(":1:item:{id}") +
+               item_rule(":1:views.decorators.cache.{*}") +
                item_rule("hash:{id}", "format = 'hash'\nload = 'select * from item where id = :id'"));
   }
 
@@ -50,6 +51,17 @@ TEST_F(RealClient, RedisPy) {
 
 TEST_F(RealClient, DjangoDropsASlowFill) {
   run({"/usr/bin/python3", kClientScripts + "django_cache.py"});
+}
+
+TEST_F(RealClient, Django5) {
+  const char* python = std::getenv("FRESHET_DJANGO_PYTHON");
+  if (python == nullptr) GTEST_SKIP() << "Set FRESHET_DJANGO_PYTHON to a Python with Django 5 and redis-py.";
+  run({python, kClientScripts + "django5_cache.py"});
+}
+
+TEST_F(RealClient, CacheManagerRefreshesAhead) {
+  if (!std::filesystem::exists(kClientScripts + "node_modules")) GTEST_SKIP() << "Run `npm ci` in " << kClientScripts;
+  run({"node", kClientScripts + "cache_manager.mjs"});
 }
 
 TEST_F(RealClient, NodeRedisAndIoredis) {

@@ -37,21 +37,34 @@ TEST_F(GatewayScripts, CountMissesAsTheFakeDoes) {
     const std::string lease = "lease " + std::to_string(step);
     redis::Pipeline pipeline;
     if (const auto choice = random() % 12; choice < 5) {
-      redis::add_miss(pipeline, key, kWindow);
-      fakes::open_miss(fake, key, "miss-" + std::to_string(step));
+      redis::add_miss(pipeline, key, kWindow, true);
+      fakes::open_miss(fake, key, std::to_string(step));
     } else if (choice < 10) {
-      redis::add_offer(pipeline, key, *value, {"EX", "3600"}, true);
-      stored += fakes::offer(fake, key, *value) ? 1 : 0;
+      redis::add_write_begin(pipeline, key, {.window = kWindow, .digest = *value});
+      const protocol::WriteClaim claim = redis::write_claim_in(connection.run(std::exchange(pipeline, {})).front());
+      const protocol::WriteClaim faked = fakes::begin_set(fake, key, *value, std::to_string(step));
+      ASSERT_EQ(faked.standing, claim.standing) << "step " << step;
+      const protocol::WriteSource source = judge_write(claim, {.changed = random() % 2 == 0});
+      if (random() % 8 == 0) {
+        real.invalidate({&key, 1}, {});
+        fake.invalidate({&key, 1}, {});
+      }
+      pipeline.add({"SET", key, *value})
+          .add_all(redis::write_end_command(
+              key, {redis::WriteEnd::Effect::replace, source, claim, "basis", kWindow, kWindow}));
+      stored += fakes::end_set(fake, key, *value, faked, source) ? 1 : 0;
     } else {
       const bool fills = random() % 2 == 0;
       for (protocol::FillStore* store : std::array<protocol::FillStore*, 2>{&real, &fake}) {
-        choice == 10 ? store->invalidate({&key, 1}, {}) : void(store->lease({&view, 1}, lease, kWindow));
+        choice == 10 ? store->invalidate({&key, 1}, {}) : void(store->lease({&view, 1}, lease, kWindow, {}));
         if (fills) store->fill({{{key, &none, kWindow}}}, lease);
       }
     }
     if (pipeline.commands() > 0) connection.run(pipeline);
     const protocol::Seen seen = real.look({&view, 1}, false).keys.at(0);
-    ASSERT_THAT(fake.peek(key), testing::FieldsAre(seen.state, seen.value, seen.lease)) << "step " << step;
+    ASSERT_THAT(fake.peek(key), testing::FieldsAre(seen.state, seen.value, seen.lease,
+                                                   testing::Field(&protocol::Origin::kind, seen.origin.kind)))
+        << "step " << step;
   }
   EXPECT_GT(stored, 400);
 }

@@ -54,7 +54,7 @@ TEST_P(WriteThrough, CommitsInvalidatesAndThenReplies) {
   EXPECT_EQ(client({"GET", "item:2"}), "nil");
   EXPECT_EQ(names(), "c");
 
-  EXPECT_EQ(client({"SET", "json:1", R"({"id": 7, "price": 1234567890123456789012.25, "sold": true, "note": null})"}),
+  EXPECT_EQ(client({"SET", "json:1", R"({"id": 1, "price": 1234567890123456789012.25, "sold": true, "note": null})"}),
             "OK");
   EXPECT_EQ(client({"GET", "json:1"}), bulk(R"({"price":1234567890123456789012.25,"note":null})"));
   EXPECT_THAT(client({"SET", "json:2", R"({"price": 1})"}), HasSubstr(R"(no field "sold")"));

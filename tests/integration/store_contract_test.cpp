@@ -37,7 +37,7 @@ class StoreContract : public testing::TestWithParam<bool> {
   }
 
   Claim lease(std::string_view key, std::string_view token, Millis window = 1h) {
-    return fills->lease({&key, 1}, token, window).keys.at(0);
+    return fills->lease({&key, 1}, token, window, {}).keys.at(0);
   }
   bool fill(std::string_view key, const Value& value, std::string_view token, Millis ttl = 1h) {
     return fills->fill({{{key, &value, ttl}}}, token) == 1;
@@ -85,21 +85,41 @@ TEST_P(StoreContract, GivesOneLeaseAtATimeAndTakesOnlyItsFill) {
   EXPECT_EQ(lease("k", "first"), Claim::taken);
   EXPECT_EQ(lease("k", "first"), Claim::taken);
   EXPECT_EQ(lease("k", "second"), Claim::busy);
-  EXPECT_THAT(look("k"), FieldsAre(Seen::State::leased, std::nullopt, testing::Not("")));
+  EXPECT_THAT(look("k"), FieldsAre(Seen::State::leased, std::nullopt, testing::Not(""), Origin()));
   EXPECT_FALSE(fill("k", "theirs", "second"));
   EXPECT_TRUE(fill("k", "ours", "first"));
   EXPECT_FALSE(fill("k", "again", "first"));
   EXPECT_EQ(lease("k", "third"), Claim::busy);
-  EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, "ours", ""));
+  EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, "ours", "", Origin()));
 }
 
 TEST_P(StoreContract, TellsAbsenceFromEveryValue) {
   for (const Value& value : {Value(), Value(""), Value(kNoRow), Value("\0\xff\r\n"s)}) {
     put("k", value);
-    EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, value, ""));
+    EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, value, "", Origin()));
     EXPECT_EQ(lease("k", "next"), Claim::busy);
     store->invalidate({{"k"s}}, std::nullopt);
     EXPECT_TRUE(is_empty("k"));
+  }
+}
+
+TEST_P(StoreContract, LeasesAnOutdatedValueWhichStaysUntilItsFill) {
+  const std::array<std::string_view, 1> keys{"k"};
+  const auto renew = [&](std::string_view token, Micros outdated) {
+    return fills->lease(keys, token, 1h, outdated).keys.at(0);
+  };
+  for (const Value& value : {Value("new"), Value()}) {
+    store->invalidate({{"k"s}}, std::nullopt);
+    put("k", "old");
+    EXPECT_EQ(renew("first", 0us), Claim::taken);
+    EXPECT_EQ(renew("second", 0us), Claim::busy);
+    EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, "old", "first", Origin()));
+    const Origin origin{value ? Origin::Kind::loaded : Origin::Kind::absent, 1'800'000'000'000'007us, "basis"};
+    EXPECT_EQ(fills->fill({{{"k", &value, 1h, origin, 1h}}}, "first"), 1U);
+    EXPECT_THAT(look("k"), FieldsAre(Seen::State::cached, value, "", origin));
+    EXPECT_EQ(lease("k", "third"), Claim::busy);
+    EXPECT_EQ(renew("third", origin.time - 1us), Claim::busy);
+    EXPECT_EQ(renew("third", origin.time), Claim::taken);
   }
 }
 
@@ -149,7 +169,7 @@ TEST_P(StoreContract, StampsReadsAndLeasesWithTheWatermarkAndItsOwnTime) {
   ASSERT_TRUE(store->replace_checkpoint("", {stored_watermark(1, 1), "rules"}));
   const std::array<std::string_view, 1> keys{"k"};
   const Micros before = store->time();
-  for (const Stamp& stamp : {fills->look(keys, true).stamp, fills->lease(keys, "token", 1h).stamp}) {
+  for (const Stamp& stamp : {fills->look(keys, true).stamp, fills->lease(keys, "token", 1h, {}).stamp}) {
     EXPECT_EQ(stamp.watermark, stored_watermark(1, 1));
     EXPECT_TRUE(before <= stamp.time && stamp.time <= store->time());
   }

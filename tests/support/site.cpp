@@ -19,7 +19,8 @@ std::string spell_rows(const std::vector<protocol::Values>& rows) {
 }
 
 std::unique_ptr<BaseDeployment> deploy(Brand brand, const SiteOptions& options) {
-  if (brand == Brand::postgres) return std::make_unique<Deployment>(DeploymentOptions{.redis = options.redis});
+  if (brand == Brand::postgres)
+    return std::make_unique<Deployment>(DeploymentOptions{.redis = options.redis, .superuser = options.superuser});
   // A crash must not lose what has been committed.
   const Keys durable{"--innodb-flush-log-at-trx-commit=1", "--sync-binlog=1"};
   return std::make_unique<MysqlDeployment>(

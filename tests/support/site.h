@@ -32,6 +32,7 @@ std::string item_rule(const std::string& key, const std::string& settings = {});
 struct SiteOptions {
   sandbox::RedisOptions redis;  ///< Only on PostgreSQL.
   bool own_server = false;      ///< For a test that stops the database.
+  bool superuser = true;        ///< See DeploymentOptions.
 };
 
 /// A deployment on any database, with a gateway. It has item (id, name), with the rows (1, tea) and (2, pot).

@@ -1,10 +1,10 @@
 #!lua
 -- KEYS: each key and its guard. ARGV: the lease, then for each key what to write (string, hash or guard), the bytes,
--- and the TTL in milliseconds. Returns how many it stored.
+-- the TTL in milliseconds, and '' or the guard that gives its origin, with a TTL. Returns how many it stored.
 local stored = 0
 for index = 0, #KEYS / 2 - 1 do
   local key, guard = KEYS[2 * index + 1], KEYS[2 * index + 2]
-  local kind, bytes, ttl = unpack(ARGV, 3 * index + 2, 3 * index + 4)
+  local kind, bytes, ttl, origin, origin_ttl = unpack(ARGV, 5 * index + 2, 5 * index + 6)
   if redis.call('GET', guard) == ARGV[1] then
     redis.call('UNLINK', guard, key)
     if kind == 'hash' then
@@ -17,6 +17,9 @@ for index = 0, #KEYS / 2 - 1 do
       redis.call('PEXPIRE', key, ttl)
     else
       redis.call('SET', kind == 'guard' and guard or key, bytes, 'PX', ttl)
+    end
+    if origin ~= '' then
+      redis.call('SET', guard, origin, 'PX', origin_ttl)
     end
     stored = stored + 1
   end

@@ -1,24 +1,38 @@
 #!lua flags=allow-oom
--- KEYS: a key, its guard and its misses. ARGV: a new witness, and the fill window in milliseconds.
--- Returns 0, and counts nothing, if the key holds something that is not a string.
+-- KEYS: a key, its guard and its misses. ARGV: a new token; the fill window, and how long a miss is remembered, in
+-- milliseconds; 1 if the key must be a string. Returns the witness's token, or 0, counting nothing, if the key is not.
 local key, guard, misses = unpack(KEYS)
+local token, window, memory, must_be_string = unpack(ARGV)
 local kind = redis.call('TYPE', key).ok
-if kind ~= 'none' and kind ~= 'string' then
+if must_be_string == '1' and kind ~= 'none' and kind ~= 'string' then
   return 0
 end
--- Someone's lease serves as well: it is unique, and an invalidation removes it.
-local witness = redis.call('GET', guard)
-if not witness or witness == 'no-row' then
-  witness = ARGV[1]
-  redis.call('SET', guard, witness, 'PX', ARGV[2])
-elseif witness:sub(1, 5) == 'miss-' then
-  redis.call('PEXPIRE', guard, ARGV[2])
+
+-- Someone's lease serves as a witness too: it is unique, and an invalidation removes it.
+local held = redis.call('GET', guard)
+if not held or held == 'no-row' then
+  redis.call('SET', guard, 'miss-' .. token, 'PX', memory)
+else
+  token = held:match('^miss%-([^|]*)') or held
+  if token ~= held and kind == 'none' then
+    redis.call('SET', guard, 'miss-' .. token, 'PX', memory)
+  elseif token ~= held then
+    redis.call('PEXPIRE', guard, memory, 'GT')
+  end
 end
-local known, open = unpack(redis.call('HMGET', misses, 'witness', 'open'))
-if known ~= witness then
-  redis.call('HSET', misses, 'format', 1, 'witness', witness, 'suspects', open or 0, 'alike', 0,
-             'until', redis.call('PEXPIRETIME', misses))
+
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local witness, open, ends, born = unpack(redis.call('HMGET', misses, 'witness', 'open', 'ends', 'born'))
+-- Format 1 has no `ends`, and expires then.
+open, ends = tonumber(open or 0), tonumber(ends or redis.call('PEXPIRETIME', misses))
+if open == 0 or now > ends then
+  open = 0
+  redis.call('HSET', misses, 'suspects', 0, 'since', now, 'deletes', 0)
+elseif witness ~= token and witness ~= 'miss-' .. token then
+  redis.call('HSET', misses, 'suspects', open, 'until', ends, 'alike', 0, 'since', now, 'deletes', 0)
 end
-redis.call('HINCRBY', misses, 'open', 1)
-redis.call('PEXPIRE', misses, ARGV[2])
-return 1
+redis.call('HSET', misses, 'format', 2, 'witness', 'miss-' .. token, 'open', open + 1, 'ends', now + window,
+           'born', born or now, 'outdated', kind == 'none' and 0 or 1)
+redis.call('PEXPIRE', misses, memory)
+return token

@@ -1,0 +1,32 @@
+#include "protocol/write_claim.h"
+
+namespace freshet::protocol {
+namespace {
+
+/// Whether the count can be believed, which says that no earlier miss is left for this write to answer.
+bool answers_later_miss(const WriteClaim& claim, const WriteCircumstances& circumstances) {
+  if (circumstances.last_read == LastRead::earlier) return false;
+  if (circumstances.loss == Loss::none || claim.counted_since <= circumstances.window_start) return true;
+  return circumstances.loss == Loss::reset && circumstances.last_read == LastRead::later_miss;
+}
+
+}  // namespace
+
+WriteSource judge_write(const WriteClaim& claim, const WriteCircumstances& circumstances) {
+  switch (claim.standing) {
+    case Standing::unasked:
+      return circumstances.changed ? WriteSource::refused : WriteSource::own;
+    case Standing::unchanged:
+      return circumstances.changed ? WriteSource::loaded : WriteSource::own;
+    case Standing::answer:
+    case Standing::repeated:
+      return !circumstances.changed || answers_later_miss(claim, circumstances) ? WriteSource::loaded
+                                                                                : WriteSource::refused;
+    case Standing::continued:
+      return WriteSource::loaded;
+    default:
+      return WriteSource::refused;
+  }
+}
+
+}  // namespace freshet::protocol
