@@ -123,6 +123,7 @@ TEST(RollingDeploy, AProcessStoresAndVouchesOnlyForRulesThatTheLeaderHas) {
                  rule("row:{id}", "'item', 'price'",
                       "load = 'select name || amount from item join price using (id) where id = :id'"));
   site.servers().succeed({"setup"});
+  EXPECT_THAT(site.servers().freshet({"warm", "extra:{id}"}).err, testing::HasSubstr("the leader lacks the rule"));
   const auto next = site.start_another(port);
   RawClient client(port.number());
   const std::vector<Keys> reads{

@@ -2,14 +2,17 @@
 #include <fstream>
 #include <thread>
 
+#include "app/catch_up.h"
 #include "app/commands.h"
 #include "app/one_rule.h"
 #include "app/output.h"
 #include "app/progress_bar.h"
 #include "app/serving.h"
 #include "app/source.h"
+#include "follower/rule_drift.h"
 #include "postgres/row_security.h"
 #include "protocol/record.h"
+#include "redis/store.h"
 #include "sandbox/temp_directory.h"
 
 namespace freshet::app {
@@ -102,6 +105,17 @@ void load_keys(gateway::Caches& caches, const rules::Route& route, std::istream&
   }
 }
 
+/// Otherwise nothing would be stored.
+void require_followed(const Config& chosen) {
+  const std::unique_ptr<protocol::Store> store = redis::open_store(chosen.redis, chosen.name);
+  const std::optional<protocol::Watermark> mark = read_watermark(*store);
+  const auto drift = mark ? follower::DriftProbe(chosen.rules).read(*store, *mark) : std::nullopt;
+  if (!drift)
+    throw Error(
+        "no follower has written to this Redis, so nothing would keep the keys fresh. Start `freshet run` first.");
+  if (!drift->unfollowed.empty()) throw Error(drift->unfollowed.front());
+}
+
 }  // namespace
 
 Outcome warm_command(const Config& config, const std::string& name, std::uint32_t rate) {
@@ -120,6 +134,7 @@ Outcome warm_command(const Config& config, const std::string& name, std::uint32_
   const std::shared_ptr<const protocol::Schema> schema = source->fitting_schema();
   const rules::Route route(chosen.rules, 0, *schema, dialect);
   const rules::Router router(config.rules, *open_source(config)->schema(), dialect);
+  require_followed(chosen);
 
   const sandbox::TempDirectory directory;
   std::fstream file(directory.path() / "keys", std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
