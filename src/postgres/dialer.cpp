@@ -75,7 +75,9 @@ Dialer::Dialer(const std::string& url, bool replication, bool standby)
                     {"keepalives_interval", "5"},
                     {"keepalives_count", "4"},
                     {"target_session_attrs", "any"}});
-  settings_["replication"] = replication ? "database" : "false";
+  // Even as "false", a pooler may refuse the setting, which would hide that it is one.
+  settings_.erase("replication");
+  if (replication) settings_["replication"] = "database";
   if (!standby && settings_["target_session_attrs"] != "read-write") settings_["target_session_attrs"] = "primary";
 }
 

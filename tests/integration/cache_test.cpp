@@ -220,15 +220,17 @@ TEST_F(Caching, CapsTheLoadsThatRunAtOnce) {
   second.finish();
 }
 
-TEST_F(Caching, WithNoWatermarkOnlyEventualHits) {
+TEST_F(Caching, WithNoWatermarkOnlyEventualAndAValuesOwnAgeGiveHits) {
   const Position token = Position::parse("v1-0123456789abcdef-0000000000000001");
   options.position = [&] { return Position(token); };
   const Cache positioned(options);
   positioned.get("item:1", returning("cached"));
-  for (const Freshness& freshness : {Freshness::within(1h), Freshness::after(token), Freshness::latest()}) {
+  for (const Freshness& freshness : {Freshness::within(900ms), Freshness::after(token), Freshness::latest()}) {
     EXPECT_EQ(positioned.get("item:1", returning("loaded"), {.freshness = freshness}), "loaded");
   }
   EXPECT_EQ(positioned.get("item:1", must_not_load), "cached");
+  EXPECT_EQ(positioned.get("item:1", returning("renewed"), {.freshness = Freshness::within(1h)}), "renewed");
+  EXPECT_EQ(positioned.get("item:1", must_not_load, {.freshness = Freshness::within(1h)}), "renewed");
 }
 
 TEST_F(Caching, RefusesBadArgumentsByName) {

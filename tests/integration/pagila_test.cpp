@@ -81,7 +81,7 @@ class Pagila : public testing::Test {
 
 TEST_F(Pagila, RandomTransactionsDropEveryChangedKeyAndKeepThoseOfUntouchedRows) {
   shop.follow(sample_rules());
-  EXPECT_THAT(shop.succeed({"check"}), HasSubstr("0 problems, 1 warning."));
+  EXPECT_THAT(shop.succeed({"check"}), HasSubstr("0 problems, 0 warnings."));
   std::minstd_rand random(2024);
   Truths before = read_truths();
   Keys uncached;
