@@ -33,8 +33,8 @@ class Target {
 
   bool is_met_by(const protocol::Watermark& mark) const {
     // With no mark in the log, `swept` can be at its end from before, so only a later sample shows a live follower.
-    return covers(mark.swept_position(), position_) && speaks_for_every_slot(mark) &&
-           (!time_ || (mark.as_of >= *time_ && mark.purging.empty()));
+    return covers(mark.swept_position(), position_) && speaks_for_every_slot(mark) && mark.purging.empty() &&
+           (!time_ || mark.as_of >= *time_);
   }
 
  private:

@@ -34,6 +34,8 @@ void watch_retention(const Config& config, const std::stop_token& stop) {
 /// An ACL may have been narrowed along with the rules, and a purge that Redis refuses would stop the follower for good.
 bool may_delete_keys(const Config& config, const protocol::KeyPattern& pattern) {
   redis::Connection connection(config.redis);
+  const std::vector<std::string> others = find_obstacles(connection, config.redis.is_cluster(), config.name, {});
+  if (!others.empty()) throw ConnectionError(others.front());
   const std::string example = pattern.prefix + (pattern.rest.empty() ? "" : "1");
   return find_obstacles(connection, config.redis.is_cluster(), config.name, {example}).empty();
 }

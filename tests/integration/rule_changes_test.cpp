@@ -49,7 +49,8 @@ TEST(EditedRules, AreNamedUntilALeaderHasThemAndSyncWaitsForThat) {
 
   Background waiting({"sync", "--timeout", "60s"}, shop.directory());
   ASSERT_TRUE(waiting.logs("waiting for a leader that has this config's rules"));
-  shop.put({"new:1"});
+  // So many that the purge outlasts a look at the watermark.
+  shop.cache().call({"EVAL", "for id = 1, 100000 do redis.call('SET', 'new:' .. id, 'old') end", "0"});
   shop.stop();
   shop.start();
   EXPECT_EQ(waiting.process().wait(kPatience), 0);
