@@ -13,11 +13,12 @@
 #include "gateway/event_loop.h"
 #include "gateway/obstacles.h"
 #include "gateway/wary_servers.h"
+#include "postgres/row_security.h"
 
 namespace freshet::app {
 namespace {
 
-void check_statements(const Config& config, std::vector<std::string>& problems) {
+void check_statements(const Config& config, ServingDiagnosis& diagnosis) {
   std::unique_ptr<rules::WriteSession> session;
   for (const rules::Rule& rule : config.rules) {
     const bool loads = config.gateway || rule.refresh;
@@ -31,25 +32,27 @@ void check_statements(const Config& config, std::vector<std::string>& problems) 
       } catch (const ConnectionError&) {
         throw;
       } catch (const Error& error) {
-        problems.push_back(fmt::format("{}: `{}` of the rule {} does not run: {}. Correct it.", rule.where, name,
-                                       quoted(rule.name), error.what()));
+        const auto* const refusal = dynamic_cast<const postgres::SqlError*>(&error);
+        (refusal != nullptr && postgres::is_row_security(*refusal) ? diagnosis.refusals : diagnosis.problems)
+            .push_back(fmt::format("{}: `{}` of the rule {} does not run: {}. Correct it.", rule.where, name,
+                                   quoted(rule.name), error.what()));
       }
     }
   }
 }
 
-void check_durability(const Config& config, protocol::Diagnosis& diagnosis) {
+void check_durability(const Config& config, ServingDiagnosis& diagnosis) {
   redis::Backlog backlog(config.redis, config.name);
   const redis::Durability durability = backlog.durability();
   if (const std::string problem = gateway::durability_problem(*config.gateway, durability); !problem.empty()) {
     // A replica that is away, as after a failover, must not keep the follower and the reads from starting.
-    (durability.had_replica ? diagnosis.warnings : diagnosis.problems).push_back(problem);
+    (durability.had_replica ? diagnosis.warnings : diagnosis.refusals).push_back(problem);
   }
   if (gateway::replicas_to_await(*config.gateway, durability) == 0) return;
   try {
     backlog.try_wait();
   } catch (const redis::CommandError& error) {
-    diagnosis.problems.push_back(fmt::format(
+    diagnosis.refusals.push_back(fmt::format(
         "write-behind waits for a replica with WAIT: {}. Allow that command, or set wait_replicas = 0 under [gateway].",
         error.what()));
   }
@@ -114,8 +117,8 @@ std::unique_ptr<gateway::Caches> open_caches(const Config& config) {
       gateway::CachesOptions{config.redis, config.name, options.sql_connections, options.timeout}, std::move(servers));
 }
 
-protocol::Diagnosis diagnose_serving(const Config& config, protocol::Source& source, redis::Connection& cache) {
-  protocol::Diagnosis diagnosis;
+ServingDiagnosis diagnose_serving(const Config& config, protocol::Source& source, redis::Connection& cache) {
+  ServingDiagnosis diagnosis;
   std::vector<std::string>& problems = diagnosis.problems;
   if (config.gateway) problems = gateway::find_obstacles(*config.gateway, cache, example_keys(config.rules));
   if (problems.empty() && writes_behind(config)) {
@@ -124,7 +127,7 @@ protocol::Diagnosis diagnose_serving(const Config& config, protocol::Source& sou
     std::erase(problems, "");
     check_durability(config, diagnosis);
   }
-  check_statements(config, problems);
+  check_statements(config, diagnosis);
   check_rules(config, *source.schema(), diagnosis.warnings);
   if (config.http && !gateway::is_loopback(config.http->host)) {
     diagnosis.warnings.push_back(

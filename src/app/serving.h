@@ -37,7 +37,14 @@ class Serving {
 
 std::unique_ptr<gateway::Caches> open_caches(const Config& config);
 
-/// What keeps Serving from working as the config says, each with its fix. Changes nothing.
-protocol::Diagnosis diagnose_serving(const Config& config, protocol::Source& source, redis::Connection& cache);
+/// Each message has its fix.
+struct ServingDiagnosis {
+  std::vector<std::string> problems;  ///< It must not start.
+  std::vector<std::string> refusals;  ///< Some requests will get an error, and no harm is done.
+  std::vector<std::string> warnings;
+};
+
+/// What keeps Serving from working as the config says. Changes nothing.
+ServingDiagnosis diagnose_serving(const Config& config, protocol::Source& source, redis::Connection& cache);
 
 }  // namespace freshet::app

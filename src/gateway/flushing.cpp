@@ -45,7 +45,7 @@ void Flushing::commit(const protocol::FlushMark& from, const protocol::FlushMark
   for (const protocol::KeyWrite* write : writes) {
     const rules::Match match = router->find(write->key);
     if (!match || match.key != write->key) throw protocol::Refused("no rule matches its key");
-    statements.push_back(statement_for(*match.route, *write));
+    statements.push_back(statement_for(*match.route, *write, rules::WriteStage::acknowledged));
   }
   const Instant deadline = now() + kBatchTimeout;
   // If the pool tries again after a commit that went through, the mark has moved.

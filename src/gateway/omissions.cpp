@@ -46,12 +46,14 @@ void Omissions::require_null(const RoutedWrite& each, const std::vector<std::str
   const rules::Loaded loaded = caches_.load_rows(*each.route, each.write.key, deadline);
   const protocol::Value hash = pending ? *pending : value_of_rows(rule, loaded.columns, loaded.runs.front());
   const std::vector<std::string_view> present = field_names(hash);
+  // `write` may match a row that `load` leaves out, and whose columns are unknown.
+  const bool is_known = pending || !loaded.runs.front().empty();
   for (const std::string& name : omitted) {
     const bool is_loaded = std::ranges::find(loaded.columns, name, &rules::LoadedColumn::name) != loaded.columns.end();
-    if (is_loaded && std::ranges::find(present, name) == present.end()) continue;
+    if (is_known && is_loaded && std::ranges::find(present, name) == present.end()) continue;
     throw protocol::Refused(
         fmt::format("the value has no field {}, which `write` uses. HSET writes the whole row, so give every field "
-                    "that is not NULL.",
+                    "that is not NULL, or all of them if `load` finds no row.",
                     quoted(name)));
   }
 }

@@ -128,7 +128,7 @@ protocol::Value value_of_rows(const Rule& rule, const std::vector<LoadedColumn>&
   return value.empty() ? std::nullopt : protocol::Value(std::move(value));
 }
 
-Write statement_for(const Route& route, const protocol::KeyWrite& write) {
+Write statement_for(const Route& route, const protocol::KeyWrite& write, WriteStage stage) {
   const Rule& rule = route.rule();
   const std::optional<SqlTemplate>& sql = write.value ? rule.write : rule.erase;
   if (!sql)
@@ -137,7 +137,7 @@ Write statement_for(const Route& route, const protocol::KeyWrite& write) {
   const KeyValues values = route.values(write.key);
   const std::vector<std::string>& placeholders = rule.key.placeholders();
   const auto fields = write.value ? fields_in(rule.format, *write.value) : std::map<std::string, Argument>();
-  if (write.value) require_used(route, values, fields);
+  if (write.value && stage == WriteStage::offered) require_used(route, values, fields);
   Write statement{&*sql};
   for (const std::string& name : sql->parameters()) {
     if (is_among(placeholders, name)) {

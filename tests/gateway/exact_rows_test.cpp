@@ -62,8 +62,9 @@ TEST_P(ExactRows, HsetLosesNoFieldAndTakesBackAHashWithANull) {
   Site site(GetParam());
   site.sql(
       "create table stock (id int primary key, qty int, note text, pin text);"
-      "insert into stock values (1, 1, null, 'p'), (2, 1, null, 'p'), (3, 1, 'keep', 'p'), (4, 1, null, 'p')");
-  const std::string load = "format = 'hash'\nload = 'select id, qty, note from stock where id = :id'\n";
+      "insert into stock values (1, 1, null, 'p'), (2, 1, null, 'p'), (3, 1, 'keep', 'p'), (4, 1, null, 'p'), (5, 0, "
+      "'keep', 'p')");
+  const std::string load = "format = 'hash'\nload = 'select id, qty, note from stock where id = :id and qty > 0'\n";
   const std::string write = "write = 'update stock set qty = :qty, note = :note where id = :id'\n";
   site.serve(rule("now:{id}", "'stock'", load + write) + rule("late:{id}", "'stock'", load + write + kBehind) +
              rule("pin:{id}", "'stock'", load + "write = 'update stock set qty = :qty, pin = :pin where id = :id'"));
@@ -81,6 +82,7 @@ TEST_P(ExactRows, HsetLosesNoFieldAndTakesBackAHashWithANull) {
                             HasSubstr(R"(no field "note")"), fmt::format(R"(["id", "{}", "qty", "5"])", id)));
   }
   EXPECT_THAT(client({"HSET", "pin:1", "qty", "6"}), HasSubstr(R"(no field "pin")"));
+  EXPECT_THAT(client({"HSET", "now:5", "qty", "6"}), HasSubstr(R"(no field "note")"));
 
   // While SQL still has a NULL, the write that is waiting counts.
   EXPECT_EQ(client({"FRESHET.FLUSH"}), "OK");
@@ -90,14 +92,14 @@ TEST_P(ExactRows, HsetLosesNoFieldAndTakesBackAHashWithANull) {
               ElementsAre("2", HasSubstr(R"(no field "note")")));
   locker("commit");
   EXPECT_EQ(client({"FRESHET.FLUSH"}), "OK");
-  EXPECT_EQ(site.sql("select * from stock order by id"), "1|5|NULL|p\n2|5|NULL|p\n3|1|keep|p\n4|7|new|p");
+  EXPECT_EQ(site.sql("select * from stock order by id"), "1|5|NULL|p\n2|5|NULL|p\n3|1|keep|p\n4|7|new|p\n5|0|keep|p");
 }
 
 TEST(Warming, StoresNothingUnderAKeyThatAnEarlierRuleTakes) {
   Site site;
   site.sql("insert into item values (3, 'tea:upper')");
-  site.configure(item_rule("user:{name}:upper", "load = 'select upper(name) from item where name = :name'") +
-                 item_rule("user:{name}", "load = 'select id from item where name = :name'"));
+  site.serve(item_rule("user:{name}:upper", "load = 'select upper(name) from item where name = :name'") +
+             item_rule("user:{name}", "load = 'select id from item where name = :name'"));
   EXPECT_THAT(site.servers().freshet({"warm", "user:{name}"}).out, HasSubstr(R"("user:tea:upper" goes to the rule)"));
   EXPECT_THAT(site.servers().keys(), ElementsAre("user:pot", "user:tea"));
 }
@@ -105,10 +107,10 @@ TEST(Warming, StoresNothingUnderAKeyThatAnEarlierRuleTakes) {
 TEST(RowSecurity, FailsWhatWouldTakeAHiddenRowForNone) {
   Site site;
   const std::string rules = item_rule("item:{id}", kLoadName + kUpdateName + kDeleteItem);
-  site.serve(rules + item_rule("view:{id}", "load = 'select name from every_item where id = :id'"));
   Deployment& servers = site.postgres();
-  RawClient client = site.client();
   servers.admin("create view every_item as select * from item; grant select on every_item to app");
+  site.serve(rules + item_rule("view:{id}", "load = 'select name from every_item where id = :id'"));
+  RawClient client = site.client();
   EXPECT_THAT(client.pipeline({{"GET", "item:1"}, {"SET", "item:1", "mate"}}), ElementsAre(bulk("tea"), "OK"));
   servers.admin(
       "alter role app nosuperuser replication; create policy only_one on item using (id = 1);"
@@ -135,6 +137,13 @@ TEST(RowSecurity, FailsWhatWouldTakeAHiddenRowForNone) {
   EXPECT_THAT([&] { load_names(servers.source_url); }, testing::ThrowsMessage<Error>(gives_cause));
   const char* joint = servers.source_url.find('?') == std::string::npos ? "?" : "&";
   EXPECT_THAT(load_names(servers.source_url + joint + "options=-crow_security%3Don"), ElementsAre(ElementsAre("mate")));
+
+  // The follower is needed all the same.
+  servers.stop();
+  servers.start();
+  servers.sync();
+  client = site.client();
+  EXPECT_THAT(client({"DEL", "item:2"}), gives_cause);
 
   servers.admin("alter role app bypassrls");
   EXPECT_THAT(client.pipeline({{"SET", "item:2", "pan"}, {"GET", "item:2"}}), ElementsAre("OK", bulk("pan")));

@@ -24,7 +24,8 @@ class FirstRelease : public testing::Test {
         "insert into freshet_flushed values ('" +
         kFirstGeneration + "', '1700000000285-0', 'SQL refused it: `write` matched no row')");
     site.configure(item_rule("item:{id}", kLoadName + kUpdateName + kDeleteItem + kBehind) +
-                   item_rule("page:{id}", "fill_window = '10m'"));
+                       item_rule("page:{id}", "fill_window = '10m'"),
+                   "allow_volatile_backlog = false");
     servers.succeed({"setup"});
     store_watermark();
     store_misses();
@@ -133,6 +134,7 @@ TEST_F(FirstRelease, ItsBacklogIsFlushedAndItsDeadLettersOverwriteNothingUnasked
   ASSERT_TRUE(servers.follower().logs("the gateway listens"));
   RawClient client = site.client();
   EXPECT_EQ(client({"MGET", "item:4", "item:5"}), R"(["ewer", nil])");
+  EXPECT_THAT(client({"SET", "item:6", "cup"}), HasSubstr("no AOF"));
   holder = nullptr;
   const auto names_once_flushed = [&] {
     EXPECT_EQ(client({"FRESHET.FLUSH"}), "OK");

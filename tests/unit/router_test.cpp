@@ -112,14 +112,15 @@ TEST(JsonFields, KeepEveryDigitAndNestedValues) {
 }
 
 /// Why the write is refused, or else its arguments.
-std::string write_outcome(Format format, std::string_view sql, const std::string& key, const std::string& value) {
+std::string write_outcome(Format format, std::string_view sql, const std::string& key, const std::string& value,
+                          WriteStage stage = WriteStage::offered) {
   Rules rules{rule_with_key(R"(k:{name}:{Odd "tag})")};
   rules[0].format = format;
   rules[0].write = SqlTemplate(sql);
   try {
     std::string shown;
     const Route route(rules, 0, item_schema(), Dialect::postgres);
-    for (const Argument& argument : statement_for(route, {key, value}).arguments)
+    for (const Argument& argument : statement_for(route, {key, value}, stage).arguments)
       shown += argument.text.value_or("NULL") + ";";
     return shown;
   } catch (const protocol::Refused& refusal) {
@@ -132,6 +133,9 @@ TEST(Formats, AWriteMayLoseNoField) {
     return write_outcome(Format::json, sql, "k:t:tea", value);
   };
   EXPECT_THAT(json("call w(:price)", R"({"price": 1, "prices": 2})"), HasSubstr(R"(does not use the field "prices")"));
+  EXPECT_EQ(
+      write_outcome(Format::json, "call w(:price)", "k:t:tea", R"({"price": 1, "a": 2})", WriteStage::acknowledged),
+      "1;");
   EXPECT_EQ(json("call w(:value)", R"({"a":1})"), R"({"a":1};)");
   EXPECT_EQ(json("call w(:name, :a)", R"({"a": 1, "name": true, "Odd \"tag": "Tea"})"), "t;1;");
   EXPECT_THAT(json("call w(:name)", R"({"name": "u"})"), HasSubstr("differs from the key"));

@@ -65,8 +65,9 @@ Outcome check_command(const Config& config) {
   const std::vector<std::string> obstacles = redis_obstacles(config, cache);
   problems.insert(problems.end(), obstacles.begin(), obstacles.end());
   if (obstacles.empty()) {
-    const protocol::Diagnosis serving = diagnose_serving(config, *source, cache);
+    const ServingDiagnosis serving = diagnose_serving(config, *source, cache);
     problems.insert(problems.end(), serving.problems.begin(), serving.problems.end());
+    problems.insert(problems.end(), serving.refusals.begin(), serving.refusals.end());
     warnings.insert(warnings.end(), serving.warnings.begin(), serving.warnings.end());
     const std::unique_ptr<protocol::Store> store = redis::open_store(config.redis, config.name);
     print_matches(config, mapper, sample_keys(*store));

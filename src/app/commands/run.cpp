@@ -19,14 +19,17 @@ void require_ready(const Config& config, const RunOptions& options, const std::s
   if (!options.dry_run) cache.emplace(config.redis);
   source->require_ready(options.dry_run);
   if (!cache) return;
-  protocol::Diagnosis diagnosis{.problems = redis_obstacles(config, *cache)};
+  ServingDiagnosis diagnosis{.problems = redis_obstacles(config, *cache)};
   if (diagnosis.problems.empty()) diagnosis = diagnose_serving(config, *source, *cache);
   if (!diagnosis.problems.empty()) throw Error(join(diagnosis.problems, "\n"));
-  // A watermark shows an installation that has only lost its slot, as in a failover, and must keep running.
-  if (const std::string obstacle = source->first_start_obstacle();
-      !obstacle.empty() && !read_watermark(*redis::open_store(config.redis, config.name))) {
-    throw Error(obstacle);
-  }
+  std::vector<std::string> obstacles = diagnosis.refusals;
+  if (std::string obstacle = source->first_start_obstacle(); !obstacle.empty())
+    obstacles.push_back(std::move(obstacle));
+  // A watermark shows an installation whose keys need a follower, and whose backlog a flusher, as after an upgrade or a
+  // failover.
+  if (!obstacles.empty() && !read_watermark(*redis::open_store(config.redis, config.name)))
+    throw Error(join(obstacles, "\n"));
+  for (const std::string& refusal : diagnosis.refusals) log::error("{}", refusal);
   for (const std::string& warning : diagnosis.warnings) log::warning("{}", warning);
 }
 
