@@ -124,7 +124,7 @@ bool reads_value(const Request& request) {
 std::vector<Access> accesses_of(const Command& command, const Request& request, const Plan& plan,
                                 const std::optional<protocol::Level>& level) {
   const std::vector<std::size_t> written = command.keys_written(request);
-  const bool reads = (!command.writes && command.role != Role::script) || is_among(" GETEX HGETEX ", request[0]);
+  const bool reads = (written.empty() && command.role != Role::script) || is_among(" GETEX HGETEX ", request[0]);
   std::vector<Access> accesses;
   std::unordered_map<std::string_view, std::size_t> places;
   for (const auto& [place, match] : plan.keys) {

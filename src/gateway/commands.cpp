@@ -55,7 +55,8 @@ Command described_by(std::string_view name, const redis::Reply& entry) {
           .arity = static_cast<int>(redis::element(entry, 1).integer),
           .keys = key_specs_of(name, entry),
           .is_known = true,
-          .is_of_module = has_flag(entry, "module")};
+          .is_of_module = has_flag(entry, "module"),
+          .reaches_further = name == "SORT" || has_flag(entry, "module")};
 }
 
 }  // namespace

@@ -78,7 +78,8 @@ struct Command {
   std::vector<KeySpec> keys{KeySpec()};
   bool is_known = false;  ///< Redis has described it, or it is Freshet's.
   bool is_of_module = false;
-  bool is_container = false;  ///< It has subcommands, as XGROUP does.
+  bool reaches_further = false;  ///< It can touch keys that it does not name, and checks the right to them as it runs.
+  bool is_container = false;     ///< It has subcommands, as XGROUP does.
 
   bool takes(const Request& request) const;
 

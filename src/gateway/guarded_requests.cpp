@@ -9,10 +9,12 @@
 namespace freshet::gateway {
 namespace {
 
-/// Whether the gateway may run it on its own link, in one step with its scripts. A client's script would run there with
-/// the gateway's rights, and a stateful command in the wrong state.
+/// Whether the gateway may run it on its own link, in one step with its scripts. A client's script or SORT would run
+/// there with the gateway's rights, and a stateful command in the wrong state.
 bool can_run_for(const Caller& caller, const Command& command, const Upstreams& upstreams) {
-  if (command.role == Role::script) return caller.login.user == upstreams.own_login().user;
+  const bool is_own_user = caller.login.user == upstreams.own_login().user;
+  if (command.role == Role::script) return is_own_user;
+  if (command.reaches_further && !is_own_user) return false;
   return command.writes && (command.role != Role::stateful || command.is_of_module);
 }
 

@@ -104,9 +104,11 @@ void KeyGuard::take_claim(Key& key, const redis::Reply& reply, const ChangeLists
   const Standing standing = end.claim.standing;
   protocol::WriteCircumstances circumstances = shard.circumstances(access.key, end.window);
   if (access.may_answer && standing != Standing::continued && standing != Standing::torn)
-    circumstances.last_read = caller_->notes.answer(access.key, end.claim.witness);
+    circumstances.last_read = caller_->notes.answer(access.key, end.claim.witness, access.is_part);
   const bool followed = protocol::is_followed(access.rule().at({}), shard.evidence());
   end.source = followed ? protocol::judge_write(end.claim, circumstances) : WriteSource::refused;
+  key.changed = circumstances.changed;
+  key.was_forestalled = standing == Standing::unasked && circumstances.last_read == protocol::LastRead::later_miss;
   end.basis = shard.evidence().basis();
   end.lingers = circumstances.changed && circumstances.loss != protocol::Loss::none;
 }
@@ -129,27 +131,32 @@ void KeyGuard::check_with_database(Then then) {
   if (std::ranges::none_of(keys_, needs_database)) return decided({});
   const auto check = [this, needs_database](Instant deadline) {
     for (Key& key : keys_) {
-      if (needs_database(key) && !database_allows(key, deadline)) key.end.source = WriteSource::refused;
+      if (needs_database(key)) key.end.source = ask_database(key, deadline);
     }
   };
   context_.lookers.run(caller_.get(), check, decided);
 }
 
-bool KeyGuard::database_allows(const Key& key, Instant deadline) const {
+WriteSource KeyGuard::ask_database(const Key& key, Instant deadline) const {
   Caches& caches = context_.services.caches;
   const rules::Route& route = *key.access.route;
   const std::string_view name = key.access.key;
-  const bool loaded = key.end.source == WriteSource::loaded;
+  WriteSource source = key.end.source;
   try {
     // An application deletes a key when it has changed the row, or when it lets go of a lock. If it was the first,
-    // the follower now removes the witness.
-    if (loaded && key.end.claim.deletes > 0 && !caches.catch_up(name)) return false;
-    if (!route.folds()) return true;
-    if (loaded && !route.is_doubtful(name)) return caches.spelled_as_stored(route, {&name, 1}, deadline).front();
-    return !caches.spelled_otherwise(route, name, deadline);
+    // the follower now removes the witness. With no follower to ask, what could be a lock must still be had.
+    if (source == WriteSource::loaded && key.end.claim.deletes > 0 && !caches.catch_up(name)) {
+      if (key.changed || key.access.effect != Access::Effect::create) return WriteSource::refused;
+      source = WriteSource::doubtful;
+    }
+    if (!route.folds()) return source;
+    const bool is_row = source == WriteSource::loaded && !route.is_doubtful(name);
+    const bool spelled_well = is_row ? caches.spelled_as_stored(route, {&name, 1}, deadline).front()
+                                     : !caches.spelled_otherwise(route, name, deadline);
+    return spelled_well ? source : WriteSource::refused;
   } catch (const Error& error) {
     log::debug("storing nothing, since the database does not answer: {}", error.what());
-    return false;
+    return WriteSource::refused;
   }
 }
 
@@ -184,7 +191,8 @@ void KeyGuard::withhold() {
     // It would have lost in any case.
     key.counts = key.access.effect != Access::Effect::create || !key.end.claim.exists;
     // Otherwise a fill of several commands would lack this one.
-    const bool drops = key.lost && key.access.is_part && key.end.claim.standing != Standing::unasked;
+    const bool is_torn = key.access.is_part && key.end.claim.standing != Standing::unasked;
+    const bool drops = key.lost && (is_torn || key.was_forestalled);
     if (!drops) key.end = {.window = key.end.window, .tear = key.end.tear, .lingers = key.end.lingers};
   }
 }

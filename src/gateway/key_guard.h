@@ -65,6 +65,8 @@ class KeyGuard : public std::enable_shared_from_this<KeyGuard> {
     redis::WriteEnd end;
     bool hidden = false;
     bool moving = false;
+    bool changed = true;
+    bool was_forestalled = false;  ///< Another write, which may be old, has been taken for the answer to its miss.
     bool lost = false;
     bool counts = true;  ///< As a write that is not kept, if it is lost.
 
@@ -74,7 +76,7 @@ class KeyGuard : public std::enable_shared_from_this<KeyGuard> {
   void claim(Then then);
   void take_claim(Key& key, const redis::Reply& reply, const ChangeLists::Shard& shard);
   void check_with_database(Then then);
-  bool database_allows(const Key& key, Instant deadline) const;
+  protocol::WriteSource ask_database(const Key& key, Instant deadline) const;
   void finish(Key& key, bool kept);
   void run(const std::vector<Request>& commands, Link::OnReplies on_replies) const;
   void unlink(const std::vector<std::string>& keys, Then then) const;

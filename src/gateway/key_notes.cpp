@@ -60,12 +60,15 @@ bool KeyNotes::owes_answer(std::string_view key) const {
   return note != nullptr && note->misses > 0;
 }
 
-protocol::LastRead KeyNotes::answer(std::string_view key, std::string_view witness) {
+protocol::LastRead KeyNotes::answer(std::string_view key, std::string_view witness, bool is_part) {
   using protocol::LastRead;
   const std::uint64_t hash = note_hash(key);
   const bool had_hit = hit_place(hash) == hash;
   if (had_hit) hit_place(hash) = 0;
-  if (!owes_answer(key)) return had_hit ? LastRead::earlier : LastRead::none;
+  if (!owes_answer(key)) {
+    const std::string fill = is_part ? filling(key) : std::string();
+    return had_hit || (!fill.empty() && fill != witness) ? LastRead::earlier : LastRead::none;
+  }
   Note& note = notes_.at(hash);
   if (note.overtaken > 0 && now() <= note.overtaken_until) {
     --note.overtaken;

@@ -23,7 +23,7 @@ class KeyNotes {
   bool owes_answer(std::string_view key) const;
 
   /// For a write of `key` that has found `witness`. It counts as the answer to the connection's oldest miss.
-  protocol::LastRead answer(std::string_view key, std::string_view witness);
+  protocol::LastRead answer(std::string_view key, std::string_view witness, bool is_part);
 
   /// An answer has been kept, and its further parts may follow within `pause`.
   void filled(std::string_view key, std::string_view witness, Millis pause);

@@ -214,7 +214,9 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
       if (wanted_[index].value) continue;
       count_unanswered(wanted_[index]);
       if (wanted_[index].rule().write) continue;
-      redis::add_miss(pipeline, keys_[index], wanted_[index].rule().fill_window, !on_screened_);
+      const Wanted& key = wanted_[index];
+      redis::add_miss(pipeline, keys_[index], key.rule().fill_window, !on_screened_,
+                      key.cached ? std::optional(key.loaded) : std::nullopt);
       missed.push_back(index);
     }
     if (missed.empty()) return pass_others();

@@ -70,7 +70,9 @@ void ReplyQueue::answer_with(std::uint64_t number, std::vector<Element> elements
       reply_bytes_ += part.reply.size();
     }
   }
-  slots_.insert(slots_.begin() + 1, std::make_move_iterator(parts.begin()), std::make_move_iterator(parts.end()));
+  // Inserting nothing has libstdc++ 12 move elements onto themselves, which empties them.
+  if (!parts.empty())
+    slots_.insert(slots_.begin() + 1, std::make_move_iterator(parts.begin()), std::make_move_iterator(parts.end()));
   std::string header;
   redis::append_header(header, '*', elements.size());
   answer(number, header);

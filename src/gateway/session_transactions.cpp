@@ -32,7 +32,10 @@ void Session::end_transaction(const Call& call, bool exec) {
     if (closed_ || !transaction_ || (!exec && is_error(reply))) return call.answer(reply);
     const std::unique_ptr<Transaction> ended = std::move(transaction_);
     const auto replies = elements_of(reply);
-    replies ? answer_transaction(call, std::move(*ended), *replies, nullptr) : call.answer(reply);
+    if (!replies) return call.answer(reply);
+    if (ended->has_kept()) return answer_transaction(call, std::move(*ended), *replies, nullptr);
+    login.database = ended->database_after(*replies, login.database);
+    call.answer(reply);
   });
 }
 

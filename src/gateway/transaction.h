@@ -45,6 +45,7 @@ class Transaction {
   void queued_in_redis(std::optional<Guarded> guarded);
 
   bool is_guarded() const { return !accesses_.empty(); }
+  bool has_kept() const { return !kept_.empty(); }
 
   /// What all its commands together do with each cache-aside key.
   std::vector<Access> take_accesses() { return std::move(accesses_); }

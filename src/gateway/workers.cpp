@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "gateway/replies.h"
 
 namespace freshet::gateway {
@@ -21,9 +23,10 @@ void Workers::end(const Job& job, std::string_view error) {
   --unfinished_;
   Owner& queue = owners_.at(job.owner);
   if (job.owner->closed()) {
-    // Nobody is left to answer.
+    // Nobody is left to answer, but later requests may be waiting for these to end.
     unfinished_ -= queue.waiting.size();
-    queue.waiting.clear();
+    for (Job& dropped : std::exchange(queue.waiting, {}))
+      loop_.post([then = std::move(dropped.then)] { then(error_reply("ERR the client has gone")); });
   }
   if (!queue.waiting.empty()) {
     begin(std::move(queue.waiting.front()));

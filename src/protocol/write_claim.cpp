@@ -20,8 +20,10 @@ WriteSource judge_write(const WriteClaim& claim, const WriteCircumstances& circu
       return circumstances.changed ? WriteSource::loaded : WriteSource::own;
     case Standing::answer:
     case Standing::repeated:
-      return !circumstances.changed || answers_later_miss(claim, circumstances) ? WriteSource::loaded
-                                                                                : WriteSource::refused;
+      if (circumstances.changed)
+        return answers_later_miss(claim, circumstances) ? WriteSource::loaded : WriteSource::refused;
+      // The open miss is someone else's, unless a pool has carried the answer on another connection.
+      return circumstances.last_read == LastRead::earlier && claim.exists ? WriteSource::doubtful : WriteSource::loaded;
     case Standing::continued:
       return WriteSource::loaded;
     default:

@@ -41,7 +41,7 @@ enum class Loss {
 enum class LastRead {
   none,
   later_miss,  ///< It missed under the present witness, and has no earlier miss to answer.
-  earlier,     ///< It had a hit, or a miss that an invalidation has overtaken.
+  earlier,     ///< It had a hit, or a miss or a fill that an invalidation has overtaken.
 };
 
 struct WriteCircumstances {
@@ -51,7 +51,13 @@ struct WriteCircumstances {
   LastRead last_read = LastRead::none;
 };
 
-enum class WriteSource { refused, own, loaded };
+enum class WriteSource {
+  refused,
+  own,
+  doubtful,  ///< It may be an answer, or not. So it is judged as one, and vouched for as little as the application's
+             ///< own.
+  loaded,
+};
 
 /// The circumstances must have been read after the claim was made.
 WriteSource judge_write(const WriteClaim& claim, const WriteCircumstances& circumstances);

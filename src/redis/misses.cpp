@@ -17,7 +17,7 @@ namespace {
 constexpr std::array<std::string_view, 7> kStandings{"unasked",   "unchanged", "answer", "repeated",
                                                      "continued", "suspect",   "torn"};
 constexpr std::array<const char*, 6> kEffects{"expire", "shrink", "erase", "change", "create", "replace"};
-constexpr std::array<const char*, 3> kSources{"refused", "own", "loaded"};
+constexpr std::array<const char*, 4> kSources{"refused", "own", "edited", "loaded"};
 
 std::string millis_text(Millis time) {
   return std::to_string(time.count());
@@ -29,10 +29,11 @@ const char* flag_text(bool flag) {
 
 }  // namespace
 
-void add_miss(Pipeline& pipeline, std::string_view key, Millis window, bool must_be_string) {
+void add_miss(Pipeline& pipeline, std::string_view key, Millis window, bool must_be_string,
+              std::optional<Micros> hidden) {
   pipeline.add({"EVAL", embedded::miss_lua, "3", key, protocol::guard_key(key), protocol::misses_key(key),
-                protocol::new_lease(), millis_text(window), millis_text(miss_memory(window)),
-                flag_text(must_be_string)});
+                protocol::new_lease(), millis_text(window), millis_text(miss_memory(window)), flag_text(must_be_string),
+                hidden ? std::to_string(hidden->count()) : ""});
 }
 
 void add_blind_miss(Pipeline& pipeline, std::string_view key, Millis window) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,8 +34,10 @@ inline Millis fill_pause(Millis window) {
 }
 
 /// Adds a command that opens a miss. Send the client its nil only after the reply, which is the witness; or the number
-/// 0, if the key `must_be_string` and is not.
-void add_miss(Pipeline& pipeline, std::string_view key, Millis window, bool must_be_string);
+/// 0, if the key `must_be_string` and is not. `hidden` is the time of the Origin of a value that was too old for the
+/// client. If that value is still there, the answer replaces it.
+void add_miss(Pipeline& pipeline, std::string_view key, Millis window, bool must_be_string,
+              std::optional<Micros> hidden);
 
 /// In place of that while the key's slot is moving, and its guard may be on another node. No answer to it will be kept.
 void add_blind_miss(Pipeline& pipeline, std::string_view key, Millis window);

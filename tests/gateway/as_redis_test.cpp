@@ -272,6 +272,60 @@ TEST(AsRedis, AnOvertakenFillLeavesNothingEvenOnceTheWindowHasPassed) {
               ElementsAre("[]", "1", "2"));
 }
 
+TEST(AsRedis, AnOldWriteIsNotLeftAsTheAnswerToAnothersMiss) {
+  Site site;
+  site.serve(item_rule("item:{id}", kLongWindow));
+  RawClient early = site.client();
+  RawClient late = site.client();
+  site.change("update item set name = 'new'");
+
+  // The rest of a fill. The deletes are the follower's, without the wait for it.
+  early.pipeline({{"LRANGE", "item:1", "0", "-1"}, {"RPUSH", "item:1", "a"}});
+  site.redis({"UNLINK", protocol::guard_key("item:1"), "item:1"});
+  late({"LRANGE", "item:1", "0", "-1"});
+  EXPECT_EQ(early.pipeline({{"RPUSH", "item:1", "b"}, {"RPUSH", "item:1", "c"}, {"EXISTS", "item:1"}}).back(), "0");
+
+  // Nothing tells this one from the answer, until that comes.
+  late({"GET", "item:2"});
+  early({"SET", "item:2", "pot"});
+  EXPECT_THAT(late.pipeline({{"SET", "item:2", "new", "NX"}, {"GET", "item:2"}}), ElementsAre("nil", "nil"));
+}
+
+TEST(AsRedis, AWriteAfterAHitIsNotVouchedForThoughAMissIsOpen) {
+  Site site;
+  site.serve(item_rule("item:{id}", kLongWindow));
+  site.client().pipeline({{"GET", "item:1"}, {"GET", "item:1"}, {"SET", "item:1", "tea"}});
+  EXPECT_THAT(site.client().pipeline({{"GET", "item:1"},
+                                      {"SET", "item:1", "draft"},
+                                      {"TTL", "item:1"},
+                                      {"GET", "item:1"},
+                                      {"FRESHET.GET", "item:1", "LATEST"}}),
+              ElementsAre(bulk("tea"), "OK", "-1", bulk("draft"), "nil"));
+}
+
+TEST(AsRedis, AnAnswerReplacesAListThatWasHiddenFromItsReader) {
+  Site site;
+  site.serve(item_rule("item:{id}", kLongWindow));
+  site.client()({"RPUSH", "item:1", "b", "a"});
+  EXPECT_THAT(site.client().pipeline({{"FRESHET.FRESHNESS", "latest"},
+                                      {"SORT", "item:1", "ALPHA"},
+                                      {"RPUSH", "item:1", "b", "a"},
+                                      {"SORT", "item:1", "ALPHA"}}),
+              ElementsAre("OK", "[]", "2", R"(["a", "b"])"));
+}
+
+TEST(AsRedis, SortHasOnlyTheRightsOfItsUser) {
+  Site site;
+  site.serve(item_rule("item:{id}", kLongWindow));
+  site.redis({"SET", "secret:a", "hidden"});
+  EXPECT_THAT(
+      restricted_client(site).pipeline({{"RPUSH", "item:1", "a"},
+                                        {"SORT", "item:1", "BY", "nosort", "GET", "secret:*"},
+                                        {"SORT", "item:1", "BY", "nosort", "GET", "secret:*", "STORE", "item:2"},
+                                        {"EXISTS", "item:2"}}),
+      ElementsAre("1", StartsWith("-"), StartsWith("-"), "0"));
+}
+
 TEST(AsRedis, AnEvictedCountOfMissesLetsNoOldRowIn) {
   constexpr int kRows = 20;
   Site site;

@@ -181,6 +181,29 @@ TEST(OnCluster, RulesWorkOnEveryShardAndWhileASlotMoves) {
   EXPECT_THAT(on.site.servers().succeed({"purge", "page:{id}:{*}"}), HasSubstr("Dropped 1 key"));
 }
 
+TEST(OnCluster, WritesActAsInRedisUnlessTheirRowHasChanged) {
+  ClusterSite on(item_rule("item:{id}", "fill_window = '10m'"));
+  on.site.sql("insert into item values (3, 'cup'), (4, 'jug')");
+  RawClient client = on.site.client();
+  EXPECT_THAT(client.pipeline({{"SET", "item:10", "a", "NX"},
+                               {"SET", "item:10", "b", "NX"},
+                               {"MSET", "item:11", "1", "item:12", "2", "a", "3"},
+                               {"INCR", "item:11"},
+                               {"MGET", "item:10", "item:11", "item:12", "a"},
+                               {"HGETALL", "item:1"},
+                               {"LRANGE", "item:2", "0", "-1"}}),
+              ElementsAre("OK", "nil", "OK", "2", R"(["a", "2", "2", "3"])", "[]", "[]"));
+  on.site.change("update item set name = 'new'");
+  client.pipeline({{"HSET", "item:1", "name", "tea"},
+                   {"MULTI"},
+                   {"RPUSH", "item:2", "pot"},
+                   {"EXEC"},
+                   {"MSET", "item:3", "cup", "item:4", "jug", "item:13", "a"}});
+  EXPECT_THAT(scan_all(client, "item:*"), ElementsAre("item:10", "item:11", "item:12", "item:13"));
+  EXPECT_THAT(client.pipeline({{"HGETALL", "item:1"}, {"HSET", "item:1", "name", "new"}, {"HGETALL", "item:1"}}),
+              ElementsAre("[]", "1", R"(["name", "new"])"));
+}
+
 TEST(OnCluster, TheLibraryIsNotFooledByAReplicaThatMissedADelete) {
   ClusterSite on(item_rule("item:{id}"), 1);
   const sql::Database database = patient_database(on.site.servers().source_url);

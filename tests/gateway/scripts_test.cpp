@@ -37,7 +37,7 @@ TEST_F(GatewayScripts, CountMissesAsTheFakeDoes) {
     const std::string lease = "lease " + std::to_string(step);
     redis::Pipeline pipeline;
     if (const auto choice = random() % 12; choice < 5) {
-      redis::add_miss(pipeline, key, kWindow, true);
+      redis::add_miss(pipeline, key, kWindow, true, real.look({&view, 1}, false).keys.at(0).origin.time);
       fakes::open_miss(fake, key, std::to_string(step));
     } else if (choice < 10) {
       redis::add_write_begin(pipeline, key, {.window = kWindow, .digest = *value});
@@ -67,6 +67,40 @@ TEST_F(GatewayScripts, CountMissesAsTheFakeDoes) {
         << "step " << step;
   }
   EXPECT_GT(stored, 400);
+}
+
+TEST_F(GatewayScripts, LeaveALockToTheOneWhoHasIt) {
+  using Effect = redis::WriteEnd::Effect;
+  constexpr Millis kWindow = std::chrono::hours(1);
+  const auto miss = [&] {
+    redis::Pipeline pipeline;
+    redis::add_miss(pipeline, "lock", kWindow, true, {});
+    connection.run(pipeline);
+  };
+  const auto begin = [&] {
+    redis::Pipeline pipeline;
+    redis::add_write_begin(pipeline, "lock", {.window = kWindow});
+    return redis::write_claim_in(connection.run(pipeline).front());
+  };
+  const auto end = [&](const std::vector<std::string>& command, Effect effect, const protocol::WriteClaim& claim) {
+    const redis::WriteEnd ending{effect, protocol::WriteSource::loaded, claim, "basis", kWindow, kWindow};
+    connection.run(redis::Pipeline().add_all(command).add_all(redis::write_end_command("lock", ending)));
+    return connection.call({"GET", "lock"}).text;
+  };
+  const auto take = [&](const std::string& name, const protocol::WriteClaim& claim) {
+    return end({"SET", "lock", name, "NX"}, Effect::create, claim);
+  };
+
+  // The later misses are of reads that came just before the lock was taken.
+  miss();
+  EXPECT_EQ(take("first", begin()), "first");
+  for (int poller = 0; poller < 4; ++poller) miss();
+  EXPECT_EQ(take("second", begin()), "first");
+
+  const protocol::WriteClaim slow = begin();
+  end({"DEL", "lock"}, Effect::erase, {});
+  EXPECT_EQ(take("third", begin()), "third");
+  EXPECT_EQ(take("slow", slow), "third");
 }
 
 TEST_F(GatewayScripts, KeepTheBacklogAsTheFakeDoes) {

@@ -72,6 +72,22 @@ TEST(DefaultLevel, ADeadFollowerCostsOneLoadForEachKeyAndADeadDatabaseNone) {
   EXPECT_TRUE(eventually([&] { return client({"GET", "row:1"}) == bulk("newest"); }));
 }
 
+TEST(DefaultLevel, ALockCanBeTakenAgainWhileTheFollowerIsDead) {
+  Site site(Brand::postgres, {.superuser = false});
+  site.serve(item_rule("item:{id}", "fill_window = '10m'"));
+  stall_follower(site);
+  site.sql("update item set name = 'new' where id = 2");
+  const Keys take{"SET", "item:1", "mine", "NX"};
+  EXPECT_THAT(site.client().pipeline({{"GET", "item:1"},
+                                      {"GET", "item:1"},
+                                      take,
+                                      {"DEL", "item:1"},
+                                      take,
+                                      take,
+                                      {"FRESHET.GET", "item:1", "WITHIN", "600000"}}),
+              ElementsAre("nil", "nil", "OK", "1", "OK", "nil", "nil"));
+}
+
 TEST(AskedLevel, ComesWithTheCommandOrThePortAndSoSurvivesAReconnection) {
   const net::ReservedPort strict;
   Site site(Brand::postgres, {.superuser = false});

@@ -142,6 +142,15 @@ TEST(GatewayMetrics, CountEachRulesReadsAndShowWhatRedisHolds) {
   EXPECT_THAT(counts("through:{id}"), testing::ElementsAre(2, 2, 1, 0));
   EXPECT_THAT(counts("aside:{id}"), testing::ElementsAre(1, 2, 1, 2));
 
+  RawClient blind = site.client();
+  blind.pipeline({{"SET", "aside:2", "pot", "GET"},
+                  {"HSET", "aside:2", "f", "v"},
+                  {"SETNX", "aside:2", "pot"},
+                  {"SET", "through:1", "tea"},
+                  {"SET", "aside:3", "kept"}});
+  EXPECT_EQ(counts("aside:{id}").back(), 5);
+  EXPECT_EQ(counts("through:{id}").back(), 1);
+
   site.sql("begin; lock table item in exclusive mode");
   EXPECT_EQ(client({"SET", "behind:1", "poison"}), "OK");
   EXPECT_TRUE(http.reaches("freshet_write_behind_backlog", 1));

@@ -46,10 +46,11 @@ elseif origin == 'loaded' and digest:sub(1, 1) == '=' and redis.pcall('GET', key
   standing, known.since = 'unchanged', math.floor(loaded / 1000)
 end
 
--- The client was told that there is no value, so its answer must not be added to the old one, or lose against it.
+-- The client was told that there is no value, so its answer must not be added to the old one, or lose against it. But
+-- the application's own data, such as a lock, makes way only for the connection that was told so.
 if (standing == 'answer' or standing == 'repeated') and known.outdated == '1' then
   redis.call('HSET', misses, 'outdated', 0)
-  if origin ~= 'own' then
+  if origin ~= 'own' or (partial == '1' and fill == 'new') then
     redis.call('UNLINK', key)
     exists, origin = false, nil
   end

@@ -13,7 +13,9 @@ local is_missed = tonumber(open or 0) > 0
 
 local overtaken = token ~= '' and (witness or held) ~= token
 local kept = source ~= 'refused' and not overtaken
-if not kept or (source == 'loaded' and tonumber(deletes or 0) > tonumber(deletes_seen)) then
+-- A value that has an origin already has made a write with NX lose, and is someone else's.
+local has_lost = effect == 'create' and origin and origin ~= 'unknown'
+if not kept or (source == 'loaded' and tonumber(deletes or 0) > tonumber(deletes_seen) and not has_lost) then
   kept = false
   redis.call('UNLINK', key)
 end
@@ -31,7 +33,7 @@ if origin == 'unknown' and effect ~= 'create' and token ~= '' then
 end
 if expires == -2 then
   origin = nil
-elseif effect == 'shrink' or (effect == 'change' and origin and source == 'own') then
+elseif effect == 'shrink' or (effect == 'change' and origin and source ~= 'loaded') then
   origin = origin == 'loaded' and 'edited' or origin
 elseif effect == 'replace' or (effect ~= 'expire' and not origin) then
   origin, loaded, basis = source, loaded_at, loaded_on
