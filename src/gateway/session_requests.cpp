@@ -71,7 +71,7 @@ bool Session::try_start(const Request& request) {
   Call call{.caller = shared_from_this()};
   call.number = queue_.start(call.request, muted);
   // What a transaction keeps is planned again after EXEC.
-  if (!plan.rewritten.empty() && !(transaction_ && plan.kind == Plan::Kind::serve))
+  if (!plan.rewritten.empty() && (!transaction_ || plan.kind != Plan::Kind::serve))
     call.request = std::exchange(plan.rewritten, {});
   start(command, std::move(call), std::move(plan));
   return true;

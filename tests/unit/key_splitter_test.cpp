@@ -33,6 +33,7 @@ KeySplitter splitter_for(const KeyTemplate& key) {
 std::vector<std::string> splits_of(std::string_view key_template, std::string_view key) {
   const Splits splits = splitter_for(KeyTemplate(key_template)).split(key);
   std::vector<std::string> shown;
+  shown.reserve(splits.found.size());
   for (const Split& split : splits.found) shown.push_back(join({split.begin(), split.end()}, "|"));
   if (splits.gave_up) shown.emplace_back("gave up");
   return shown;
