@@ -2,6 +2,7 @@
 
 #include "explorer/stage.h"
 #include "explorer/world.h"
+#include "protocol/write_claim.h"
 
 namespace freshet::explorer {
 
