@@ -15,8 +15,13 @@ void tick(Stage& stage, World& world) {
 
 void evict(Stage& stage, World& world) {
   auto& items = world.redis.items;
-  stage.pause([&] { return !items.empty(); });
-  const auto victim = std::next(items.begin(), static_cast<std::ptrdiff_t>(stage.choose(items.size())));
+  const std::string& prefix = world.scenario.evictable;
+  const auto candidates = [&] {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(items, [&](const auto& item) { return item.first.starts_with(prefix); }));
+  };
+  stage.pause([&] { return candidates() > 0; });
+  const auto victim = std::next(items.lower_bound(prefix), static_cast<std::ptrdiff_t>(stage.choose(candidates())));
   stage.record("Redis evicts " + victim->first);
   // An idle follower finds out at its next write.
   if (victim->first.starts_with("freshet:freshet:")) ++world.alarms;

@@ -78,6 +78,7 @@ struct Scenario {
   int ticks = 0;                    ///< Two seconds pass.
   int lost_messages = 0;            ///< A request or its reply. To the follower that is the same as being killed.
   int evictions = 0;                ///< Of any key, Freshet's own too.
+  std::string evictable;            ///< They take only keys that begin with this.
   int lease_expiries = 0;
   int rollbacks = 0;    ///< Redis fails over to a replica that stopped at some earlier moment.
   int crashes = 0;      ///< The database comes back without its last commit.
