@@ -59,6 +59,9 @@ Figures waiter(const Options& options);
 /// The gateway's `within` hits, beside twemproxy and Redis itself.
 Figures gateway_hits(const Options& options);
 
+/// The gateway's hits and SETs on keys that the application fills, beside Redis itself.
+Figures cache_aside(const Options& options);
+
 /// The gateway's memory with many idle connections.
 Figures gateway_connections(const Options& options);
 

@@ -38,17 +38,29 @@ freshness = "within 1s"
 ttl = "1h"
 )";
 
-/// PostgreSQL with durable commits, Redis, and a gateway with one rule, all of whose keys are cached.
+constexpr std::string_view kCacheAsideRules = R"([[cache]]
+key = "usual:{id}"
+on = ["item"]
+ttl = "1h"
+[[cache]]
+key = "strict:{id}"
+on = ["item"]
+freshness = "within 1s"
+ttl = "1h"
+)";
+
+/// PostgreSQL with durable commits, Redis, and a gateway whose first rule has all of its keys cached.
 class GatewayRig {
  public:
-  explicit GatewayRig(bool behind) {
+  explicit GatewayRig(bool behind, std::string_view further_rules = {}) {
     database.execute(
         fmt::format("create table item (id bigint primary key, name text);"
                     "insert into item select 1e12 + n, md5(n::text) from generate_series(0, {}) n; analyze item",
                     kGatewayKeys - 1));
     const std::string config = directory.path() / "freshet.toml";
     sandbox::write_file(config, fmt::format(kGatewayConfig, database_server.url(), cache_server.url(), port.number(),
-                                            behind ? "behind" : "through"));
+                                            behind ? "behind" : "through")
+                                    .append(further_rules));
     run_freshet({"setup", "-c", config});
     process.emplace(sandbox::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config}});
     run_freshet({"sync", "-c", config});
@@ -156,6 +168,42 @@ Figures gateway_hits(const Options& options) {
   }
   if (const std::int64_t loads = scans() - scans_before; loads != 0)
     throw Error(fmt::format("{} of the reads were loads", loads));
+  return figures;
+}
+
+Figures cache_aside(const Options& options) {
+  const GatewayRig rig(false, kCacheAsideRules);
+  redis::Connection gateway({.port = rig.port.number()}, kPatience);
+  for (const std::string_view rule : {"usual", "strict"}) {
+    for (std::int64_t id = 1'000'000'000'000; id < 1'000'000'000'000 + kGatewayKeys; ++id) {
+      const std::string key = fmt::format("{}:{}", rule, id);
+      if (gateway.run(redis::Pipeline().add({"GET", key}).add({"SET", key, "a value"}).add({"GET", key}))
+              .back()
+              .text.empty())
+        throw Error("an answer to a miss is no hit");
+    }
+  }
+  struct Work {
+    std::string_view name;
+    std::vector<std::string> command;
+    std::int64_t requests;
+  };
+  Figures figures;
+  for (const auto& [name, command, requests] : {Work{"default hits", {"GET", "usual:1__rand_int__"}, 100'000},
+                                                Work{"`within 1s` hits", {"GET", "strict:1__rand_int__"}, 100'000},
+                                                Work{"SETs", {"SET", "usual:1__rand_int__", "a value"}, 30'000}}) {
+    for (const auto& [pipeline, times] : {std::pair(1, 1), {32, 5}}) {
+      std::vector<double> through;
+      std::vector<double> direct;
+      for (int round = 0; round < 2 * options.rounds - 1; ++round) {
+        const std::int64_t count = options.scaled(requests * times) + 2000;
+        through.push_back(drive(rig.port.number(), count, pipeline, command));
+        direct.push_back(drive(rig.cache_server.port(), count, pipeline, command));
+      }
+      figures.push_back(
+          rate_figure(fmt::format("cache-aside: {}, pipeline {}", name, pipeline), through, "direct", direct, 0));
+    }
+  }
   return figures;
 }
 

@@ -32,6 +32,7 @@ constexpr auto kBenchmarks = std::to_array<Benchmark>({{"backlog", backlog},
                                                        {"latest", latest},
                                                        {"waiter", waiter},
                                                        {"gateway", gateway_hits},
+                                                       {"cache-aside", cache_aside},
                                                        {"connections", gateway_connections},
                                                        {"write-behind", write_behind},
                                                        {"audit", audit_keys}});

@@ -15,9 +15,9 @@ constexpr std::size_t kMostGetsTogether = 256;
 // A level that nobody has asked for, or that only needs to know the leader's rules, goes by a watermark of this age.
 constexpr Millis kWatermarkReuse{10};
 
+/// Without its time: a value that only its own age can vouch for takes the slower way.
 protocol::Origin origin_in(std::string_view bulk) {
-  const std::size_t start = bulk.find('\n') + 1;
-  return protocol::Origin::in_guard(trim(bulk.substr(start)));
+  return {protocol::Origin::kind_in_guard(bulk.substr(bulk.find('\n') + 1))};
 }
 
 }  // namespace

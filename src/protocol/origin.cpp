@@ -16,14 +16,20 @@ constexpr std::array<std::string_view, 5> kOriginNames{"unknown", "loaded", "abs
 
 }  // namespace
 
+Origin::Kind Origin::kind_in_guard(std::string_view guard) {
+  const std::size_t bar = guard.find('|');
+  if (!guard.starts_with(kWitnessPrefix) || bar == std::string_view::npos) return Kind::unknown;
+  guard.remove_prefix(bar + 1);
+  const auto* const name = std::ranges::find(kOriginNames, guard.substr(0, guard.find('|')));
+  return name == kOriginNames.end() ? Kind::unknown : static_cast<Kind>(name - kOriginNames.begin());
+}
+
 Origin Origin::in_guard(std::string_view guard) {
-  if (!guard.starts_with(kWitnessPrefix)) return {};
+  const Kind kind = kind_in_guard(guard);
+  if (kind == Kind::unknown) return {};
   const std::vector<std::string_view> fields = split(guard, '|');
-  if (fields.size() != 4) return {};
-  const auto* const name = std::ranges::find(kOriginNames, fields[1]);
-  const auto micros = parse_integer<Micros::rep>(fields[2]);
-  if (name == kOriginNames.end() || !micros) return {};
-  return {static_cast<Kind>(name - kOriginNames.begin()), Micros(*micros), std::string(fields[3])};
+  const auto micros = fields.size() == 4 ? parse_integer<Micros::rep>(fields[2]) : std::nullopt;
+  return micros ? Origin{kind, Micros(*micros), std::string(fields[3])} : Origin();
 }
 
 std::string Origin::guard(std::string_view token) const {

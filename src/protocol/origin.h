@@ -24,6 +24,7 @@ struct Origin {
 
   /// Whatever a guard holds.
   static Origin in_guard(std::string_view guard);
+  static Kind kind_in_guard(std::string_view guard);
 
   /// The guard that has this, and a witness with `token`. Its kind must be known.
   std::string guard(std::string_view token) const;
