@@ -40,7 +40,7 @@ std::unique_ptr<gateway::Caches> open_caches(const Config& config);
 /// Each message has its fix.
 struct ServingDiagnosis {
   std::vector<std::string> problems;  ///< It must not start.
-  std::vector<std::string> refusals;  ///< Some requests will get an error, and no harm is done.
+  std::vector<std::string> refusals;  ///< Some requests will get an error, and the rest can be served.
   std::vector<std::string> warnings;
 };
 

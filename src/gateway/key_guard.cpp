@@ -61,6 +61,7 @@ void KeyGuard::claim(Then then) {
                             .may_answer = access.may_answer,
                             .partial = access.is_part && access.effect == Access::Effect::change,
                             .begins_fill = caller_->notes.owes_answer(access.key),
+                            .follows_hit = caller_->notes.has_hit(access.key),
                             .continues = caller_->notes.filling(access.key),
                             .digest = access.digest});
     share.keys.push_back(&key);
@@ -188,11 +189,11 @@ bool KeyGuard::adds() const {
 
 void KeyGuard::withhold() {
   for (Key& key : keys_) {
-    // It would have lost in any case.
-    key.counts = key.access.effect != Access::Effect::create || !key.end.claim.exists;
     // Otherwise a fill of several commands would lack this one.
     const bool is_torn = key.access.is_part && key.end.claim.standing != Standing::unasked;
     const bool drops = key.lost && (is_torn || key.was_forestalled);
+    // Against a value that stays, it would have lost in any case.
+    key.counts = drops || key.access.effect != Access::Effect::create || !key.end.claim.exists;
     if (!drops) key.end = {.window = key.end.window, .tear = key.end.tear, .lingers = key.end.lingers};
   }
 }

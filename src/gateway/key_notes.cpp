@@ -55,6 +55,11 @@ void KeyNotes::missed(std::string_view key, std::string_view witness, Millis win
   note.until = now() + window;
 }
 
+bool KeyNotes::has_hit(std::string_view key) const {
+  const std::uint64_t hash = note_hash(key);
+  return !hits_.empty() && hits_[hash % hits_.size()] == hash;
+}
+
 bool KeyNotes::owes_answer(std::string_view key) const {
   const Note* note = find(key);
   return note != nullptr && note->misses > 0;

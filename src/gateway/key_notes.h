@@ -19,6 +19,9 @@ class KeyNotes {
   void hit(std::string_view key);
   void missed(std::string_view key, std::string_view witness, Millis window);
 
+  /// Whether it has had a hit on `key`, and no miss or write since.
+  bool has_hit(std::string_view key) const;
+
   /// Whether it has a miss of `key` to answer.
   bool owes_answer(std::string_view key) const;
 

@@ -42,9 +42,10 @@ void add_blind_miss(Pipeline& pipeline, std::string_view key, Millis window) {
 }
 
 void add_write_begin(Pipeline& pipeline, std::string_view key, const WriteBegin& begin) {
+  const std::string_view earlier = begin.follows_hit ? std::string_view("hit") : begin.continues;
   pipeline.add({"EVAL", embedded::begin_write_lua, "3", key, protocol::guard_key(key), protocol::misses_key(key),
                 protocol::new_lease(), millis_text(begin.window), flag_text(begin.may_answer), flag_text(begin.partial),
-                begin.begins_fill ? std::string_view("new") : begin.continues, begin.digest,
+                begin.begins_fill ? std::string_view("new") : earlier, begin.digest,
                 millis_text(fill_pause(begin.window))});
 }
 

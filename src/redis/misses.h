@@ -47,6 +47,7 @@ struct WriteBegin {
   bool may_answer = true;
   bool partial = false;      ///< It could be one of a fill's several commands.
   bool begins_fill = false;  ///< Its connection has a miss to answer.
+  bool follows_hit = false;  ///< Its connection has seen the value, and may mean to change it.
   std::string continues;     ///< The witness of the answer that its connection has just given.
   std::string digest;        ///< Of what it writes. A short string is its own, after "=".
 };

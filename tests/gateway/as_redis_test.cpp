@@ -303,6 +303,21 @@ TEST(AsRedis, AWriteAfterAHitIsNotVouchedForThoughAMissIsOpen) {
               ElementsAre(bulk("tea"), "OK", "-1", bulk("draft"), "nil"));
 }
 
+TEST(AsRedis, WhatIsHiddenFromOneReaderStaysForTheOthers) {
+  Site site;
+  site.serve(item_rule("item:{id}", kLongWindow));
+  RawClient editor = site.client();
+  editor.pipeline({{"HGETALL", "item:1"}, {"HSET", "item:1", "a", "1"}, {"GET", "item:2"}, {"SET", "item:2", "1"}});
+  site.client().pipeline({{"HSET", "item:1", "b", "2"}, {"INCR", "item:2"}});
+  editor({"HGETALL", "item:1"});
+  RawClient strict = site.client();
+  EXPECT_THAT(strict.pipeline({{"FRESHET.FRESHNESS", "latest"}, {"HGETALL", "item:1"}, {"GET", "item:2"}}),
+              ElementsAre("OK", "[]", "nil"));
+  EXPECT_THAT(editor.pipeline({{"HSET", "item:1", "c", "3"}, {"HLEN", "item:1"}, {"SET", "item:2", "9", "NX"}}),
+              ElementsAre("1", "3", "nil"));
+  EXPECT_EQ(strict({"HGETALL", "item:1"}), "[]");
+}
+
 TEST(AsRedis, AnAnswerReplacesAListThatWasHiddenFromItsReader) {
   Site site;
   site.serve(item_rule("item:{id}", kLongWindow));

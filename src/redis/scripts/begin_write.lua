@@ -1,7 +1,7 @@
 #!lua flags=allow-oom
 -- KEYS: a key, its guard and its misses. ARGV: a new token; the fill window in milliseconds; 1 if the write could be an
--- answer; 1 if it could be one of a fill's several; the token of the fill that it continues, 'new' if it begins one, or
--- ''; a digest of what it writes; the longest pause within a fill. Returns a WriteClaim's fields.
+-- answer; 1 if it could be one of a fill's several; the token of the fill that it continues, 'new' if it begins one,
+-- 'hit' if it follows one, or ''; a digest of what it writes; the longest pause within a fill. Returns a WriteClaim.
 local key, guard, misses = unpack(KEYS)
 local token, window, may_answer, partial, fill, digest, pause = unpack(ARGV)
 local exists = redis.call('EXISTS', key) == 1
@@ -47,10 +47,10 @@ elseif origin == 'loaded' and digest:sub(1, 1) == '=' and redis.pcall('GET', key
 end
 
 -- The client was told that there is no value, so its answer must not be added to the old one, or lose against it. But
--- the application's own data, such as a lock, makes way only for the connection that was told so.
-if (standing == 'answer' or standing == 'repeated') and known.outdated == '1' then
+-- what the application has written itself, such as a lock, makes way only for a fill of several commands.
+if (standing == 'answer' or standing == 'repeated') and known.outdated == '1' and fill ~= 'hit' then
   redis.call('HSET', misses, 'outdated', 0)
-  if origin ~= 'own' or (partial == '1' and fill == 'new') then
+  if (origin ~= 'own' and origin ~= 'edited') or (partial == '1' and (origin == 'edited' or fill == 'new')) then
     redis.call('UNLINK', key)
     exists, origin = false, nil
   end
