@@ -62,8 +62,8 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     const rules::Route* route = nullptr;
     protocol::Level level;
     std::optional<protocol::Value> value;
-    bool cached = false;  ///< At the first look, whether or not that would do.
-    Micros loaded{0};     ///< When that was, if its guard says.
+    bool cached = false;      ///< At the first look, whether or not that would do.
+    protocol::Origin origin;  ///< Of that value.
     Stamps::Evidence evidence;
 
     const rules::Rule& rule() const { return route->rule(); }
@@ -183,7 +183,7 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     if (has_overlays_) each.value = redis::BacklogKeys::read_overlay(redis::element(overlays_, index));
     // The lookers follow redirects.
     each.cached = strayed || seen.state == protocol::Seen::State::cached;
-    each.loaded = seen.origin.time;
+    each.origin = seen.origin;
     // `latest` has no barrier yet, and so is never met here.
     const protocol::Level level = reads_.services_.caches.in_effect(each.level);
     if (!each.value && each.cached && !strayed &&
@@ -216,7 +216,7 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
       if (wanted_[index].rule().write) continue;
       const Wanted& key = wanted_[index];
       redis::add_miss(pipeline, keys_[index], key.rule().fill_window, !on_screened_,
-                      key.cached ? std::optional(key.loaded) : std::nullopt);
+                      key.cached ? std::optional(key.origin.time) : std::nullopt);
       missed.push_back(index);
     }
     if (missed.empty()) return pass_others();
@@ -295,9 +295,10 @@ class Reads::Read : public std::enable_shared_from_this<Read> {
     const auto work = [this, reply](Instant) {
       const Wanted& key = wanted_.front();
       const std::string token = protocol::dated_lease(key.evidence->time);
-      const bool renews = key.cached && key.level.renews();
-      const protocol::Claim claim = reads_.services_.caches.string_reader().lend(
-          keys_.front(), token, key.level, key.rule().fill_window, renews ? std::optional(key.loaded) : std::nullopt);
+      const bool renews = key.cached && (key.level.renews() || key.level.rules_out(key.origin.kind));
+      const protocol::Claim claim =
+          reads_.services_.caches.string_reader().lend(keys_.front(), token, key.level, key.rule().fill_window,
+                                                       renews ? std::optional(key.origin.time) : std::nullopt);
       // Where no value that is cached would do for this client, it must load, with a token that will store nothing.
       const bool wait = claim == protocol::Claim::busy && (!key.cached || renews);
       *reply = claim == protocol::Claim::unusable ? std::string(kWrongType) : wait ? wait_reply() : lease_reply(token);

@@ -19,17 +19,22 @@ bool younger_than(const Evidence& evidence, Micros age) {
 
 }  // namespace
 
+bool Level::rules_out(Origin::Kind origin) const {
+  using enum Origin::Kind;
+  const bool asked = !is_default && kind != Kind::eventual;
+  return asked && (origin == own || origin == edited || (origin == unknown && needs_origin));
+}
+
 bool is_followed(const Level& level, const Evidence& evidence) {
   return level.definition.empty() || (evidence.last && evidence.last->definitions->contains(level.definition));
 }
 
 Verdict judge(const Level& level, const Evidence& evidence, std::string_view key, const Origin& origin) {
   using enum Origin::Kind;
-  const bool asked = !level.is_default && level.kind != Level::Kind::eventual;
-  if (origin.kind == own) return asked ? Verdict::stale : Verdict::fresh;
+  if (level.rules_out(origin.kind)) return Verdict::stale;
+  if (origin.kind == own) return Verdict::fresh;
   if (!is_followed(level, evidence)) return Verdict::stale;
   if (level.kind == Level::Kind::eventual) return Verdict::fresh;
-  if (asked && (origin.kind == edited || (origin.kind == unknown && level.needs_origin))) return Verdict::stale;
   if (level.kind == Level::Kind::within && origin.kind != unknown && is_recent(origin.time, evidence, level.age) &&
       origin.basis == evidence.basis()) {
     return Verdict::fresh;

@@ -30,6 +30,9 @@ struct Level {
   /// Whether a value that it finds too old is worth replacing: the new one will do for a while, by its own age.
   bool renews() const { return kind == Kind::within && age >= std::chrono::seconds(1); }
 
+  /// Whether a value of this origin is a miss, however young it and the watermark are.
+  bool rules_out(Origin::Kind origin) const;
+
   bool operator==(const Level&) const = default;
 };
 

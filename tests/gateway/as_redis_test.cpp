@@ -291,44 +291,6 @@ TEST(AsRedis, AnOldWriteIsNotLeftAsTheAnswerToAnothersMiss) {
   EXPECT_THAT(late.pipeline({{"SET", "item:2", "new", "NX"}, {"GET", "item:2"}}), ElementsAre("nil", "nil"));
 }
 
-TEST(AsRedis, AWriteAfterAHitIsNotVouchedForThoughAMissIsOpen) {
-  Site site;
-  site.serve(item_rule("item:{id}", kLongWindow));
-  site.client().pipeline({{"GET", "item:1"}, {"GET", "item:1"}, {"SET", "item:1", "tea"}});
-  EXPECT_THAT(site.client().pipeline({{"GET", "item:1"},
-                                      {"SET", "item:1", "draft"},
-                                      {"TTL", "item:1"},
-                                      {"GET", "item:1"},
-                                      {"FRESHET.GET", "item:1", "LATEST"}}),
-              ElementsAre(bulk("tea"), "OK", "-1", bulk("draft"), "nil"));
-}
-
-TEST(AsRedis, WhatIsHiddenFromOneReaderStaysForTheOthers) {
-  Site site;
-  site.serve(item_rule("item:{id}", kLongWindow));
-  RawClient editor = site.client();
-  editor.pipeline({{"HGETALL", "item:1"}, {"HSET", "item:1", "a", "1"}, {"GET", "item:2"}, {"SET", "item:2", "1"}});
-  site.client().pipeline({{"HSET", "item:1", "b", "2"}, {"INCR", "item:2"}});
-  editor({"HGETALL", "item:1"});
-  RawClient strict = site.client();
-  EXPECT_THAT(strict.pipeline({{"FRESHET.FRESHNESS", "latest"}, {"HGETALL", "item:1"}, {"GET", "item:2"}}),
-              ElementsAre("OK", "[]", "nil"));
-  EXPECT_THAT(editor.pipeline({{"HSET", "item:1", "c", "3"}, {"HLEN", "item:1"}, {"SET", "item:2", "9", "NX"}}),
-              ElementsAre("1", "3", "nil"));
-  EXPECT_EQ(strict({"HGETALL", "item:1"}), "[]");
-}
-
-TEST(AsRedis, AnAnswerReplacesAListThatWasHiddenFromItsReader) {
-  Site site;
-  site.serve(item_rule("item:{id}", kLongWindow));
-  site.client()({"RPUSH", "item:1", "b", "a"});
-  EXPECT_THAT(site.client().pipeline({{"FRESHET.FRESHNESS", "latest"},
-                                      {"SORT", "item:1", "ALPHA"},
-                                      {"RPUSH", "item:1", "b", "a"},
-                                      {"SORT", "item:1", "ALPHA"}}),
-              ElementsAre("OK", "[]", "2", R"(["a", "b"])"));
-}
-
 TEST(AsRedis, SortHasOnlyTheRightsOfItsUser) {
   Site site;
   site.serve(item_rule("item:{id}", kLongWindow));

@@ -127,6 +127,60 @@ TEST(AskedLevel, ComesWithTheCommandOrThePortAndSoSurvivesAReconnection) {
               ElementsAre(bulk("new"), "OK", "RESET", bulk("latest")));
 }
 
+TEST(AskedLevel, ALeaseReplacesAValueThatNothingVouchesFor) {
+  Site site;
+  site.serve(item_rule("item:{id}", "fill_window = '10m'"));
+  site.redis({"SET", "item:1", "direct"});
+  RawClient client = site.client();
+  client.pipeline({{"SET", "item:2", "own"}, {"GET", "item:3"}, {"SET", "item:3", "1"}, {"INCR", "item:3"}});
+  const std::string position = client({"FRESHET.POSITION"});
+  site.servers().sync();
+  client({"FRESHET.FRESHNESS", "after", position.substr(1, position.size() - 2)});
+  for (const char* key : {"item:1", "item:2", "item:3"}) {
+    client.send({"FRESHET.LEASE", key});
+    EXPECT_EQ(client({"FRESHET.FILL", key, client.receive_reply().elements.at(1).text, "row"}), "1") << key;
+    EXPECT_EQ(client({"FRESHET.LEASE", key}), R"(["hit", "row"])") << key;
+  }
+}
+
+TEST(AskedLevel, AWriteAfterAHitIsNotVouchedForThoughAMissIsOpen) {
+  Site site;
+  site.serve(item_rule("item:{id}", "fill_window = '10m'"));
+  site.client().pipeline({{"GET", "item:1"}, {"GET", "item:1"}, {"SET", "item:1", "tea"}});
+  EXPECT_THAT(site.client().pipeline({{"GET", "item:1"},
+                                      {"SET", "item:1", "draft"},
+                                      {"TTL", "item:1"},
+                                      {"GET", "item:1"},
+                                      {"FRESHET.GET", "item:1", "LATEST"}}),
+              ElementsAre(bulk("tea"), "OK", "-1", bulk("draft"), "nil"));
+}
+
+TEST(AskedLevel, WhatIsHiddenFromOneReaderStaysForTheOthers) {
+  Site site;
+  site.serve(item_rule("item:{id}", "fill_window = '10m'"));
+  RawClient editor = site.client();
+  editor.pipeline({{"HGETALL", "item:1"}, {"HSET", "item:1", "a", "1"}, {"GET", "item:2"}, {"SET", "item:2", "1"}});
+  site.client().pipeline({{"HSET", "item:1", "b", "2"}, {"INCR", "item:2"}});
+  editor({"HGETALL", "item:1"});
+  RawClient strict = site.client();
+  EXPECT_THAT(strict.pipeline({{"FRESHET.FRESHNESS", "latest"}, {"HGETALL", "item:1"}, {"GET", "item:2"}}),
+              ElementsAre("OK", "[]", "nil"));
+  EXPECT_THAT(editor.pipeline({{"HSET", "item:1", "c", "3"}, {"HLEN", "item:1"}, {"SET", "item:2", "9", "NX"}}),
+              ElementsAre("1", "3", "nil"));
+  EXPECT_EQ(strict({"HGETALL", "item:1"}), "[]");
+}
+
+TEST(AskedLevel, AnAnswerReplacesAListThatWasHiddenFromItsReader) {
+  Site site;
+  site.serve(item_rule("item:{id}", "fill_window = '10m'"));
+  site.client()({"RPUSH", "item:1", "b", "a"});
+  EXPECT_THAT(site.client().pipeline({{"FRESHET.FRESHNESS", "latest"},
+                                      {"SORT", "item:1", "ALPHA"},
+                                      {"RPUSH", "item:1", "b", "a"},
+                                      {"SORT", "item:1", "ALPHA"}}),
+              ElementsAre("OK", "[]", "2", R"(["a", "b"])"));
+}
+
 TEST(RollingDeploy, AProcessStoresAndVouchesOnlyForRulesThatTheLeaderHas) {
   Site site;
   site.sql("create table price (id int primary key, amount int); insert into price values (1, 5)");
