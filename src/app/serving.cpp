@@ -62,11 +62,6 @@ void check_rules(const Config& config, const protocol::Schema& schema, std::vect
   const rules::Router router(config.rules, schema, rules::dialect_of(config.source_url));
   for (const std::shared_ptr<const rules::Route>& route : router.routes()) {
     if (!route || (!config.gateway && !route->rule().refresh)) continue;
-    if (route->rule().format == rules::Format::hash && !gateway::is_hash(route->rule())) {
-      warnings.push_back(
-          fmt::format("{}: the gateway cannot guard a hash that the application fills. Give the rule {} a `load`.",
-                      route->rule().where, quoted(route->rule().name)));
-    }
     if (!route->folds() || !route->spelling_queries().empty()) continue;
     warnings.push_back(
         fmt::format("{}: keys of the rule {} are never stored, since one row can go by several spellings and no table "
