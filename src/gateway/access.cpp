@@ -143,15 +143,16 @@ std::vector<Access> accesses_of(const Command& command, const Request& request, 
   return accesses;
 }
 
+bool wants_old_value(const Request& set) {
+  return std::ranges::any_of(std::span(set).subspan(3),
+                             [](const std::string& word) { return is_among(" GET ", word); });
+}
+
 IfLost if_lost(const Command& command, const Request& request) {
   if (command.role == Role::script) return IfLost::nil_for_ok;
   if (!has_condition(request)) return IfLost::as_is;
   if (is_among(" RESTORE ", request[0])) return IfLost::error;
-  if (command.role == Role::set) {
-    const bool wants_old = std::ranges::any_of(std::span(request).subspan(3),
-                                               [](const std::string& word) { return is_among(" GET ", word); });
-    return wants_old ? IfLost::error : IfLost::nil;
-  }
+  if (command.role == Role::set) return wants_old_value(request) ? IfLost::error : IfLost::nil;
   const bool increments = is_among(" ZADD ", request[0]) && has_option(request, 2, " INCR ", true);
   return increments || is_among(" JSON.SET ", request[0]) ? IfLost::nil : IfLost::zero;
 }

@@ -57,6 +57,9 @@ std::vector<Access> accesses_of(const Command& command, const Request& request, 
                                 const std::optional<protocol::Level>& level);
 IfLost if_lost(const Command& command, const Request& request);
 
+/// Whether a SET, which has its key and its value, has the option GET.
+bool wants_old_value(const Request& set);
+
 /// A key that does not exist, and that a user who may read `key` probably may. Reading it gives a command's own reply
 /// for a miss.
 std::string absent_twin(std::string_view key);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.h"
+#include "protocol/backlog.h"
 #include "redis/commands.h"
 
 namespace freshet::gateway {
@@ -23,8 +23,7 @@ void ChangeLists::Shard::take_entries(const redis::Reply& entries) {
   for (const redis::Reply& each : entries.elements) {
     cursor_ = redis::element(each, 0).text;
     const redis::Reply& fields = redis::element(each, 1);
-    const auto millis = parse_integer<Millis::rep>(std::string_view(cursor_).substr(0, cursor_.find('-')));
-    const Micros time = millis ? Millis(*millis + 1) : evidence_.time;
+    const Micros time = Millis(static_cast<Millis::rep>(protocol::EntryId::parse(cursor_).millis) + 1);
     const protocol::ChangeEntry entry = protocol::ChangeEntry::decode(redis::element(fields, 1).text);
     if (redis::element(fields, 0).text == "begins") {
       if (std::exchange(beginning_, cursor_) == cursor_) continue;

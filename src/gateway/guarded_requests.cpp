@@ -147,9 +147,7 @@ class GuardedRequests::Guarded : public std::enable_shared_from_this<Guarded> {
   void run_as_client() {
     const bool is_plain_set = role_ == Role::setex || role_ == Role::psetex ||
                               (role_ == Role::mset && request_.size() == 3) ||
-                              (role_ == Role::set && std::ranges::none_of(request_, [](const std::string& word) {
-                                 return word.size() == 3 && upper_case(word) == "GET";
-                               }));
+                              (role_ == Role::set && !wants_old_value(request_));
     if (is_plain_set && !guard_->refused_keys().empty()) return end(std::string(kOk));
     guard_->erase([self = shared_from_this()](std::string_view error) {
       if (!error.empty()) return self->answer(error);

@@ -64,10 +64,8 @@ void Hits::send() {
 void Hits::send_to(const redis::Node& node, const std::shared_ptr<Batch>& batch) {
   const std::shared_ptr<Link>& link = upstreams_.reading().to(node.host);
   ask_permission(*link, batch);
-  const bool reuses = std::ranges::all_of(batch->askers, [](const Asker& asker) {
-    const protocol::Level& level = asker.caller->level_for(asker.route->rule());
-    return level.is_default || level.kind == protocol::Level::Kind::eventual;
-  });
+  const bool reuses = std::ranges::none_of(
+      batch->askers, [](const Asker& asker) { return asker.caller->level_for(asker.route->rule()).is_asked(); });
   batch->evidence = stamps_.ask(link, node, reuses ? kWatermarkReuse : Millis(0));
 
   const std::size_t together = upstreams_.primaries().is_cluster() ? 1 : batch->gets.size();

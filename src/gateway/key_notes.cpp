@@ -43,7 +43,7 @@ void KeyNotes::hit(std::string_view key) {
 
 void KeyNotes::missed(std::string_view key, std::string_view witness, Millis window) {
   const std::uint64_t hash = note_hash(key);
-  if (hit_place(hash) == hash) hit_place(hash) = 0;
+  if (has_hit(key)) hit_place(hash) = 0;
   Note& note = note_for(hash);
   if (note.witness != witness && note.misses > 0) {
     note.overtaken += std::exchange(note.misses, 0);
@@ -68,7 +68,7 @@ bool KeyNotes::owes_answer(std::string_view key) const {
 protocol::LastRead KeyNotes::answer(std::string_view key, std::string_view witness, bool is_part) {
   using protocol::LastRead;
   const std::uint64_t hash = note_hash(key);
-  const bool had_hit = hit_place(hash) == hash;
+  const bool had_hit = has_hit(key);
   if (had_hit) hit_place(hash) = 0;
   if (!owes_answer(key)) {
     const std::string fill = is_part ? filling(key) : std::string();

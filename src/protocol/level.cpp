@@ -21,8 +21,7 @@ bool younger_than(const Evidence& evidence, Micros age) {
 
 bool Level::rules_out(Origin::Kind origin) const {
   using enum Origin::Kind;
-  const bool asked = !is_default && kind != Kind::eventual;
-  return asked && (origin == own || origin == edited || (origin == unknown && needs_origin));
+  return is_asked() && (origin == own || origin == edited || (origin == unknown && needs_origin));
 }
 
 bool is_followed(const Level& level, const Evidence& evidence) {

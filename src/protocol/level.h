@@ -23,9 +23,12 @@ struct Level {
   /// The application writes these keys, so the watermark speaks only for a value that is known to have been loaded.
   bool needs_origin = false;
 
+  /// Whether the reader has asked for a bound.
+  bool is_asked() const { return !is_default && kind != Kind::eventual; }
+
   /// Whether judging by it takes a watermark, and a value's Origin even while the follower keeps up.
   bool takes_evidence() const { return kind != Kind::eventual || !definition.empty(); }
-  bool takes_origin() const { return needs_origin && !is_default && kind != Kind::eventual; }
+  bool takes_origin() const { return needs_origin && is_asked(); }
 
   /// Whether a value that it finds too old is worth replacing: the new one will do for a while, by its own age.
   bool renews() const { return kind == Kind::within && age >= std::chrono::seconds(1); }

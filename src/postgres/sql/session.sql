@@ -18,7 +18,7 @@ set statement_timeout = '5s';
 set default_transaction_isolation = 'read committed';
 set default_transaction_read_only = off;
 set idle_session_timeout = 0;
--- `warm` fills keys between the fetches of one transaction.
+-- `warm` lists keys by several fetches in one transaction.
 set idle_in_transaction_session_timeout = '1h';
 set wal_sender_timeout = '30s';
 set jit = off;
