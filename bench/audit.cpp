@@ -5,7 +5,7 @@
 #include "bench/binlog_rig.h"
 #include "bench/rig.h"
 #include "bench/usage.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 
 namespace freshet::bench {
 namespace {
@@ -38,9 +38,9 @@ void plant_keys(BaseRig& rig, std::int64_t keys, bool with_ttl) {
 }
 
 AuditRun run_audit(BaseRig& rig, const std::string& source_url, std::int64_t keys) {
-  const sandbox::TempDirectory directory;
+  const os::TempDirectory directory;
   const Instant began = now();
-  sandbox::Process process(
+  os::Process process(
       {.arguments = {FRESHET_BINARY, "audit", "--json", "--rate", "0", "--source", source_url, "--redis",
                      rig.cache_url(), "--key", "item:{id}", "--load", "select name from item where id = :id"},
        .stdout_file = directory.path() / "out",
@@ -55,7 +55,7 @@ AuditRun run_audit(BaseRig& rig, const std::string& source_url, std::int64_t key
     }
   }
   run.keys_a_second = static_cast<double>(keys) / in_seconds(now() - began);
-  const std::string report = sandbox::read_file(directory.path() / "out");
+  const std::string report = os::read_file(directory.path() / "out");
   const std::int64_t stale = keys / kStaleEvery;
   if (!report.starts_with(fmt::format(R"({{"scanned":{},"fresh":{},"stale":{},)", keys, keys - stale, stale))) {
     throw Error("the audit did not find what was planted: " + report.substr(0, 300));
@@ -67,7 +67,7 @@ double run_shell_loop(BaseRig& rig, const std::vector<std::string>& client, std:
   std::vector<std::string> arguments{"sh", "-c", kShellLoop, "sh", rig.cache_url(), std::to_string(keys)};
   arguments.insert(arguments.end(), client.begin(), client.end());
   const Instant began = now();
-  const sandbox::Finished loop = sandbox::run_program({.arguments = arguments}, kPatience);
+  const os::Finished loop = os::run_program({.arguments = arguments}, kPatience);
   const double seconds = in_seconds(now() - began);
   if (!loop.err.empty() || std::ssize(split(loop.out, '\n')) > 3 + keys / 10)
     throw Error("the shell loop failed: " + loop.err + loop.out);

@@ -61,7 +61,7 @@ Figures run_race(const BacklogRace& race, const Options& options) {
 
 Duration time_peer(const std::vector<std::string>& command) {
   const Instant began = now();
-  const sandbox::Finished finished = sandbox::run_program({.arguments = command}, kPatience);
+  const os::Finished finished = os::run_program({.arguments = command}, kPatience);
   const Duration taken = now() - began;
   if (finished.status != 0) throw Error(command.front() + " failed:\n" + finished.err);
   return taken;

@@ -19,7 +19,7 @@ class Backlog {
   virtual ~Backlog() = default;
 
   virtual BaseRig& rig() = 0;
-  virtual protocol::Position end() const = 0;
+  virtual model::Position end() const = 0;
 
   /// Runs one of the race's peers to the backlog's end, and checks that it has read all of it.
   virtual Duration drain_with_peer(std::size_t peer) = 0;

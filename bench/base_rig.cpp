@@ -5,13 +5,13 @@
 #include <thread>
 
 #include "base/text.h"
-#include "protocol/database.h"
-#include "protocol/merged_watermark.h"
-#include "redis/client.h"
-#include "redis/commands.h"
-#include "redis/store.h"
-#include "sandbox/files.h"
-#include "sandbox/poll_until.h"
+#include "db/database.h"
+#include "model/merged_watermark.h"
+#include "os/files.h"
+#include "os/poll_until.h"
+#include "redis/client/client.h"
+#include "redis/store/commands.h"
+#include "redis/store/store.h"
 
 namespace freshet::bench {
 namespace {
@@ -31,7 +31,7 @@ on = ["item"]
 
 std::string run_freshet(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), FRESHET_BINARY);
-  const sandbox::Finished finished = sandbox::run_program({.arguments = arguments}, kPatience);
+  const os::Finished finished = os::run_program({.arguments = arguments}, kPatience);
   if (finished.status != 0) throw Error(fmt::format("`{}` failed:\n{}", join(arguments, " "), finished.err));
   return finished.out;
 }
@@ -44,7 +44,7 @@ void BaseRig::prepare(const std::string& source_url, const RigOptions& options) 
   std::string config = fmt::format(kRigConfig, source_url, url);
   for (int rule = 0; rule < options.other_rules; ++rule)
     config += fmt::format("[[cache]]\nkey = 'other{0}:{{id}}'\non = ['other{0}']\n", rule);
-  sandbox::write_file(config_file(), config);
+  os::write_file(config_file(), config);
   run_freshet({"setup", "-c", config_file()});
   start_follower();
   settle();
@@ -85,7 +85,7 @@ void cache_rows(const redis::Endpoint& cache, std::int64_t rows, std::int64_t ev
 
 void BaseRig::start_follower() {
   follower_.emplace(
-      sandbox::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config_file()}, .stderr_file = log_file()});
+      os::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config_file()}, .stderr_file = log_file()});
 }
 
 void BaseRig::stop_follower() {
@@ -102,36 +102,36 @@ void BaseRig::pause_follower() {
 }
 
 Instant BaseRig::resume_follower() {
-  std::this_thread::sleep_until(paused_at_.value() + protocol::kLeaderSilence + std::chrono::seconds(1));
+  std::this_thread::sleep_until(paused_at_.value() + db::kLeaderSilence + std::chrono::seconds(1));
   const Instant time = now();
   follower_.value().signal(SIGCONT);
   return time;
 }
 
-protocol::Watermark BaseRig::watermark() {
+model::Watermark BaseRig::watermark() {
   const std::string text = store_->read_watermark();
-  return text.empty() ? protocol::Watermark() : protocol::Watermark::decode(text);
+  return text.empty() ? model::Watermark() : model::Watermark::decode(text);
 }
 
-void BaseRig::await(const std::function<bool(const protocol::Watermark&)>& condition) {
+void BaseRig::await(const std::function<bool(const model::Watermark&)>& condition) {
   const auto holds = [&] {
     if (follower_.value().wait(Duration::zero())) fail("the follower has exited");
-    const protocol::Watermark mark = watermark();
+    const model::Watermark mark = watermark();
     return condition(mark) && speaks_for_every_slot(mark);
   };
-  if (!sandbox::poll_until(holds, kPatience)) fail("the follower did not catch up");
+  if (!os::poll_until(holds, kPatience)) fail("the follower did not catch up");
 }
 
-void BaseRig::await_watermark(const protocol::Position& position) {
-  await([&](const protocol::Watermark& mark) { return covers(mark.swept_position(), position); });
+void BaseRig::await_watermark(const model::Position& position) {
+  await([&](const model::Watermark& mark) { return covers(mark.swept_position(), position); });
 }
 
 void BaseRig::settle() {
   // A watermark that an earlier follower left is older than this.
   const Micros time = store_->time();
-  const protocol::Position end = end_of_log();
-  await([&](const protocol::Watermark& mark) {
-    return protocol::covers({mark.era, mark.resume}, end) && mark.as_of >= time && mark.purging.empty();
+  const model::Position end = end_of_log();
+  await([&](const model::Watermark& mark) {
+    return model::covers({mark.era, mark.resume}, end) && mark.as_of >= time && mark.purging.empty();
   });
 }
 
@@ -140,9 +140,10 @@ void BaseRig::require_keys_gone() {
       1) {
     fail("the key of a row that never changed is gone");
   }
-  constexpr std::int64_t kKeysOfACheckpoint = 2;
+  // The watermark, the manifest and the list of recent changes.
+  constexpr std::int64_t kKeysOfAFollower = 3;
   std::int64_t keys = 0;
-  for (const sandbox::RedisServer* server : primaries()) keys += server->call({"DBSIZE"}).integer - kKeysOfACheckpoint;
+  for (const sandbox::RedisServer* server : primaries()) keys += server->call({"DBSIZE"}).integer - kKeysOfAFollower;
   const auto left = static_cast<std::uint64_t>(keys - 1 - other_keys_);
   if (left != 0) fail(fmt::format("Redis still has {} that should be gone", counted(left, "key")));
 }
@@ -150,7 +151,7 @@ void BaseRig::require_keys_gone() {
 void BaseRig::require_exact_deletes() {
   settle();
   require_keys_gone();
-  std::string log = sandbox::read_file(log_file());
+  std::string log = os::read_file(log_file());
   if (const std::size_t resumed = log.find("starting again"); paused_at_ && resumed != std::string::npos)
     log.erase(resumed, 1);
   for (const std::string_view sign : {"purging", "sweeping", "swept", "starting again"}) {
@@ -164,7 +165,7 @@ void BaseRig::require_exact_deletes() {
 }
 
 void BaseRig::fail(std::string_view problem) const {
-  throw Error(fmt::format("{}. The follower's log:\n{}", problem, sandbox::read_file(log_file())));
+  throw Error(fmt::format("{}. The follower's log:\n{}", problem, os::read_file(log_file())));
 }
 
 }  // namespace freshet::bench

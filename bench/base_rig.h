@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "protocol/store.h"
-#include "protocol/watermark.h"
-#include "redis/connection.h"
-#include "sandbox/redis_cluster.h"
+#include "model/store/store.h"
+#include "model/watermark.h"
+#include "os/temp_directory.h"
+#include "redis/client/connection.h"
 #include "sandbox/redis_server.h"
-#include "sandbox/temp_directory.h"
+#include "support/servers/redis_cluster.h"
 
 namespace freshet::bench {
 
@@ -64,12 +64,12 @@ class BaseRig {
   virtual std::vector<std::string> mark_for_peer() = 0;
 
   /// A position that covers every commit so far, and that a reader of the log can reach at once.
-  virtual protocol::Position end_of_log() = 0;
+  virtual model::Position end_of_log() = 0;
 
-  protocol::Watermark watermark();
+  model::Watermark watermark();
 
   /// Returns within about 5 ms of the watermark covering `position`.
-  void await_watermark(const protocol::Position& position);
+  void await_watermark(const model::Position& position);
 
   /// Returns once the follower has nothing left to do for the commits so far, not even a second delete.
   void settle();
@@ -87,7 +87,7 @@ class BaseRig {
 
  private:
   std::vector<sandbox::RedisServer*> primaries();
-  void await(const std::function<bool(const protocol::Watermark&)>& condition);
+  void await(const std::function<bool(const model::Watermark&)>& condition);
 
   [[noreturn]] void fail(std::string_view problem) const;
 
@@ -95,12 +95,12 @@ class BaseRig {
   std::filesystem::path log_file() const { return directory_.path() / "follower.log"; }
 
   sandbox::RedisServer cache_server_;
-  sandbox::TempDirectory directory_;
+  os::TempDirectory directory_;
   redis::Connection cache_;
   std::optional<sandbox::RedisCluster> cluster_;
   redis::Endpoint followed_;
-  std::unique_ptr<protocol::Store> store_;
-  std::optional<sandbox::Process> follower_;
+  std::unique_ptr<model::Store> store_;
+  std::optional<os::Process> follower_;
   std::optional<Instant> paused_at_;
   std::int64_t other_keys_ = 0;
 };

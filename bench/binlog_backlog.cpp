@@ -24,12 +24,12 @@ class BinlogBacklog final : public Backlog {
   }
 
   BaseRig& rig() override { return rig_; }
-  protocol::Position end() const override { return end_; }
+  model::Position end() const override { return end_; }
 
   Duration drain_with_peer(std::size_t peer) override {
     if (peer == 1) return drain_with_npm(rig_, rows_, for_npm_);
     const mysql::LogFile file = list_log_files(rig_.database()).rbegin()->second;
-    const sandbox::TempDirectory copies;
+    const os::TempDirectory copies;
     std::vector<std::string> command = rig_.database_server().client_command("mysqlbinlog");
     command.insert(command.end(),
                    {"--read-from-remote-server", "--raw", "--result-file=" + copies.path().string() + "/", file.name});
@@ -43,7 +43,7 @@ class BinlogBacklog final : public Backlog {
   std::int64_t rows_;
   BinlogRig rig_;
   std::vector<std::string> for_npm_;
-  protocol::Position end_;
+  model::Position end_;
 };
 
 }  // namespace

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "bench/base_rig.h"
-#include "mysql/connection.h"
-#include "mysql/positions.h"
+#include "mysql/client/connection.h"
+#include "mysql/replication/positions.h"
 #include "sandbox/mysql_server.h"
 
 namespace freshet::bench {
@@ -28,7 +28,7 @@ class BinlogRig final : public BaseRig {
 
   /// It is the start of a new file.
   std::vector<std::string> mark_for_peer() override;
-  protocol::Position end_of_log() override { return mysql::Positions(database_).barrier(); }
+  model::Position end_of_log() override { return mysql::Positions(database_).barrier(); }
 
  private:
   sandbox::MysqlServer database_server_;

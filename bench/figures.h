@@ -5,8 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/time.h"
-
 namespace freshet::bench {
 
 /// One line of the table. What does not apply is empty.

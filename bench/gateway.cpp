@@ -8,10 +8,9 @@
 #include "bench/benchmarks.h"
 #include "bench/usage.h"
 #include "net/reserved_port.h"
-#include "postgres/connection.h"
-#include "redis/commands.h"
-#include "sandbox/files.h"
-#include "sandbox/poll_until.h"
+#include "os/files.h"
+#include "os/poll_until.h"
+#include "postgres/client/connection.h"
 #include "sandbox/postgres_server.h"
 
 namespace freshet::bench {
@@ -58,11 +57,11 @@ class GatewayRig {
                     "insert into item select 1e12 + n, md5(n::text) from generate_series(0, {}) n; analyze item",
                     kGatewayKeys - 1));
     const std::string config = directory.path() / "freshet.toml";
-    sandbox::write_file(config, fmt::format(kGatewayConfig, database_server.url(), cache_server.url(), port.number(),
-                                            behind ? "behind" : "through")
-                                    .append(further_rules));
+    os::write_file(config, fmt::format(kGatewayConfig, database_server.url(), cache_server.url(), port.number(),
+                                       behind ? "behind" : "through")
+                               .append(further_rules));
     run_freshet({"setup", "-c", config});
-    process.emplace(sandbox::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config}});
+    process.emplace(os::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config}});
     run_freshet({"sync", "-c", config});
     run_freshet({"warm", "item:{id}", "--rate", "1000000", "-c", config});
   }
@@ -70,9 +69,9 @@ class GatewayRig {
   sandbox::PostgresServer database_server{{.settings = {"fsync=on", "synchronous_commit=on", "full_page_writes=on"}}};
   sandbox::RedisServer cache_server;
   postgres::Connection database{{.url = database_server.url()}};
-  sandbox::TempDirectory directory;
+  os::TempDirectory directory;
   net::ReservedPort port;
-  std::optional<sandbox::Process> process;
+  std::optional<os::Process> process;
 };
 
 /// Requests a second. redis-benchmark stops at the first error reply.
@@ -90,7 +89,7 @@ double drive(std::uint16_t port, std::int64_t requests, int pipeline, const std:
                                      "-P",
                                      std::to_string(pipeline)};
   arguments.insert(arguments.end(), command.begin(), command.end());
-  const sandbox::Finished finished = sandbox::run_program({.arguments = arguments}, kPatience);
+  const os::Finished finished = os::run_program({.arguments = arguments}, kPatience);
   const std::vector<std::string_view> lines = split(trim(finished.out), '\n');
   if (finished.status != 0 || lines.size() != 2) throw Error("redis-benchmark failed: " + finished.err);
   return std::stod(std::string(split(lines[1], '"').at(3)));
@@ -137,12 +136,12 @@ Figures gateway_hits(const Options& options) {
   const net::ReservedPort proxy_port;
   const net::ReservedPort statistics_port;
   const std::string proxy_config = rig.directory.path() / "nutcracker.yml";
-  sandbox::write_file(proxy_config,
-                      fmt::format("pool:\n  listen: 127.0.0.1:{}\n  redis: true\n  servers:\n   - 127.0.0.1:{}:1\n",
-                                  proxy_port.number(), rig.cache_server.port()));
-  const sandbox::Process proxy({.arguments = {"/usr/sbin/nutcracker", "-c", proxy_config, "-a", "127.0.0.1", "-s",
-                                              std::to_string(statistics_port.number())}});
-  if (!sandbox::poll_until([&] { return answers(proxy_port.number()); }, std::chrono::seconds(10)))
+  os::write_file(proxy_config,
+                 fmt::format("pool:\n  listen: 127.0.0.1:{}\n  redis: true\n  servers:\n   - 127.0.0.1:{}:1\n",
+                             proxy_port.number(), rig.cache_server.port()));
+  const os::Process proxy({.arguments = {"/usr/sbin/nutcracker", "-c", proxy_config, "-a", "127.0.0.1", "-s",
+                                         std::to_string(statistics_port.number())}});
+  if (!os::poll_until([&] { return answers(proxy_port.number()); }, std::chrono::seconds(10)))
     throw Error("twemproxy did not start");
 
   // A session that is idle reports its counts within ten seconds.

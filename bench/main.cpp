@@ -5,8 +5,8 @@
 #include <array>
 #include <cstdio>
 
-#include "app/output.h"
 #include "base/log.h"
+#include "base/output.h"
 #include "bench/benchmarks.h"
 #include "bench/rig.h"
 
@@ -39,7 +39,7 @@ constexpr auto kBenchmarks = std::to_array<Benchmark>({{"backlog", backlog},
 
 /// One that fails does not cost the others their figures. Returns whether all is well.
 bool run_chosen(const std::vector<std::string>& chosen, const Options& options) {
-  app::print_line("{}", describe_machine());
+  print_line("{}", describe_machine());
   Figures figures;
   bool verified = true;
   for (const Benchmark& benchmark : kBenchmarks) {
@@ -53,9 +53,9 @@ bool run_chosen(const std::vector<std::string>& chosen, const Options& options) 
       verified = false;
     }
   }
-  app::print_text(fmt::format("\n{}", format_table(figures)));
+  print_text(fmt::format("\n{}", format_table(figures)));
   const bool full_size = options.scale >= 1;
-  if (!full_size) app::print_text("\nThe targets are meant for the full size.\n");
+  if (!full_size) print_text("\nThe targets are meant for the full size.\n");
   return verified && (!full_size || std::ranges::all_of(figures, &Figure::met));
 }
 

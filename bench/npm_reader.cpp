@@ -1,13 +1,13 @@
 #include "bench/npm_reader.h"
 
-#include "sandbox/files.h"
-#include "sandbox/poll_until.h"
+#include "os/files.h"
+#include "os/poll_until.h"
 
 namespace freshet::bench {
 namespace {
 
-sandbox::ProcessOptions reader_process(const std::string& redis_url, const std::vector<std::string>& source,
-                                       const std::filesystem::path& output) {
+os::ProcessOptions reader_process(const std::string& redis_url, const std::vector<std::string>& source,
+                                  const std::filesystem::path& output) {
   std::vector<std::string> arguments{"node", FRESHET_SOURCE_DIR "/bench/peers/reader.js", redis_url};
   arguments.insert(arguments.end(), source.begin(), source.end());
   return {.arguments = arguments, .stdout_file = output, .stderr_file = output};
@@ -27,15 +27,15 @@ void NpmReader::follow() {
 
 void NpmReader::require_running() {
   if (process_.wait(Duration::zero()))
-    throw Error("the npm reader failed:\n" + sandbox::read_file(directory_.path() / "out"));
+    throw Error("the npm reader failed:\n" + os::read_file(directory_.path() / "out"));
 }
 
 void NpmReader::await(std::string_view word) {
   const auto said = [&] {
     require_running();
-    return sandbox::read_file(directory_.path() / "out").find(word) != std::string::npos;
+    return os::read_file(directory_.path() / "out").find(word) != std::string::npos;
   };
-  if (!sandbox::poll_until(said, std::chrono::minutes(1))) throw Error("the npm reader did not start");
+  if (!os::poll_until(said, std::chrono::minutes(1))) throw Error("the npm reader did not start");
 }
 
 Duration drain_with_npm(BaseRig& rig, std::int64_t rows, const std::vector<std::string>& source) {
@@ -49,7 +49,7 @@ Duration drain_with_npm(BaseRig& rig, std::int64_t rows, const std::vector<std::
     reader.require_running();
     return cache.call({"DBSIZE"}).integer == 1;
   };
-  if (!sandbox::poll_until(only_bystander_left, kPatience)) throw Error("the npm reader left keys");
+  if (!os::poll_until(only_bystander_left, kPatience)) throw Error("the npm reader left keys");
   return now() - began;
 }
 

@@ -22,8 +22,8 @@ class NpmReader {
  private:
   void await(std::string_view word);
 
-  sandbox::TempDirectory directory_;
-  sandbox::Process process_;
+  os::TempDirectory directory_;
+  os::Process process_;
 };
 
 /// Caches the rows in a second database of the rig's Redis, and times a reader until it has deleted them all.

@@ -3,8 +3,8 @@
 #include "bench/backlog.h"
 #include "bench/npm_reader.h"
 #include "bench/rig.h"
-#include "postgres/syntax.h"
-#include "sandbox/poll_until.h"
+#include "os/poll_until.h"
+#include "postgres/client/syntax.h"
 
 namespace freshet::bench {
 namespace {
@@ -34,7 +34,7 @@ class SlotBacklog final : public Backlog {
   }
 
   BaseRig& rig() override { return rig_; }
-  protocol::Position end() const override { return end_; }
+  model::Position end() const override { return end_; }
 
   Duration drain_with_peer(std::size_t peer) override {
     if (peer == 1) return drain_with_npm(rig_, transactions_ * kRowsInATransaction, for_npm_);
@@ -44,7 +44,7 @@ class SlotBacklog final : public Backlog {
                    "--file=/dev/null", "--startpos=" + postgres::format_lsn(start_),
                    "--endpos=" + postgres::format_lsn(end_.offset), "--option=proto_version=1",
                    fmt::format("--option=publication_names={}", kSourceName), "--option=messages=true"});
-    if (!sandbox::poll_until([this] { return decoded_for_peer() >= transactions_; }, std::chrono::seconds(10))) {
+    if (!os::poll_until([this] { return decoded_for_peer() >= transactions_; }, std::chrono::seconds(10))) {
       throw Error(fmt::format("pg_recvlogical read {} of {} transactions", decoded_for_peer(), transactions_));
     }
     return taken;
@@ -60,8 +60,8 @@ class SlotBacklog final : public Backlog {
   std::int64_t transactions_;
   Rig rig_;
   std::vector<std::string> for_npm_;
-  protocol::Offset start_ = 0;
-  protocol::Position end_;
+  model::Offset start_ = 0;
+  model::Position end_;
 };
 
 /// The peer is Freshet itself, with one rule, one Redis server and nothing else in it, and `times` fewer rows.
@@ -71,7 +71,7 @@ class BesidePlainBacklog final : public Backlog {
       : special_(transactions, options), plain_(std::max<std::int64_t>(1, transactions / times)), times_(times) {}
 
   BaseRig& rig() override { return special_.rig(); }
-  protocol::Position end() const override { return special_.end(); }
+  model::Position end() const override { return special_.end(); }
   Duration drain_with_peer(std::size_t /*peer*/) override { return times_ * drain_with_freshet(plain_).backlog; }
 
  private:

@@ -14,8 +14,8 @@
 #include "base/text.h"
 #include "bench/benchmarks.h"
 #include "bench/rig.h"
-#include "protocol/guard.h"
-#include "redis/commands.h"
+#include "model/guard.h"
+#include "redis/store/commands.h"
 
 namespace freshet::bench {
 namespace {
@@ -137,7 +137,7 @@ Figures hits(const Options& options) {
     // What `within` sends, with none of the library around it.
     const Reading commands = [&, mark = redis::watermark_key(kSourceName)](std::size_t thread, std::int64_t id) {
       const std::string key = Rig::key(id);
-      connections[thread].run(redis::Pipeline().add({"MGET", key, protocol::guard_key(key), mark}).add({"TIME"}));
+      connections[thread].run(redis::Pipeline().add({"MGET", key, model::guard_key(key), mark}).add({"TIME"}));
     };
     const std::vector<double> rates = take_turns(
         {get, library.at(Freshness::eventual()), library.at(Freshness::within(1s)), commands}, threads, options);

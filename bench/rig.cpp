@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "base/text.h"
-#include "postgres/positions.h"
-#include "redis/commands.h"
-#include "sandbox/poll_until.h"
+#include "os/poll_until.h"
+#include "postgres/replication/positions.h"
+#include "redis/store/commands.h"
 
 namespace freshet::bench {
 
@@ -47,7 +47,7 @@ std::vector<std::string> Rig::mark_for_peer() {
                    " select from pg_replication_slots where slot_name = 'npm'")
                .rows() == 0;
   };
-  if (!sandbox::poll_until(dropped, kPatience)) throw Error("an earlier npm reader keeps its slot");
+  if (!os::poll_until(dropped, kPatience)) throw Error("an earlier npm reader keeps its slot");
   execute("select pg_create_logical_replication_slot('npm', 'pgoutput')");
   return {database_server_.url(), "npm", std::string(kSourceName)};
 }
@@ -56,9 +56,9 @@ void Rig::update(std::int64_t id) {
   database_.query("update item set version = version + 1 where id = $1", {std::to_string(id)});
 }
 
-protocol::Position Rig::end_of_log() {
+model::Position Rig::end_of_log() {
   postgres::Positions positions(database_);
-  protocol::Position end = positions.barrier().position;
+  model::Position end = positions.barrier().position;
   positions.nudge();
   return end;
 }

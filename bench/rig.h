@@ -4,7 +4,7 @@
 #include <string>
 
 #include "bench/base_rig.h"
-#include "postgres/connection.h"
+#include "postgres/client/connection.h"
 #include "sandbox/postgres_server.h"
 
 namespace freshet::bench {
@@ -22,7 +22,7 @@ class Rig final : public BaseRig {
   /// It is the slot "npm".
   std::vector<std::string> mark_for_peer() override;
   void execute(const std::string& sql) override { database_.execute(sql, kPatience); }
-  protocol::Position end_of_log() override;
+  model::Position end_of_log() override;
 
  private:
   void create_table(const RigOptions& options);

@@ -6,14 +6,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 
 namespace freshet::bench {
 
 std::uint64_t peak_memory(pid_t pid) {
   constexpr std::string_view kField = "VmHWM:";
   constexpr std::string_view kUnit = " kB";
-  const std::string status = sandbox::read_file(fmt::format("/proc/{}/status", pid));
+  const std::string status = os::read_file(fmt::format("/proc/{}/status", pid));
   for (std::string_view line : split(status, '\n')) {
     if (!line.starts_with(kField) || !line.ends_with(kUnit)) continue;
     line.remove_prefix(kField.size());

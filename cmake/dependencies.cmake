@@ -14,7 +14,6 @@ find_package(nlohmann_json REQUIRED)
 if(FRESHET_PROGRAM)
   find_package(tomlplusplus REQUIRED)
   find_package(CLI11 REQUIRED)
-  pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
   pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 endif()
 

@@ -19,7 +19,7 @@ spdlog::logger& logger() {
   return instance;
 }
 
-spdlog::level::level_enum to_spdlog(Level level) {
+spdlog::level::level_enum to_spdlog(Severity level) {
   constexpr std::array kLevels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err,
                                spdlog::level::off};
   return kLevels.at(static_cast<std::size_t>(level));
@@ -27,11 +27,11 @@ spdlog::level::level_enum to_spdlog(Level level) {
 
 }  // namespace
 
-void set_level(Level level) {
+void set_level(Severity level) {
   logger().set_level(to_spdlog(level));
 }
 
-void write(Level level, std::string_view message) {
+void write(Severity level, std::string_view message) {
   if (logger().should_log(to_spdlog(level))) logger().log(to_spdlog(level), one_line(message));
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/permits.h"
+#include "base/semaphore.h"
 
 namespace freshet {
 
@@ -23,7 +23,7 @@ class Pool {
   /// one throws ConnectionError, a new one gets a try. Throws Overloaded if none is free by `deadline`.
   template <class Work>
   auto use(Instant deadline, const Work& work) {
-    const Permits::Permit permit = permits_.take(deadline);
+    const Semaphore::Permit permit = permits_.take(deadline);
     if (!permit) throw Overloaded("no connection came free in time");
     if (std::unique_ptr<Connection> idle = take_idle()) {
       try {
@@ -63,7 +63,7 @@ class Pool {
     }
   }
 
-  Permits permits_;
+  Semaphore permits_;
   Open open_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Connection>> idle_;

@@ -24,10 +24,10 @@ function(freshet_library target name)
 endfunction()
 
 add_library(freshet_client STATIC arguments.cpp)
-target_link_libraries(freshet_client PUBLIC freshet_protocol)
+target_link_libraries(freshet_client PUBLIC freshet_reader)
 freshet_warnings(freshet_client)
 
 freshet_library(freshet freshet SOURCES cache.cpp position.cpp strategies.cpp LINK freshet_client freshet_redis)
-freshet_library(freshet_sql sql SOURCES sql/database.cpp LINK freshet_client freshet_mysql freshet_postgres)
+freshet_library(freshet_sql sql SOURCES sql/database.cpp LINK freshet_client freshet_drivers)
 target_link_libraries(freshet_sql PUBLIC freshet)
 target_link_libraries(freshet_sql_static PRIVATE freshet_static)

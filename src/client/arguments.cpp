@@ -4,12 +4,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "protocol/guard.h"
+#include "model/guard.h"
 
 namespace freshet::client {
 
 void require_name(std::string_view name) {
-  if (!protocol::is_follower_name(name)) {
+  if (!model::is_follower_name(name)) {
     throw ConfigError(
         fmt::format("the name {} is not valid. Use the follower's `name`: up to 40 lower-case letters, digits "
                     "and underscores, a letter first.",
@@ -18,7 +18,7 @@ void require_name(std::string_view name) {
 }
 
 void require_key(std::string_view key) {
-  if (protocol::is_own_key(key)) {
+  if (model::is_own_key(key)) {
     throw ConfigError(fmt::format("the key {} begins as Freshet's own keys do. Use another prefix.", quoted(key)));
   }
 }

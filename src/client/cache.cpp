@@ -5,8 +5,8 @@
 #include "base/occasional_log.h"
 #include "client/arguments.h"
 #include "client/token.h"
-#include "protocol/reader.h"
-#include "redis/fill_store.h"
+#include "reader/reader.h"
+#include "redis/store/fill_store.h"
 
 namespace freshet {
 namespace {
@@ -26,8 +26,8 @@ Millis redis_timeout(const Options& options) {
   return std::clamp(options.timeout / 4, Millis(1), options.redis_timeout);
 }
 
-protocol::ReaderOptions reader_options(const Options& options) {
-  protocol::ReaderOptions result{
+reader::ReaderOptions reader_options(const Options& options) {
+  reader::ReaderOptions result{
       .on_error = options.on_error ? options.on_error : log_now_and_then("going on without the cache"),
       .max_loads = options.max_loads,
       .timeout = options.timeout,
@@ -38,7 +38,7 @@ protocol::ReaderOptions reader_options(const Options& options) {
   return result;
 }
 
-Miss miss_for(std::string_view key, const protocol::LoadRequest& request) {
+Miss miss_for(std::string_view key, const reader::LoadRequest& request) {
   Miss miss{.key = std::string(key), .deadline = request.deadline};
   if (request.replica_floor) miss.replica_position = client::to_token(*request.replica_floor);
   return miss;
@@ -52,8 +52,8 @@ struct Cache::State {
         store(redis::open_fill_store(redis::Endpoint::parse(options.redis_url), options.name, redis_timeout(options))),
         reader(*store, clock, reader_options(options)) {}
 
-  protocol::Level level_of(const Freshness& freshness) const {
-    using Kind = protocol::Level::Kind;
+  model::Level level_of(const Freshness& freshness) const {
+    using Kind = model::Level::Kind;
     if (freshness.kind_ == Freshness::Kind::eventual) return {Kind::eventual};
     if (freshness.kind_ == Freshness::Kind::within) return {Kind::within, freshness.age_};
     if (freshness.kind_ == Freshness::Kind::after) return {Kind::after, {}, client::from_token(*freshness.position_)};
@@ -63,16 +63,16 @@ struct Cache::State {
     return {Kind::latest};
   }
 
-  std::vector<Value> read(protocol::FillStore::Keys keys, const protocol::Load& load, const ReadOptions& options) {
+  std::vector<Value> read(model::FillStore::Keys keys, const reader::Load& load, const ReadOptions& options) {
     client::require_duration("ttl", options.ttl);
     for (const std::string_view key : keys) client::require_key(key);
     return reader.read(keys, load, level_of(options.freshness), options.ttl);
   }
 
   bool has_positions;
-  protocol::SteadyClock clock;
-  std::unique_ptr<protocol::FillStore> store;
-  protocol::Reader reader;
+  SteadyClock clock;
+  std::unique_ptr<model::FillStore> store;
+  reader::Reader reader;
 };
 
 Cache::Cache(const Options& options) {
@@ -81,7 +81,7 @@ Cache::Cache(const Options& options) {
 }
 
 Value Cache::get(std::string_view key, const Loader& loader, const ReadOptions& options) const {
-  const auto load = [&loader](const protocol::LoadRequest& request) {
+  const auto load = [&loader](const reader::LoadRequest& request) {
     std::vector<Value> values;
     values.push_back(loader(miss_for(request.keys.front(), request)));
     return values;
@@ -100,7 +100,7 @@ std::vector<Value> Cache::get_many(const std::vector<std::string>& keys, const B
   for (const std::string& key : keys) {
     if (places.try_emplace(key, distinct.size()).second) distinct.emplace_back(key);
   }
-  const auto load = [&loader](const protocol::LoadRequest& request) {
+  const auto load = [&loader](const reader::LoadRequest& request) {
     std::vector<Miss> misses;
     for (const std::string_view key : request.keys) misses.push_back(miss_for(key, request));
     return loader(misses);
@@ -140,7 +140,7 @@ void Cache::invalidate(const std::vector<std::string>& keys) const {
 }
 
 Counters Cache::counters() const {
-  const protocol::ReaderCounters& counts = state_->reader.counters();
+  const reader::ReaderCounters& counts = state_->reader.counters();
   return {counts.hits, counts.misses, counts.bypasses, counts.fills, counts.refused_fills, counts.waits, counts.errors};
 }
 

@@ -13,7 +13,7 @@ Position Position::parse(std::string_view text) {
 }
 
 bool Position::covers(const Position& other) const {
-  return protocol::covers(client::from_token(*this), client::from_token(other));
+  return model::covers(client::from_token(*this), client::from_token(other));
 }
 
 }  // namespace freshet

@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "base/occasional_log.h"
 #include "client/arguments.h"
-#include "protocol/guard.h"
-#include "redis/commands.h"
-#include "redis/delete_queue.h"
+#include "model/guard.h"
+#include "redis/store/commands.h"
+#include "redis/store/delete_queue.h"
 
 namespace freshet::strategies {
 namespace {
@@ -60,7 +60,7 @@ struct ClassicCache::State {
   }
 
   void replace(std::string_view key, std::string_view value) {
-    redis.run(set(redis::Pipeline().add({"UNLINK", protocol::guard_key(key)}), key, value));
+    redis.run(set(redis::Pipeline().add({"UNLINK", model::guard_key(key)}), key, value));
   }
 
   void before_update(std::string_view key) {

@@ -5,15 +5,15 @@
 #include <utility>
 
 #include "follower/barriers.h"
-#include "follower/invalidator.h"
+#include "follower/deletes/invalidator.h"
+#include "follower/deletes/stray_purger.h"
+#include "follower/log_translator.h"
+#include "follower/lookup_holds.h"
 #include "follower/observer.h"
+#include "follower/pending_offsets.h"
 #include "follower/schema_watch.h"
-#include "follower/stray_purger.h"
-#include "follower/takeover.h"
-#include "protocol/gate.h"
-#include "protocol/keeper.h"
-#include "protocol/lookup_holds.h"
-#include "protocol/milestones.h"
+#include "follower/takeover/takeover.h"
+#include "follower/watermark_writer.h"
 
 namespace freshet::follower {
 
@@ -32,59 +32,55 @@ struct ApplierOptions {
 
 /// One term of a leading follower: commits in, invalidations out, and the watermark behind them.
 /// It does all its work in step(), on the caller's thread. After an exception, make a new one on new connections.
-class Applier {
+class Applier : KeySink {
  public:
   /// Takes the lead. Throws as take_over() does.
-  Applier(const rules::Rules& rules, protocol::Database& database, protocol::Store& store, const protocol::Clock& clock,
+  Applier(const rules::Rules& rules, db::Database& database, model::Store& store, const Clock& clock,
           const ApplierOptions& options);
 
   /// Waits for the log, no longer than until other work is due, and does a bounded amount of work.
   void step();
 
-  const protocol::Watermark& watermark() const { return *keeper_.watermark(); }
+  const model::Watermark& watermark() const { return *watermark_writer_.watermark(); }
 
  private:
   Instant due() const;
-  void pass_gate(std::vector<protocol::Entry> entries);
-  void apply(const std::vector<protocol::Entry>& entries);
-  void report(const std::vector<protocol::Entry>& entries, rules::Trail trail);
-  void purge(const Purges& purges);
+  void purge(const Purges& purges) override;
+  void mapped(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations) override;
+  void completed(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations,
+                 bool looked_up) override;
+  void report(std::span<const model::Entry> entries, rules::InvalidationTrace trace);
   void raise_begun();
   void review();
   void advance();
   void confirm();
 
   const rules::Rules& rules_;
-  protocol::Database& database_;
-  protocol::Store& store_;
-  const protocol::Clock& clock_;
+  model::Store& store_;
+  const Clock& clock_;
   ApplierOptions options_;
-  protocol::Keeper keeper_;
-  std::optional<protocol::Watermark> earlier_;  ///< As the last leader left it.
+  WatermarkWriter watermark_writer_;
+  std::optional<model::Watermark> earlier_;  ///< As the last leader left it.
   SchemaWatch watch_;
   Takeover takeover_;
-  protocol::Gate gate_;
-  protocol::LookupHolds holds_;
+  LogTranslator translator_;
+  LookupHolds holds_;
   Invalidator invalidator_;
   StrayPurger strays_;
   Barriers barriers_;
-  protocol::Milestones swept_;
-  protocol::Milestones resume_;
+  PendingOffsets swept_;
+  PendingOffsets resume_;
 
-  protocol::Offset applied_before_;  ///< By earlier leaders.
-  protocol::Offset read_;            ///< Earlier commits have come from the log.
-  protocol::Offset handled_;         ///< Earlier commits have passed the gate and had their keys dropped or queued.
-  protocol::Offset applied_;
-  protocol::Offset begun_ = 0;
+  model::Offset applied_before_;  ///< By earlier leaders.
+  model::Offset applied_;
+  model::Offset begun_ = 0;
   std::uint64_t stored_revision_ = 0;
   bool news_ = true;  ///< The watermark may have something new to say.
-  Duration gate_pause_{};
-  Instant next_gate_ = Instant::max();
   Instant next_sample_{};
   Instant next_review_{};
   Instant advanced_{};
   Instant next_advance_{};
-  std::deque<std::pair<Instant, protocol::Offset>> to_confirm_;
+  std::deque<std::pair<Instant, model::Offset>> to_confirm_;
 };
 
 }  // namespace freshet::follower

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "follower/drift_alarm.h"
+#include "follower/takeover/drift_alarm.h"
 
 namespace freshet::follower {
 namespace {
@@ -18,14 +18,14 @@ class Retries {
   Retries(Observer* observer, DriftAlarm& alarm) : observer_(observer), alarm_(alarm) {}
 
   /// Returns how long to wait.
-  Duration failed(log::Level level, const std::string& message, Duration longest) {
+  Duration failed(log::Severity level, const std::string& message, Duration longest) {
     tell(Role::starting, message);
     return back_off(level, message, longest);
   }
 
   void standing_by(const std::string& cause) {
     tell(Role::standby);
-    back_off(log::Level::info, fmt::format("standing by: {}", cause), kShortest);
+    back_off(log::Severity::info, fmt::format("standing by: {}", cause), kShortest);
     pause_ = kShortest;
   }
 
@@ -45,11 +45,11 @@ class Retries {
     if (observer_ != nullptr) observer_->became(role, failure);
   }
 
-  Duration back_off(log::Level level, const std::string& message, Duration longest) {
+  Duration back_off(log::Severity level, const std::string& message, Duration longest) {
     // A leader that was paused for so long has lost the log, and nothing need be wrong with any server.
-    const bool led_for_long = led_since_ && now() > *led_since_ + protocol::kLeaderSilence;
+    const bool led_for_long = led_since_ && now() > *led_since_ + db::kLeaderSilence;
     if (led_for_long) pause_ = kShortest;
-    if (led_since_ || message != message_ || (level != log::Level::info && now() > logged_ + 60s)) {
+    if (led_since_ || message != message_ || (level != log::Severity::info && now() > logged_ + 60s)) {
       log::write(level, message);
       message_ = message;
       logged_ = now();
@@ -71,16 +71,16 @@ class Retries {
 };
 
 /// MySQL's eras do not show that a new primary has the same database as the old one. That the URL led to both does.
-void note_own_database(protocol::Database& database, std::vector<std::string>& eras) {
+void note_own_database(db::Database& database, std::vector<std::string>& eras) {
   const std::string era = database.barrier().position.era;
-  if (std::ranges::none_of(eras, [&era](const std::string& known) { return protocol::same_database(known, era); })) {
+  if (std::ranges::none_of(eras, [&era](const std::string& known) { return model::same_database(known, era); })) {
     eras.push_back(era);
   }
 }
 
-void lead(const rules::Rules& rules, protocol::Database& database, std::unique_ptr<protocol::Store> store,
+void lead(const rules::Rules& rules, db::Database& database, std::unique_ptr<model::Store> store,
           ApplierOptions& options, Retries& retries, const std::stop_token& stop) {
-  const protocol::SteadyClock clock;
+  const SteadyClock clock;
   Applier applier(rules, database, *store, clock, options);
   options.takeover.settle();
   retries.leading();
@@ -93,12 +93,12 @@ void lead(const rules::Rules& rules, protocol::Database& database, std::unique_p
 void lead_or_stand_by(const rules::Rules& rules, const Servers& servers, ApplierOptions& options, Retries& retries,
                       const std::stop_token& stop) {
   constexpr Duration kLookEvery = 50ms;
-  std::unique_ptr<protocol::Store> store = servers.store();
-  const std::unique_ptr<protocol::Database> database = servers.database();
+  std::unique_ptr<model::Store> store = servers.store();
+  const std::unique_ptr<db::Database> database = servers.database();
   note_own_database(*database, options.takeover.own_eras);
   try {
     lead(rules, *database, std::move(store), options, retries, stop);
-  } catch (const protocol::LogBusy& error) {
+  } catch (const db::LogBusy& error) {
     // The leader deals with whatever this one knew.
     options.takeover.settle();
     retries.standing_by(error.what());
@@ -122,13 +122,14 @@ void follow(const rules::Rules& rules, const Servers& servers, ApplierOptions op
     } catch (const ConfigError&) {
       throw;
     } catch (const ConnectionError& error) {
-      pause = retries.failed(log::Level::warning, fmt::format("starting again: {}", error.what()),
+      pause = retries.failed(log::Severity::warning, fmt::format("starting again: {}", error.what()),
                              Retries::kLongestForServer);
-    } catch (const protocol::LogBroken& error) {
+    } catch (const db::LogBroken& error) {
       options.takeover.skip_because = fmt::format("the log could not be read: {}", error.what());
-      pause = retries.failed(log::Level::error, options.takeover.skip_because, Retries::kLongest);
+      pause = retries.failed(log::Severity::error, options.takeover.skip_because, Retries::kLongest);
     } catch (const Error& error) {
-      pause = retries.failed(log::Level::warning, fmt::format("starting again: {}", error.what()), Retries::kLongest);
+      pause =
+          retries.failed(log::Severity::warning, fmt::format("starting again: {}", error.what()), Retries::kLongest);
     }
   }
 }

@@ -10,8 +10,8 @@ namespace freshet::follower {
 
 /// Opens new connections. Both throw ConnectionError. `store` is called from more than one thread.
 struct Servers {
-  std::function<std::unique_ptr<protocol::Database>()> database;
-  std::function<std::unique_ptr<protocol::Store>()> store;
+  std::function<std::unique_ptr<db::Database>()> database;
+  std::function<std::unique_ptr<model::Store>()> store;
 };
 
 /// Follows the log until `stop` is requested. While another follower leads, it stands by. After any failure it starts

@@ -12,30 +12,30 @@ namespace {
 
 constexpr std::size_t kQuestionsInOneQuery = 1000;
 
-void answer_some(protocol::Database& database, const rules::Mapper& mapper, protocol::LookupId id,
-                 std::span<const rules::Question> questions, rules::Harvest& harvest) {
-  std::vector<protocol::Values> arguments;
-  for (const rules::Question& question : questions) arguments.push_back(question.arguments);
-  for (const protocol::FoundRow& row : database.lookup(id, arguments)) {
-    mapper.answer(id, questions[row.asked], row.values, harvest);
+void answer_some(db::Database& database, const rules::Mapper& mapper, model::LookupId id,
+                 std::span<const rules::PendingLookup> lookups, rules::InvalidationBatch& invalidations) {
+  std::vector<db::Values> arguments;
+  for (const rules::PendingLookup& pending : lookups) arguments.push_back(pending.arguments);
+  for (const db::FoundRow& row : database.lookup(id, arguments)) {
+    mapper.answer(id, lookups[row.asked], row.values, invalidations);
   }
 }
 
 }  // namespace
 
-void answer_questions(protocol::Database& database, const rules::Mapper& mapper, rules::Harvest& harvest) {
-  for (const auto& [id, distinct] : std::exchange(harvest.questions, {})) {
-    const std::vector<rules::Question> questions(distinct.begin(), distinct.end());
-    std::span<const rules::Question> left = questions;
+void run_lookups(db::Database& database, const rules::Mapper& mapper, rules::InvalidationBatch& invalidations) {
+  for (const auto& [id, distinct] : std::exchange(invalidations.lookups, {})) {
+    const std::vector<rules::PendingLookup> lookups(distinct.begin(), distinct.end());
+    std::span<const rules::PendingLookup> left = lookups;
     try {
       while (!left.empty()) {
         const std::size_t count = std::min(left.size(), kQuestionsInOneQuery);
-        answer_some(database, mapper, id, left.first(count), harvest);
+        answer_some(database, mapper, id, left.first(count), invalidations);
         left = left.subspan(count);
       }
-    } catch (const protocol::LookupError& error) {
-      harvest.drops[id.rule].unsure = fmt::format("its `via` query failed: {}", error.what());
-      for (const rules::Question& question : left) mapper.give_up(id, question, harvest);
+    } catch (const db::LookupError& error) {
+      invalidations.drops[id.rule].unsure = fmt::format("its `via` query failed: {}", error.what());
+      for (const rules::PendingLookup& pending : left) mapper.give_up(id, pending, invalidations);
     }
   }
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "protocol/database.h"
-#include "rules/mapper.h"
+#include "db/database.h"
+#include "rules/mapping/mapper.h"
 
 namespace freshet::follower {
 
-/// Runs the `via` queries that `harvest` asks for, and puts their keys in its drops. A query that fails costs
+/// Runs the `via` queries that `invalidations` asks for, and puts their keys in its drops. A query that fails costs
 /// precision, not correctness: its keys become a pattern.
-void answer_questions(protocol::Database& database, const rules::Mapper& mapper, rules::Harvest& harvest);
+void run_lookups(db::Database& database, const rules::Mapper& mapper, rules::InvalidationBatch& invalidations);
 
 }  // namespace freshet::follower

@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "follower/reason.h"
-#include "protocol/change.h"
-#include "rules/trail.h"
+#include "model/change.h"
+#include "rules/mapping/invalidation_trace.h"
 
 namespace freshet::follower {
 
@@ -27,10 +27,11 @@ class Observer {
   virtual void dropped(std::size_t rule, std::size_t keys, bool sweeps) = 0;
 
   /// Redis has deleted all exact keys of `entries`. Those that commit before `replayed` had been applied before.
-  virtual void applied(std::span<const protocol::Entry> entries, protocol::Offset replayed, rules::Trail trail) = 0;
+  virtual void applied(std::span<const model::Entry> entries, model::Offset replayed,
+                       rules::InvalidationTrace trace) = 0;
 
   /// These have been queued.
-  virtual void purging(const Reason& reason, const std::set<protocol::Purge>& purges) = 0;
+  virtual void purging(const Reason& reason, const std::set<model::Purge>& purges) = 0;
 };
 
 }  // namespace freshet::follower

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "protocol/watermark.h"
+#include "model/watermark.h"
 
 namespace freshet::follower {
 
@@ -31,6 +31,6 @@ struct Reason {
   auto operator<=>(const Reason&) const = default;
 };
 
-using Purges = std::map<Reason, std::set<protocol::Purge>>;
+using Purges = std::map<Reason, std::set<model::Purge>>;
 
 }  // namespace freshet::follower

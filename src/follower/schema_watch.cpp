@@ -7,14 +7,14 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "rules/binding.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::follower {
 
-using protocol::Entry;
-using protocol::RelationId;
+using model::Entry;
+using model::RelationId;
 
-SchemaWatch::SchemaWatch(const rules::Rules& rules, protocol::Database& database, protocol::Manifest known)
+SchemaWatch::SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known)
     : rules_(rules), database_(database), manifest_(std::move(known)) {
   for (std::size_t index = 0; index < rules.size(); ++index) {
     definitions_.push_back(definition_digest(rules[index]));
@@ -22,18 +22,18 @@ SchemaWatch::SchemaWatch(const rules::Rules& rules, protocol::Database& database
   }
 }
 
-Purges SchemaWatch::review(protocol::Depth depth) {
-  protocol::Review review = database_.review(depth);
+Purges SchemaWatch::review(db::Depth depth) {
+  db::Review review = database_.review(depth);
   quiet_ = review.quiet;
   unfinished_ = review.unfinished;
   if (mapper_ && mapper_->schema() == review.schema) return {};
   return adopt(std::move(review.schema));
 }
 
-Purges SchemaWatch::adopt(std::shared_ptr<const protocol::Schema> schema) {
-  const std::shared_ptr<const protocol::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
+Purges SchemaWatch::adopt(std::shared_ptr<const model::Schema> schema) {
+  const std::shared_ptr<const model::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
   mapper_.emplace(rules_, std::move(schema), manifest_);
-  protocol::Manifest next{.removed = manifest_.removed};
+  model::Manifest next{.removed = manifest_.removed};
   std::map<std::size_t, std::string> reasons;
   for (const auto& [name, table] : mapper_->schema()->tables) {
     next.tables[name] = table.members;
@@ -45,7 +45,7 @@ Purges SchemaWatch::adopt(std::shared_ptr<const protocol::Schema> schema) {
   Purges purges;
   for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
     const std::string& key = rules_[rule].key.text();
-    const protocol::KeyPattern& pattern = next.rules[definitions_[rule]] = mapper_->pattern(rule);
+    const model::KeyPattern& pattern = next.rules[definitions_[rule]] = mapper_->pattern(rule);
     next.outlines[definitions_[rule]] = {rules_[rule].name, key, rules_[rule].load.has_value()};
     const auto known = manifest_.rules.find(definitions_[rule]);
     if (known == manifest_.rules.end()) {
@@ -70,12 +70,12 @@ Purges SchemaWatch::adopt(std::shared_ptr<const protocol::Schema> schema) {
   return purges;
 }
 
-void SchemaWatch::remember(std::vector<protocol::RemovedRule> removed) {
+void SchemaWatch::remember(std::vector<model::RemovedRule> removed) {
   manifest_.removed = std::move(removed);
   ++revision_;
 }
 
-std::string SchemaWatch::difference(const std::string& name, const protocol::Table& table) {
+std::string SchemaWatch::difference(const std::string& name, const model::Table& table) {
   const auto known = manifest_.tables.find(name);
   if (known == manifest_.tables.end() || known->second == table.members) return {};
   if (!table.exists()) return fmt::format("the table {} is gone", quoted(name));
@@ -90,11 +90,11 @@ std::string SchemaWatch::difference(const std::string& name, const protocol::Tab
   return fmt::format("the definition of the table {}, or how it is logged, changed", quoted(name));
 }
 
-void SchemaWatch::note_unwatched(const protocol::Schema* earlier) {
+void SchemaWatch::note_unwatched(const model::Schema* earlier) {
   unwatched_.clear();
   blind_ = {};
   for (const auto& [name, table] : mapper_->schema()->tables) {
-    const protocol::Table* before = earlier == nullptr ? nullptr : &earlier->tables.at(name);
+    const model::Table* before = earlier == nullptr ? nullptr : &earlier->tables.at(name);
     if (!table.exists() && (before == nullptr || before->exists())) {
       log::warning("the table {} does not exist; it will be followed once it does", quoted(name));
     }
@@ -114,7 +114,7 @@ void SchemaWatch::note_unwatched(const protocol::Schema* earlier) {
 
 Purges SchemaWatch::review_for(std::span<const Entry> entries) {
   const auto hints = [this](const Entry& entry) {
-    return entry.schema_changed || std::ranges::any_of(entry.changes, [&](const protocol::Change& change) {
+    return entry.schema_changed || std::ranges::any_of(entry.changes, [&](const model::Change& change) {
              return is_stranger(change.relation->id, entry.commit);
            });
   };
@@ -123,17 +123,17 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
 
   // A partition can come and go between two reviews, and then only the log knows that it was there.
   std::set<RelationId> strangers;
-  std::vector<protocol::Attachment> attachments;
+  std::vector<model::Attachment> attachments;
   for (const Entry& entry : entries) {
-    for (const protocol::Attachment& attachment : entry.attachments) {
+    for (const model::Attachment& attachment : entry.attachments) {
       if (!is_covered(attachment.child, entry.commit)) attachments.push_back(attachment);
     }
-    for (const protocol::Change& change : entry.changes) {
+    for (const model::Change& change : entry.changes) {
       if (is_stranger(change.relation->id, entry.commit)) strangers.insert(change.relation->id);
     }
   }
   for (const auto& [name, table] : mapper_->schema()->tables) {
-    const auto left = [&members = table.members](const protocol::Attachment& attachment) {
+    const auto left = [&members = table.members](const model::Attachment& attachment) {
       return members.contains(attachment.parent) && !members.contains(attachment.child);
     };
     if ((table.open_ended && !strangers.empty()) || std::ranges::any_of(attachments, left)) {
@@ -145,11 +145,11 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
   return purges;
 }
 
-bool SchemaWatch::is_stranger(RelationId relation, protocol::Offset commit) const {
+bool SchemaWatch::is_stranger(RelationId relation, model::Offset commit) const {
   return !mapper_->knows(relation) && !mapper_->schema()->logged.contains(relation) && !is_covered(relation, commit);
 }
 
-bool SchemaWatch::is_covered(RelationId relation, protocol::Offset commit) const {
+bool SchemaWatch::is_covered(RelationId relation, model::Offset commit) const {
   const auto covered = covered_.find(relation);
   return covered != covered_.end() && commit < covered->second;
 }
@@ -165,7 +165,7 @@ void SchemaWatch::cover(const std::set<RelationId>& relations) {
   constexpr std::size_t kMostCovered = 100'000;
   if (relations.empty()) return;
   if (covered_.size() > kMostCovered) covered_.clear();
-  const protocol::Offset offset = database_.barrier().position.offset;
+  const model::Offset offset = database_.barrier().position.offset;
   for (const RelationId relation : relations) covered_[relation] = offset;
 }
 

@@ -3,8 +3,8 @@
 #include <sys/resource.h>
 
 #include "base/log.h"
-#include "gateway/obstacles.h"
-#include "gateway/session.h"
+#include "gateway/preflight.h"
+#include "gateway/session/session.h"
 
 namespace freshet::gateway {
 namespace {
@@ -26,14 +26,14 @@ std::size_t make_room_for(std::size_t connections) {
 }  // namespace
 
 Server::Server(Services services) : services_(std::move(services)), loop_(EventLoop::make()) {
-  Options& options = services_.options;
+  config::GatewayOptions& options = services_.options;
   options.max_connections = make_room_for(options.max_connections);
   redis::Connection connection(services_.redis);
-  desk_ = std::make_unique<Desk>(services_, *loop_, Commands(connection), needs_password(options));
-  loop_->listen(options.listen, [this](const std::shared_ptr<Stream>& stream) { accept(stream, {}); });
-  for (const LevelPort& each : options.ports) {
+  context_ = std::make_unique<WorkerContext>(services_, *loop_, Commands(connection), needs_password(options));
+  loop_->listen(options.listen, [this](const std::shared_ptr<Transport>& transport) { accept(transport, {}); });
+  for (const config::LevelPort& each : options.ports) {
     loop_->listen({options.listen.host, each.port},
-                  [this, &each](const std::shared_ptr<Stream>& stream) { accept(stream, each.level); });
+                  [this, &each](const std::shared_ptr<Transport>& transport) { accept(transport, each.level); });
   }
   tick();
   if (services_.redis.topology) watch_primaries();
@@ -50,42 +50,42 @@ Server::~Server() {
   thread_.join();
 }
 
-void Server::accept(const std::shared_ptr<Stream>& stream, const std::optional<protocol::Level>& level) {
+void Server::accept(const std::shared_ptr<Transport>& transport, const std::optional<model::Level>& level) {
   if (sessions_.size() >= services_.options.max_connections) {
-    stream->start({});
-    stream->send("-ERR max number of clients reached\r\n");
-    stream->close_after_sending();
+    transport->start({});
+    transport->send("-ERR max number of clients reached\r\n");
+    transport->close_after_sending();
     return;
   }
   const auto session =
-      std::make_shared<Session>(*desk_, stream, level, [this](Session* closed) { sessions_.erase(closed); });
+      std::make_shared<Session>(*context_, transport, level, [this](Session* closed) { sessions_.erase(closed); });
   sessions_.emplace(session.get(), session);
-  stream->start(session);
+  transport->start(session);
 }
 
 void Server::tick() {
-  desk_->upstreams.watch();
-  desk_->changes.keep_up();
+  context_->upstreams.watch();
+  context_->changes.keep_up();
   loop_->after(std::chrono::seconds(1), [this] { tick(); });
 }
 
 void Server::watch_primaries() {
-  desk_->upstreams.leave_deposed();
+  context_->upstreams.leave_deposed();
   loop_->after(Millis(50), [this] { watch_primaries(); });
 }
 
 void Server::wind_down() {
   loop_->stop_listening();
-  std::vector<std::shared_ptr<Stream>> streams;
+  std::vector<std::shared_ptr<Transport>> streams;
   for (const auto& [address, session] : std::unordered_map(sessions_)) {
-    streams.push_back(session->stream());
+    streams.push_back(session->transport());
     session->wind_down();
   }
   stop_once_sent(std::move(streams), now() + services_.options.timeout);
 }
 
-void Server::stop_once_sent(std::vector<std::shared_ptr<Stream>> streams, Instant deadline) {
-  const bool sent = sessions_.empty() && std::ranges::none_of(streams, &Stream::unsent);
+void Server::stop_once_sent(std::vector<std::shared_ptr<Transport>> streams, Instant deadline) {
+  const bool sent = sessions_.empty() && std::ranges::none_of(streams, &Transport::unsent);
   if (sent || now() >= deadline) return loop_->stop();
   loop_->after(Millis(10), [this, streams = std::move(streams), deadline]() mutable {
     stop_once_sent(std::move(streams), deadline);

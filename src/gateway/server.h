@@ -6,13 +6,13 @@
 #include <unordered_map>
 #include <vector>
 
-#include "gateway/event_loop.h"
+#include "gateway/io/event_loop.h"
 #include "gateway/services.h"
 
 namespace freshet::gateway {
 
 class Session;
-struct Desk;
+struct WorkerContext;
 
 /// The gateway. It serves on threads of its own until it is destroyed, and then gives running requests a moment to end.
 class Server {
@@ -24,15 +24,15 @@ class Server {
   Server& operator=(const Server&) = delete;
 
  private:
-  void accept(const std::shared_ptr<Stream>& stream, const std::optional<protocol::Level>& level);
+  void accept(const std::shared_ptr<Transport>& transport, const std::optional<model::Level>& level);
   void tick();
   void watch_primaries();
   void wind_down();
-  void stop_once_sent(std::vector<std::shared_ptr<Stream>> streams, Instant deadline);
+  void stop_once_sent(std::vector<std::shared_ptr<Transport>> streams, Instant deadline);
 
   Services services_;
   std::unique_ptr<EventLoop> loop_;
-  std::unique_ptr<Desk> desk_;
+  std::unique_ptr<WorkerContext> context_;
   std::unordered_map<Session*, std::shared_ptr<Session>> sessions_;
   std::thread thread_;
 };

@@ -2,27 +2,27 @@
 
 #include <string>
 
-#include "gateway/caches.h"
-#include "gateway/flushing.h"
-#include "gateway/options.h"
-#include "gateway/routes.h"
-#include "gateway/tallies.h"
-#include "gateway/write_through.h"
+#include "cache/read_through_cache.h"
+#include "cache/router_cache.h"
+#include "cache/rule_stats.h"
+#include "cache/write_through.h"
+#include "config/gateway_options.h"
+#include "write_behind/flush_worker.h"
 
 namespace freshet::gateway {
 
 /// What a gateway is built on. All of it must outlive the gateway.
 struct Services {
-  Options options;
+  config::GatewayOptions options;
   redis::Endpoint redis;
   std::string name;  ///< The follower's.
   const rules::Rules& rules;
   bool has_replicas = false;
-  const Routes& routes;
-  Caches& caches;
-  Tallies& tallies;
-  OpenWriteSession open_write_session;
-  const Flushing* flushing = nullptr;  ///< There is one if a rule writes behind.
+  const cache::RouterCache& routes;
+  cache::ReadThroughCache& cache;
+  cache::RuleStats& stats;
+  cache::OpenWriteSession open_write_session;
+  const write_behind::FlushWorker* flush_worker = nullptr;  ///< There is one if a rule writes behind.
 };
 
 }  // namespace freshet::gateway

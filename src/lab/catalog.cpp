@@ -4,9 +4,9 @@
 
 namespace freshet::lab {
 
-std::span<const Strategy> all_strategies() {
+std::span<const StrategyInfo> all_strategies() {
   using Classic = strategies::Strategy;
-  static constexpr std::array<Strategy, 13> kStrategies{{
+  static constexpr std::array<StrategyInfo, 13> kStrategies{{
       {.name = "ttl-only", .summary = "Update SQL, and leave the key to expire."},
       {.name = "overwrite",
        .summary = "Update SQL, then SET the new value.",

@@ -20,7 +20,7 @@ enum class Mechanism {
 };
 
 /// How to run a strategy and how to word its steps. Nothing here says how it fares.
-struct Strategy {
+struct StrategyInfo {
   std::string_view name;
   std::string_view summary;
   Mechanism mechanism = Mechanism::classic;
@@ -30,7 +30,7 @@ struct Strategy {
   std::string_view helper;  ///< What goes on working after a write has returned, if anything.
 };
 
-std::span<const Strategy> all_strategies();
+std::span<const StrategyInfo> all_strategies();
 
 struct Workload {
   enum class Shape { writers_only, with_readers, many_keys, ttl_sweep };

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "lab/measure.h"
-#include "lab/stage.h"
-#include "redis/commands.h"
+#include "lab/races/stage.h"
+#include "lab/workloads/measure.h"
+#include "redis/store/commands.h"
 #include "sandbox/redis_server.h"
 
 namespace freshet::lab {
@@ -17,7 +17,7 @@ constexpr std::string_view kWouldChangeSettings =
     "it would change server settings, so it runs only on throwaway servers";
 
 /// Each race of each strategy has a row of its own. The workloads come later, and use the same ones again.
-RowId rows_for(const Plan& plan) {
+RowId rows_for(const LabPlan& plan) {
   const auto races = static_cast<RowId>(plan.races.size() * plan.strategies.size());
   const bool many = !std::ranges::all_of(plan.workloads, &Workload::has_one_row);
   return std::max(races, many ? plan.settings.keys : 1);
@@ -51,17 +51,19 @@ void require_room(Site& site, std::uint64_t bytes) {
 
 class Session {
  public:
-  Session(const Plan& plan, const LabOptions& options, Site& site)
+  Session(const LabPlan& plan, const LabOptions& options, Site& site)
       : plan_(plan), options_(options), site_(site), throwaway_(site.options().throwaway) {
     results_.plan = plan;
     results_.servers = site.description();
-    const auto is_latest = [](const Strategy* strategy) { return strategy->mechanism == Mechanism::follower_latest; };
-    if (throwaway_ == nullptr && site.table().dialect() == rules::Dialect::postgres &&
+    const auto is_latest = [](const StrategyInfo* strategy) {
+      return strategy->mechanism == Mechanism::follower_latest;
+    };
+    if (throwaway_ == nullptr && site.table().dialect() == db::Dialect::postgres &&
         std::ranges::any_of(plan.strategies, is_latest))
       results_.servers += ", with no DDL trigger, which makes freshet-latest many times slower";
     results_.races.reserve(plan.races.size() * plan.strategies.size());
     for (const Race* race : plan.races) {
-      for (const Strategy* strategy : plan.strategies) results_.races.push_back({race, strategy});
+      for (const StrategyInfo* strategy : plan.strategies) results_.races.push_back({race, strategy});
     }
   }
 
@@ -136,7 +138,7 @@ class Session {
   void run_races_with(const Props& props) {
     const bool replicated = props.replica != nullptr;
     const Conditions conditions{.stepped = true, .replica_url = replicated ? props.replica->url() : ""};
-    for (const Strategy* strategy : plan_.strategies) {
+    for (const StrategyInfo* strategy : plan_.strategies) {
       std::unique_ptr<Contender> contender;
       for (RowId row = 0; row < results_.races.size(); ++row) {
         RaceResult& result = results_.races[row];
@@ -159,7 +161,7 @@ class Session {
   }
 
   void run_workload(const Workload& workload) {
-    for (const Strategy* strategy : plan_.strategies) {
+    for (const StrategyInfo* strategy : plan_.strategies) {
       attempt(strategy->name, [&] {
         options_.progress(fmt::format("{}: {}", workload.name, strategy->name));
         results_.load.push_back(
@@ -169,7 +171,7 @@ class Session {
   }
 
   void run_sweep() {
-    for (const Strategy* strategy : plan_.swept) {
+    for (const StrategyInfo* strategy : plan_.swept) {
       for (const Millis ttl : plan_.settings.sweep_ttls) {
         attempt(strategy->name, [&] {
           options_.progress(fmt::format("ttl-sweep: {} at {}", strategy->name, format_duration(ttl)));
@@ -180,7 +182,7 @@ class Session {
     }
   }
 
-  const Plan& plan_;
+  const LabPlan& plan_;
   const LabOptions& options_;
   Site& site_;
   Throwaway* throwaway_;
@@ -189,7 +191,7 @@ class Session {
 
 }  // namespace
 
-Results run_lab(const Plan& plan, const LabOptions& options, bool& left_behind) {
+Results run_lab(const LabPlan& plan, const LabOptions& options, bool& left_behind) {
   SiteOptions where{.source_url = options.source_url,
                     .redis_url = options.redis_url,
                     .rows = rows_for(plan),

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <string>
 
-#include "lab/contender.h"
+#include "lab/contenders/contender.h"
 #include "lab/results.h"
 
 namespace freshet::lab {
@@ -21,6 +21,6 @@ struct LabOptions {
 
 /// Runs the plan, and removes all that it made, also if it throws Stopped or another Error. If something could not be
 /// removed, that has been logged, and `left_behind` is set.
-Results run_lab(const Plan& plan, const LabOptions& options, bool& left_behind);
+Results run_lab(const LabPlan& plan, const LabOptions& options, bool& left_behind);
 
 }  // namespace freshet::lab

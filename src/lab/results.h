@@ -5,37 +5,37 @@
 #include <vector>
 
 #include "lab/catalog.h"
-#include "lab/figures.h"
-#include "lab/load_settings.h"
-#include "lab/races.h"
-#include "lab/timeline.h"
+#include "lab/races/races.h"
+#include "lab/races/timeline.h"
+#include "lab/workloads/figures.h"
+#include "lab/workloads/load_settings.h"
 
 namespace freshet::lab {
 
 /// What to run. The pointers are into the catalogs, and in their order.
-struct Plan {
-  std::vector<const Strategy*> strategies;
+struct LabPlan {
+  std::vector<const StrategyInfo*> strategies;
   std::vector<const Race*> races;
   std::vector<const Workload*> workloads;
-  std::vector<const Strategy*> swept;  ///< The strategies of the TTL sweep.
+  std::vector<const StrategyInfo*> swept;  ///< The strategies of the TTL sweep.
   LoadSettings settings;
   std::optional<Millis> max_staleness;
 };
 
 struct RaceResult {
   const Race* race = nullptr;
-  const Strategy* strategy = nullptr;
+  const StrategyInfo* strategy = nullptr;
   Timeline timeline;
 };
 
 struct LoadResult {
   const Workload* workload = nullptr;
-  const Strategy* strategy = nullptr;
+  const StrategyInfo* strategy = nullptr;
   Spread spread;
 };
 
 struct SweepResult {
-  const Strategy* strategy = nullptr;
+  const StrategyInfo* strategy = nullptr;
   Millis ttl{};
   Figures figures;
 };
@@ -47,7 +47,7 @@ struct Skipped {
 };
 
 struct Results {
-  Plan plan;
+  LabPlan plan;
   std::string servers;            ///< For people.
   std::vector<RaceResult> races;  ///< One for each of the plan's races and strategies, race by race.
   std::vector<LoadResult> load;   ///< Workload by workload.

@@ -10,7 +10,7 @@ void Journal::became(follower::Role role, std::string_view failure) {
   standing_ = {role, std::string(failure)};
 }
 
-Standing Journal::standing() const {
+FollowerState Journal::standing() const {
   const std::lock_guard lock(mutex_);
   return standing_;
 }
@@ -20,21 +20,21 @@ void Journal::dropped(std::size_t rule, std::size_t keys, bool sweeps) {
   if (sweeps) ++by_rule_[rule].sweeps;
 }
 
-void Journal::applied(std::span<const protocol::Entry> entries, protocol::Offset replayed, rules::Trail trail) {
+void Journal::applied(std::span<const model::Entry> entries, model::Offset replayed, rules::InvalidationTrace trace) {
   using Seconds = std::chrono::duration<double>;
   const WallTime time = std::chrono::system_clock::now();
-  for (const protocol::Entry& entry : entries) {
+  for (const model::Entry& entry : entries) {
     if (entry.changes.empty() || entry.commit < replayed || entry.time == Micros(0)) continue;
     // The database's clock may be ahead of this one.
-    commit_to_delete_.add(std::max(0.0, (Seconds(time.time_since_epoch()) - Seconds(entry.time)).count()));
+    commit_to_delete_.Observe(std::max(0.0, (Seconds(time.time_since_epoch()) - Seconds(entry.time)).count()));
   }
-  if (trail.steps().empty()) return;
-  const Bulk bulk{.entries = trail.steps().size(), .bytes = trail.weight()};
-  batches_.add({time, std::move(trail)}, bulk);
+  if (trace.steps().empty()) return;
+  const Bulk bulk{.entries = trace.steps().size(), .bytes = trace.weight()};
+  batches_.add({time, std::move(trace)}, bulk);
 }
 
-void Journal::purging(const follower::Reason& reason, const std::set<protocol::Purge>& purges) {
-  constexpr std::size_t kSetNode = sizeof(protocol::Purge) + 32;
+void Journal::purging(const follower::Reason& reason, const std::set<model::Purge>& purges) {
+  constexpr std::size_t kSetNode = sizeof(model::Purge) + 32;
   ++by_cause_.at(static_cast<std::size_t>(reason.cause));
   // One that comes over and over, as from a cascade in MySQL, must not push the others out.
   const auto earlier =

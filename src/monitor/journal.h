@@ -1,5 +1,7 @@
 #pragma once
 
+#include <prometheus/histogram.h>
+
 #include <array>
 #include <atomic>
 #include <chrono>
@@ -9,7 +11,6 @@
 #include <vector>
 
 #include "follower/observer.h"
-#include "monitor/latencies.h"
 #include "monitor/ring.h"
 
 namespace freshet::monitor {
@@ -23,20 +24,20 @@ inline constexpr auto kCauseNames = std::to_array<std::string_view>(
 inline constexpr auto kRoleNames = std::to_array<std::string_view>({"starting", "standby", "leader"});
 static_assert(kCauseNames.size() == static_cast<std::size_t>(follower::Cause::unlogged) + 1);
 
-struct Standing {
+struct FollowerState {
   follower::Role role = follower::Role::starting;
   std::string failure;
 };
 
 struct AppliedBatch {
   WallTime time;
-  rules::Trail trail;
+  rules::InvalidationTrace trace;
 };
 
 struct PurgeRecord {
   WallTime time;  ///< Of the latest.
   follower::Reason reason;
-  std::set<protocol::Purge> purges;
+  std::set<model::Purge> purges;
   std::uint64_t times = 1;
 };
 
@@ -55,22 +56,24 @@ class Journal final : public follower::Observer {
 
   void became(follower::Role role, std::string_view failure) override;
   void dropped(std::size_t rule, std::size_t keys, bool sweeps) override;
-  void applied(std::span<const protocol::Entry> entries, protocol::Offset replayed, rules::Trail trail) override;
-  void purging(const follower::Reason& reason, const std::set<protocol::Purge>& purges) override;
+  void applied(std::span<const model::Entry> entries, model::Offset replayed, rules::InvalidationTrace trace) override;
+  void purging(const follower::Reason& reason, const std::set<model::Purge>& purges) override;
 
-  Standing standing() const;
+  FollowerState standing() const;
   const RuleCounts& of_rule(std::size_t rule) const { return by_rule_[rule]; }
   std::uint64_t purge_count(std::size_t cause) const { return by_cause_.at(cause); }
-  const Latencies& commit_to_delete() const { return commit_to_delete_; }
+  /// In seconds.
+  prometheus::ClientMetric::Histogram commit_to_delete() const { return commit_to_delete_.Collect().histogram; }
   const Ring<AppliedBatch>& batches() const { return batches_; }
   const Ring<PurgeRecord>& purges() const { return purges_; }
 
  private:
   mutable std::mutex mutex_;
-  Standing standing_;
+  FollowerState standing_;
   std::vector<RuleCounts> by_rule_;
   std::array<std::atomic<std::uint64_t>, kCauseNames.size()> by_cause_{};
-  Latencies commit_to_delete_;
+  prometheus::Histogram commit_to_delete_{
+      {0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300}};
   Ring<AppliedBatch> batches_{kMostChanges};
   Ring<PurgeRecord> purges_{kMostPurges};
 };

@@ -4,12 +4,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "gateway/event_loop.h"
-#include "monitor/metrics.h"
+#include "gateway/io/event_loop.h"
+#include "monitor/metrics/metrics.h"
 #include "monitor/page/page.css.h"
 #include "monitor/page/page.html.h"
 #include "monitor/page/page.js.h"
-#include "monitor/page_data.h"
+#include "monitor/page/page_data.h"
 
 namespace freshet::monitor {
 namespace {
@@ -31,7 +31,7 @@ std::string page_url(const std::string& host, std::uint16_t port) {
   return fmt::format("http://{}/", redis::Host{host, port}.text());
 }
 
-Monitor::Monitor(Subject subject, Options options)
+Monitor::Monitor(Subject subject, MonitorOptions options)
     : subject_(std::move(subject)),
       options_(std::move(options)),
       loopback_(gateway::is_loopback(options_.listen.host)),

@@ -5,18 +5,18 @@
 #include <string>
 #include <thread>
 
-#include "audit/watch.h"
-#include "gateway/options.h"
-#include "monitor/history.h"
-#include "monitor/http_server.h"
+#include "audit/watch/watch.h"
+#include "config/gateway_options.h"
+#include "monitor/http/http_server.h"
+#include "monitor/page/history.h"
 #include "monitor/view.h"
 
 namespace freshet::monitor {
 
-struct Options {
-  gateway::Listen listen;
+struct MonitorOptions {
+  config::Listen listen;
   redis::Endpoint redis;
-  std::function<std::unique_ptr<protocol::Source>(const std::stop_token&)> open_source;
+  std::function<std::unique_ptr<db::Source>(const std::stop_token&)> open_source;
   const audit::Watch* watch = nullptr;  ///< If there is one, it must outlive the monitor.
 };
 
@@ -24,7 +24,7 @@ struct Options {
 class Monitor {
  public:
   /// It is listening when this returns. Throws ConnectionError.
-  Monitor(Subject subject, Options options);
+  Monitor(Subject subject, MonitorOptions options);
 
   /// For this process's follower, which must end before this does.
   follower::Observer& observer() { return journal_; }
@@ -35,7 +35,7 @@ class Monitor {
   HttpResponse answer_for_page(const HttpRequest& request) const;
 
   Subject subject_;
-  Options options_;
+  MonitorOptions options_;
   bool loopback_;
   Journal journal_;
   History history_;

@@ -22,7 +22,7 @@ struct Sample {
   std::string failure = "it has yet to answer";
 };
 
-/// Reads a Probe every second, on a thread of its own, so that nobody who asks waits for the server. Thread-safe.
+/// Reads a probe every second, on a thread of its own, so that nobody who asks waits for the server. Thread-safe.
 template <class Probe>
 class Sampler {
  public:

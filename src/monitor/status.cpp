@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "redis/cluster_store.h"
-#include "redis/topology.h"
+#include "redis/client/topology.h"
+#include "redis/cluster/cluster_store.h"
 
 namespace freshet::monitor {
 namespace {
@@ -51,7 +51,7 @@ DatabaseStatus DatabaseProbe::read() {
   constexpr Duration kSchemaEvery = std::chrono::seconds(10);
   DatabaseStatus status{.end = source_->barrier(), .log = source_->log_state(retention_alarm_)};
   if (status.log && now() >= next_schema_) {
-    const std::shared_ptr<const protocol::Schema> schema = source_->schema();
+    const std::shared_ptr<const model::Schema> schema = source_->schema();
     next_schema_ = now() + kSchemaEvery;
     unfollowed_.clear();
     for (const auto& [name, table] : schema->tables) {
@@ -91,7 +91,7 @@ void RedisProbe::connect_to_shards(const redis::Endpoint& endpoint) {
 RedisStatus RedisProbe::read() {
   RedisStatus status;
   try {
-    status.mark = protocol::Watermark::decode(store_->read_watermark());
+    status.mark = model::Watermark::decode(store_->read_watermark());
   } catch (const FormatError&) {
     status.mark.reset();
   }

@@ -7,20 +7,20 @@
 #include <string>
 #include <vector>
 
-#include "follower/rule_drift.h"
-#include "protocol/source.h"
-#include "protocol/watermark.h"
-#include "redis/backlog.h"
-#include "redis/store.h"
+#include "db/source.h"
+#include "follower/takeover/rule_drift.h"
+#include "model/watermark.h"
+#include "redis/store/backlog.h"
+#include "redis/store/store.h"
 
 namespace freshet::monitor {
 
 // What the two servers say of a follower, whichever process it runs in.
 
 struct DatabaseStatus {
-  protocol::Position end;
-  std::optional<protocol::LogState> log;  ///< Nothing if the database has yet to be set up.
-  std::vector<std::string> unfollowed;    ///< A problem for each table that is not in the log.
+  model::Position end;
+  std::optional<db::LogState> log;      ///< Nothing if the database has yet to be set up.
+  std::vector<std::string> unfollowed;  ///< A problem for each table that is not in the log.
 
   bool led() const { return log && log->leader; }
 };
@@ -28,16 +28,16 @@ struct DatabaseStatus {
 /// Calls throw Error. Not thread-safe.
 class DatabaseProbe {
  public:
-  DatabaseProbe(std::unique_ptr<protocol::Source> source, std::uint64_t retention_alarm)
+  DatabaseProbe(std::unique_ptr<db::Source> source, std::uint64_t retention_alarm)
       : source_(std::move(source)), retention_alarm_(retention_alarm) {}
 
   /// The schema costs more than the rest, and is read again only now and then.
   DatabaseStatus read();
 
-  protocol::Source& source() { return *source_; }
+  db::Source& source() { return *source_; }
 
  private:
-  std::unique_ptr<protocol::Source> source_;
+  std::unique_ptr<db::Source> source_;
   std::uint64_t retention_alarm_;
   std::vector<std::string> unfollowed_;
   Instant next_schema_{};
@@ -53,13 +53,13 @@ struct ShardStatus {
   std::string era;            ///< Of its watermark; empty if it has none.
   std::optional<Micros> age;  ///< Nothing also if a new watermark has yet to get its time.
   std::size_t pending = 0;
-  protocol::Offset swept = 0;
+  model::Offset swept = 0;
   std::size_t stray_slots = 0;
   std::optional<Eviction> eviction;  ///< Nothing if the user may not run INFO.
 };
 
 struct RedisStatus {
-  std::optional<protocol::Watermark> mark;  ///< In a cluster, the least that the shards' say.
+  std::optional<model::Watermark> mark;  ///< In a cluster, the least that the shards' say.
   std::vector<ShardStatus> shards;
   redis::BacklogState backlog;
   std::vector<std::string> drift;  ///< How the config's rules differ from those that `mark` speaks of.
@@ -81,7 +81,7 @@ class RedisProbe {
  private:
   void connect_to_shards(const redis::Endpoint& endpoint);
 
-  std::unique_ptr<protocol::Store> store_;
+  std::unique_ptr<model::Store> store_;
   std::map<std::string, redis::Connection> servers_;  ///< For INFO, by address.
   redis::Backlog backlog_;
   follower::DriftProbe drift_;

@@ -10,7 +10,7 @@ std::string outage(std::string_view server, const Sample<Status>& sample) {
   return sample.status ? "" : fmt::format("{} cannot be read: {}", server, sample.failure);
 }
 
-std::string not_following(const Standing& standing) {
+std::string not_following(const FollowerState& standing) {
   if (standing.role != follower::Role::starting) return {};
   return standing.failure.empty() ? "the follower is starting"
                                   : "the follower has failed, and says: " + standing.failure;
@@ -35,7 +35,7 @@ std::string View::why_not_ready() const {
   if (!cache.status) return outage("Redis", cache);
   // Without the database a gateway still serves hits and passes commands through. Taking every gateway out of service
   // then would add an outage of the cache to that of the database.
-  if (subject.tallies != nullptr) return {};
+  if (subject.stats != nullptr) return {};
   return database.status ? not_following(standing) : outage("the database", database);
 }
 

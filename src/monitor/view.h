@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "gateway/tallies.h"
+#include "cache/rule_stats.h"
 #include "monitor/journal.h"
 #include "monitor/sampler.h"
 #include "monitor/status.h"
@@ -16,16 +16,16 @@ namespace freshet::monitor {
 struct Subject {
   std::string name;  ///< The follower's.
   const rules::Rules& rules;
-  rules::Dialect dialect{};
+  db::Dialect dialect{};
   std::uint64_t retention_alarm = 0;
-  const gateway::Tallies* tallies = nullptr;  ///< Null if this process has no gateway.
+  const cache::RuleStats* stats = nullptr;  ///< Null if this process has no gateway.
 };
 
 /// All that is known at one moment, from which every answer is made.
 struct View {
   const Subject& subject;
   const Journal& journal;
-  Standing standing;
+  FollowerState standing;
   Sample<DatabaseStatus> database;
   Sample<RedisStatus> cache;
   bool stale_keys = false;  ///< The watch has lately found one that lasts.

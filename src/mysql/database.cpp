@@ -1,10 +1,9 @@
 #include "mysql/database.h"
 
-#include <algorithm>
 #include <limits>
 
-#include "mysql/binlog/place.h"
-#include "mysql/stream.h"
+#include "mysql/replication/binlog/place.h"
+#include "mysql/replication/stream.h"
 
 namespace freshet::mysql {
 namespace {
@@ -19,15 +18,9 @@ Database::Database(DatabaseOptions options, const rules::Rules& rules)
       connection_(options_.connect),
       positions_(connection_),
       inspector_(connection_, same_host(), rules),
-      marker_(same_host(), options_.name),
-      visibility_(connection_, options_.read_only ? nullptr : &marker_),
-      lookout_(same_host(), kLeastRestAfterALook, kRestAfterALook) {}
-
-ConnectOptions Database::same_host() const {
-  ConnectOptions connect = options_.connect;
-  connect.host = connection_.host();
-  return connect;
-}
+      heartbeat_writer_(same_host(), options_.name),
+      visibility_(connection_, options_.read_only ? nullptr : &heartbeat_writer_),
+      schema_poller_(same_host(), kLeastRestAfterALook, kRestAfterALook) {}
 
 /// For the queries that are made all the time. While it waits for a primary that hangs, it follows no new one.
 template <class Query>
@@ -39,11 +32,12 @@ auto Database::promptly(const Query& query) {
   return answer;
 }
 
-std::unique_ptr<protocol::ChangeLog> Database::follow(const protocol::FollowOptions& options) {
+std::unique_ptr<db::ChangeLog> Database::follow(const db::FollowOptions& options) {
   require_binlog_in_files(connection_);
-  if (!options_.read_only) lead_.emplace(same_host(), options_.name);
-  StreamOptions stream{.dump = {.connect = same_host()}, .start = options.from, .gap = options.skip_because};
-  std::map<protocol::Offset, LogFile> files = list_log_files(connection_);
+  if (!options_.read_only) leader_lock_.emplace(same_host(), options_.name);
+  ReplicationOptions stream{
+      .binlog_reader = {.connect = same_host()}, .start = options.from, .gap = options.skip_because};
+  std::map<model::Offset, LogFile> files = list_log_files(connection_);
   if (stream.start != 0 && stream.gap.empty() && !files.contains(binlog::start_of_file(stream.start))) {
     stream.gap = "the server has purged the binlog from which the follower would resume";
   }
@@ -53,14 +47,14 @@ std::unique_ptr<protocol::ChangeLog> Database::follow(const protocol::FollowOpti
   }
   const auto file = files.find(binlog::start_of_file(stream.start));
   if (file == files.end()) throw Error("the binlog was purged while the follower was starting");
-  stream.dump.file = file->second.name;
+  stream.binlog_reader.file = file->second.name;
   // The request has only 32 bits for it. Reading commits again does no harm.
   const std::uint64_t position = binlog::position_in_file(stream.start);
-  stream.dump.position = static_cast<std::uint32_t>(
+  stream.binlog_reader.position = static_cast<std::uint32_t>(
       position > std::numeric_limits<std::uint32_t>::max() ? binlog::kFirstPosition : position);
   // Only now, so that any DDL that this misses is in the stream.
   inspector_.refresh();
-  return std::make_unique<Stream>(stream, connection_, inspector_, visibility_);
+  return std::make_unique<ReplicationStream>(stream, connection_, inspector_, visibility_);
 }
 
 bool Database::followed() {
@@ -70,33 +64,33 @@ bool Database::followed() {
   });
 }
 
-std::vector<bool> Database::visible(std::span<const protocol::TransactionId> transactions) {
+std::vector<bool> Database::visible(std::span<const model::TransactionId> transactions) {
   return promptly([&] { return visibility_.visible(transactions); });
 }
 
-protocol::Barrier Database::barrier() {
-  if (lead_) lead_->require_held();
+db::Barrier Database::barrier() {
+  if (leader_lock_) leader_lock_->require_held();
   return promptly([this] {
     connection_.require_writable();
-    return protocol::Barrier{positions_.barrier()};
+    return db::Barrier{positions_.barrier()};
   });
 }
 
-protocol::Review Database::review(protocol::Depth depth) {
-  if (depth == protocol::Depth::quick) return {.schema = inspector_.schema()};
+db::Review Database::review(db::Depth depth) {
+  if (depth == db::Depth::quick) return {.schema = inspector_.schema()};
   try {
     // The stream reads the catalog after DDL. This is for grants, and for DDL that was kept out of the log.
     if (!inspector_.schema() || has_unlogged_change()) inspector_.refresh();
   } catch (const SqlError& error) {
     if (!error.timed_out() || !inspector_.schema()) throw;
   }
-  if (depth == protocol::Depth::full || !lookout_.looking()) inspector_.review_lookups();
-  return {.schema = inspector_.schema(), .unfinished = lookout_.looking()};
+  if (depth == db::Depth::full || !schema_poller_.looking()) inspector_.review_lookups();
+  return {.schema = inspector_.schema(), .unfinished = schema_poller_.looking()};
 }
 
 bool Database::has_unlogged_change() {
-  if (!lookout_.ready()) return lookout_.take_news();
-  lookout_.begin(inspector_.change_detector());
+  if (!schema_poller_.ready()) return schema_poller_.take_news();
+  schema_poller_.begin(inspector_.change_detector());
   return false;
 }
 

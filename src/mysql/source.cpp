@@ -1,12 +1,12 @@
 #include "mysql/source.h"
 
 #include "base/text.h"
-#include "mysql/lead.h"
-#include "mysql/positions.h"
-#include "mysql/rule_fit.h"
-#include "mysql/setup.h"
-#include "mysql/tables.h"
-#include "rules/binding.h"
+#include "mysql/replication/leader_lock.h"
+#include "mysql/replication/positions.h"
+#include "mysql/schema/tables.h"
+#include "mysql/setup/rule_preflight.h"
+#include "mysql/setup/setup.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::mysql {
 namespace {
@@ -20,30 +20,30 @@ void throw_if_any(const std::vector<std::string>& obstacles) {
   if (!obstacles.empty()) throw Error(join(obstacles, "\n"));
 }
 
-class Source final : public protocol::Source {
+class Source final : public db::Source {
  public:
   Source(const ConnectOptions& connect, std::string name, const rules::Rules& rules)
       : connect_(connect), name_(std::move(name)), connection_(connect), inspector_(connection_, connect, rules) {}
 
   std::string address() const override { return connection_.address(); }
-  protocol::Position barrier() override { return positions_.barrier(); }
-  std::optional<protocol::Position> mark_log() override { return std::nullopt; }
+  model::Position barrier() override { return positions_.barrier(); }
+  std::optional<model::Position> mark_log() override { return std::nullopt; }
 
-  std::uint64_t log_between(protocol::Offset from, protocol::Offset to) override {
+  std::uint64_t log_between(model::Offset from, model::Offset to) override {
     return mysql::log_between(connection_, from, to);
   }
 
-  std::optional<protocol::LogState> log_state(std::uint64_t /*alarm*/) override {
-    return protocol::LogState{.leader = find_leader(connection_, name_)};
+  std::optional<db::LogState> log_state(std::uint64_t /*alarm*/) override {
+    return db::LogState{.leader = find_leader(connection_, name_)};
   }
 
-  std::shared_ptr<const protocol::Schema> schema() override {
+  std::shared_ptr<const model::Schema> schema() override {
     connection_.require_primary();
     inspector_.refresh();
     return inspector_.schema();
   }
 
-  std::shared_ptr<const protocol::Schema> fitting_schema() override {
+  std::shared_ptr<const model::Schema> fitting_schema() override {
     require_fit();
     require_unblocked(inspector_.rules(), *inspector_.schema());
     return inspector_.schema();
@@ -52,24 +52,24 @@ class Source final : public protocol::Source {
   void require_ready(bool read_only) override {
     require_fit();
     std::vector<std::string> found = obstacles();
-    if (!read_only) append_messages(found, {marker_obstacle(connection_, name_, facts())});
+    if (!read_only) append_messages(found, {heartbeat_problem(connection_, name_, facts())});
     throw_if_any(found);
   }
 
-  protocol::Diagnosis diagnose() override {
+  db::Diagnosis diagnose() override {
     inspector_.refresh();
-    protocol::Diagnosis diagnosis{.problems = find_misfits(connection_, inspector_, facts())};
+    db::Diagnosis diagnosis{.problems = find_misfits(connection_, inspector_, facts())};
     if (diagnosis.problems.empty()) {
       require_unblocked(inspector_.rules(), *inspector_.schema());
       diagnosis.warnings = find_weak_rules(connection_, inspector_);
     }
     append_messages(diagnosis.problems, obstacles());
-    append_messages(diagnosis.problems, {marker_obstacle(connection_, name_, facts())});
+    append_messages(diagnosis.problems, {heartbeat_problem(connection_, name_, facts())});
     append_messages(diagnosis.warnings, server_warnings(connection_, facts()));
     return diagnosis;
   }
 
-  void set_up(const protocol::Report& report) override {
+  void set_up(const db::Report& report) override {
     require_fit();
     throw_if_any(obstacles());
     mysql::set_up(connection_, name_, facts(), report);
@@ -82,13 +82,13 @@ class Source final : public protocol::Source {
     return script + mysql::setup_script(connection_, name_, facts());
   }
 
-  void tear_down(const protocol::Report& report) override { mysql::tear_down(connection_, name_, report); }
+  void tear_down(const db::Report& report) override { mysql::tear_down(connection_, name_, report); }
 
-  void read_all(const std::string& query, const std::function<void(const protocol::Values&)>& each) override {
+  void read_all(const std::string& query, const std::function<void(const db::Values&)>& each) override {
     connection_.stream(query, each, std::chrono::hours(1));
   }
 
-  std::vector<protocol::TableOutline> list_tables() override { return mysql::list_tables(connection_); }
+  std::vector<db::TableOutline> list_tables() override { return mysql::list_tables(connection_); }
 
  private:
   const ServerFacts& facts() { return facts_ ? *facts_ : facts_.emplace(read_server_facts(connection_)); }
@@ -101,7 +101,7 @@ class Source final : public protocol::Source {
 
   std::vector<std::string> obstacles() {
     find_leader(connection_, name_);
-    std::vector<std::string> found = server_obstacles(connect_, connection_, facts());
+    std::vector<std::string> found = server_problems(connect_, connection_, facts());
     append_messages(found, find_blind_tables(inspector_, facts()));
     return found;
   }
@@ -116,8 +116,8 @@ class Source final : public protocol::Source {
 
 }  // namespace
 
-std::unique_ptr<protocol::Source> open_source(const ConnectOptions& connect, const std::string& name,
-                                              const rules::Rules& rules) {
+std::unique_ptr<db::Source> open_source(const ConnectOptions& connect, const std::string& name,
+                                        const rules::Rules& rules) {
   return std::make_unique<Source>(connect, name, rules);
 }
 

@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "postgres/server.h"
-#include "postgres/slot.h"
-#include "postgres/stream.h"
+#include "postgres/replication/slot.h"
+#include "postgres/replication/stream.h"
+#include "postgres/setup/server.h"
 
 namespace freshet::postgres {
 namespace {
@@ -26,32 +26,26 @@ Database::Database(DatabaseOptions options, const rules::Rules& rules)
       connection_(options_.connect),
       positions_(connection_),
       inspector_(connection_, rules, options_.name),
-      mender_(connection_, inspector_),
-      lookout_(same_host(), Duration::zero(), kRestAfterALook) {
+      repairer_(connection_, inspector_),
+      schema_poller_(same_host(), Duration::zero(), kRestAfterALook) {
   // Just over the session's statement_timeout. While it waits for a primary that hangs, it follows no new one.
   connection_.set_timeout(std::chrono::seconds(6));
 }
 
-ConnectOptions Database::same_host() const {
-  ConnectOptions connect = options_.connect;
-  connect.host = connection_.host();
-  return connect;
-}
-
-std::unique_ptr<protocol::ChangeLog> Database::follow(const protocol::FollowOptions& options) {
+std::unique_ptr<db::ChangeLog> Database::follow(const db::FollowOptions& options) {
   const std::string& name = options_.name;
   const std::optional<Slot> slot = read_slot(connection_, name);
   if (slot && slot->reader != 0 && !options_.read_only) {
-    throw protocol::LogBusy(fmt::format("another follower holds the slot {}", quoted(name)));
+    throw db::LogBusy(fmt::format("another follower holds the slot {}", quoted(name)));
   }
-  const std::vector<std::string> obstacles = server_obstacles(read_server_facts(connection_), slot.has_value());
+  const std::vector<std::string> obstacles = server_problems(read_server_facts(connection_), slot.has_value());
   if (!obstacles.empty()) throw NotReady(obstacles.front());
 
   reviewed_snapshot_ = current_snapshot();
   inspector_.refresh();
   if (!slot && (options_.read_only || !inspector_.catalog().publication)) throw_not_set_up(name);
   // A slot cannot decode what was logged before its publication was made.
-  if (!options_.read_only && mender_.mend()) inspector_.refresh();
+  if (!options_.read_only && repairer_.mend()) inspector_.refresh();
   if (!inspector_.catalog().publication) {
     throw NotReady(fmt::format("the database has no publication {}. Run `freshet setup`.", quoted(name)));
   }
@@ -64,9 +58,9 @@ std::unique_ptr<protocol::ChangeLog> Database::follow(const protocol::FollowOpti
     if (slot) drop_slot(connection_, name);
     create_slot(connection_, name);
   }
-  const StreamOptions stream{
+  const ReplicationOptions stream{
       .connect = same_host(), .name = name, .from = options.from, .on_copy = options_.read_only, .gap = gap};
-  return std::make_unique<Stream>(stream, [this] {
+  return std::make_unique<ReplicationStream>(stream, [this] {
     if (!options_.read_only) end_catch_ups(connection_, options_.name);
     return read_slot(connection_, options_.name).value_or(Slot()).confirmed;
   });
@@ -78,7 +72,7 @@ bool Database::followed() {
              .rows() > 0;
 }
 
-protocol::Barrier Database::barrier() {
+db::Barrier Database::barrier() {
   connection_.require_writable();
   return positions_.barrier();
 }
@@ -87,54 +81,54 @@ std::string Database::current_snapshot() {
   return connection_.query_often("select pg_current_snapshot()").text(0, 0);
 }
 
-std::vector<bool> Database::visible(std::span<const protocol::TransactionId> transactions) {
-  const auto has_ended = [this](protocol::TransactionId id) {
+std::vector<bool> Database::visible(std::span<const model::TransactionId> transactions) {
+  const auto has_ended = [this](model::TransactionId id) {
     return snapshot_->has_ended(static_cast<std::uint32_t>(id));
   };
   // In a backlog one snapshot answers for thousands of commits. review() keeps it from growing old enough to wrap.
   if (!snapshot_ || !std::ranges::all_of(transactions, has_ended)) snapshot_.emplace(current_snapshot());
   std::vector<bool> result;
-  for (const protocol::TransactionId id : transactions) result.push_back(has_ended(id));
+  for (const model::TransactionId id : transactions) result.push_back(has_ended(id));
   return result;
 }
 
-protocol::Review Database::review(protocol::Depth depth) {
+db::Review Database::review(db::Depth depth) {
   // A snapshot does not list transactions that began after the last one to end; age() counts those. Nothing announces
   // a change to the triggers themselves, such as a restore makes.
   const Result state = connection_.query_often(
       "select s, age(pg_snapshot_xmax(s)::xid) = 0, current_setting('synchronous_standby_names'),"
       " current_setting('application_name'), (select string_agg(xmin::text, ' ' order by oid) from pg_event_trigger)"
       " from pg_current_snapshot() as s");
-  if (const std::string obstacle = standby_obstacle(state.text(0, 2), state.text(0, 3)); !obstacle.empty()) {
+  if (const std::string obstacle = standby_problem(state.text(0, 2), state.text(0, 3)); !obstacle.empty()) {
     throw NotReady(obstacle);
   }
   const std::string snapshot = state.text(0, 0);
   snapshot_.emplace(snapshot);
   const bool announced =
       inspector_.schema() && inspector_.schema()->announced && state.text(0, 4) == reviewed_triggers_;
-  const bool doubt = depth != protocol::Depth::quick && inspector_.in_doubt();
-  if (depth == protocol::Depth::full || !announced || doubt || mender_.due() ||
-      (depth == protocol::Depth::routine && has_unannounced_change(snapshot))) {
+  const bool doubt = depth != db::Depth::quick && inspector_.in_doubt();
+  if (depth == db::Depth::full || !announced || doubt || repairer_.due() ||
+      (depth == db::Depth::routine && has_unannounced_change(snapshot))) {
     const bool changed = (snapshot != reviewed_snapshot_ || doubt) && inspector_.refresh();
     reviewed_snapshot_ = snapshot;
     reviewed_triggers_ = state.text(0, 4);
-    if (!options_.read_only && (changed || mender_.due()) && mender_.mend()) inspector_.refresh();
+    if (!options_.read_only && (changed || repairer_.due()) && repairer_.mend()) inspector_.refresh();
   }
   return {.schema = inspector_.schema(),
           .quiet = state.flag(0, 1) && !snapshot_->has_gaps(),
-          .unfinished = announced && !doubt && lookout_.looking()};
+          .unfinished = announced && !doubt && schema_poller_.looking()};
 }
 
 bool Database::has_unannounced_change(const std::string& snapshot) {
-  if (lookout_.looking()) return lookout_.take_news();
-  if (lookout_.ready() && snapshot != reviewed_snapshot_ && snapshot != looked_at_snapshot_) {
+  if (schema_poller_.looking()) return schema_poller_.take_news();
+  if (schema_poller_.ready() && snapshot != reviewed_snapshot_ && snapshot != looked_at_snapshot_) {
     looked_at_snapshot_ = snapshot;
-    lookout_.begin(inspector_.change_detector());
+    schema_poller_.begin(inspector_.change_detector());
   }
   return false;
 }
 
-bool Database::never_written(protocol::RelationId relation) {
+bool Database::never_written(model::RelationId relation) {
   try {
     // TRUNCATE gives it a new file, and a VACUUM that shrank it has counted its rows.
     return connection_
@@ -148,8 +142,7 @@ bool Database::never_written(protocol::RelationId relation) {
   }
 }
 
-std::vector<protocol::FoundRow> Database::lookup(protocol::LookupId query,
-                                                 std::span<const protocol::Values> arguments) {
+std::vector<db::FoundRow> Database::lookup(model::LookupId query, std::span<const db::Values> arguments) {
   return inspector_.via(query).run(connection_, arguments);
 }
 

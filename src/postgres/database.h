@@ -3,13 +3,13 @@
 #include <optional>
 #include <string>
 
-#include "postgres/connection.h"
-#include "postgres/inspector.h"
-#include "postgres/mender.h"
-#include "postgres/positions.h"
-#include "postgres/snapshot.h"
-#include "protocol/database.h"
-#include "protocol/lookout.h"
+#include "db/database.h"
+#include "db/schema_poller.h"
+#include "postgres/client/connection.h"
+#include "postgres/replication/positions.h"
+#include "postgres/replication/snapshot.h"
+#include "postgres/schema/inspector.h"
+#include "postgres/setup/publication_repairer.h"
 
 namespace freshet::postgres {
 
@@ -19,25 +19,24 @@ struct DatabaseOptions {
   bool read_only = false;  ///< Follow a copy of the slot, and mend nothing.
 };
 
-class Database final : public protocol::Database {
+class Database final : public db::Database {
  public:
   /// `rules` must outlive this. Throws ConnectionError.
   Database(DatabaseOptions options, const rules::Rules& rules);
 
   /// Also throws NotReady. A slot that is gone or lost is made again, as long as the publication shows that this
   /// database is meant to be followed.
-  std::unique_ptr<protocol::ChangeLog> follow(const protocol::FollowOptions& options) override;
+  std::unique_ptr<db::ChangeLog> follow(const db::FollowOptions& options) override;
   bool followed() override;
-  std::vector<bool> visible(std::span<const protocol::TransactionId> transactions) override;
-  protocol::Barrier barrier() override;
+  std::vector<bool> visible(std::span<const model::TransactionId> transactions) override;
+  db::Barrier barrier() override;
   void nudge() override { positions_.nudge(); }
-  protocol::Review review(protocol::Depth depth) override;
-  bool never_written(protocol::RelationId relation) override;
-  std::vector<protocol::FoundRow> lookup(protocol::LookupId query,
-                                         std::span<const protocol::Values> arguments) override;
+  db::Review review(db::Depth depth) override;
+  bool never_written(model::RelationId relation) override;
+  std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) override;
 
  private:
-  ConnectOptions same_host() const;
+  ConnectOptions same_host() const { return connection_.same_host(options_.connect); }
   std::string current_snapshot();
   bool has_unannounced_change(const std::string& snapshot);
 
@@ -45,8 +44,8 @@ class Database final : public protocol::Database {
   Connection connection_;
   Positions positions_;
   Inspector inspector_;
-  Mender mender_;
-  protocol::Lookout<Connection, ConnectOptions> lookout_;
+  PublicationRepairer repairer_;
+  db::SchemaPoller<Connection, ConnectOptions> schema_poller_;
   std::optional<Snapshot> snapshot_;
   std::string looked_at_snapshot_;
   std::string reviewed_snapshot_;  ///< From before the catalog was last read.

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/time.h"
-#include "protocol/level.h"
-#include "rules/key_template.h"
-#include "rules/sql_template.h"
+#include "db/sql_template.h"
+#include "model/level.h"
+#include "rules/keys/key_template.h"
 
 namespace freshet::rules {
 
@@ -16,7 +16,7 @@ namespace freshet::rules {
 struct Dependency {
   std::string table;                 ///< "table" or "schema.table", as written.
   std::vector<std::string> columns;  ///< Empty: every update counts.
-  std::optional<SqlTemplate> via;
+  std::optional<db::SqlTemplate> via;
   std::string where;  ///< "freshet.toml:14", for messages.
 };
 
@@ -32,25 +32,25 @@ struct Rule {
   std::string name;
   KeyTemplate key;
   std::vector<Dependency> on;
-  std::optional<SqlTemplate> load;
+  std::optional<db::SqlTemplate> load;
   Format format = Format::text;
   Millis ttl = std::chrono::minutes(10);
-  protocol::Level freshness;
+  model::Level freshness;
   std::string definition;  ///< See definition_digest().
   bool refresh = false;
   Millis delete_again{0};  ///< Zero: off.
   Millis fill_window = std::chrono::seconds(10);
-  std::optional<SqlTemplate> write;
-  std::optional<SqlTemplate> erase;  ///< Its `delete`.
-  bool behind = false;               ///< Its `write_mode`.
-  std::optional<SqlTemplate> audit_load;
+  std::optional<db::SqlTemplate> write;
+  std::optional<db::SqlTemplate> erase;  ///< Its `delete`.
+  bool behind = false;                   ///< Its `write_mode`.
+  std::optional<db::SqlTemplate> audit_load;
   /// The fields that lead into a cached JSON envelope, to what `load` gives. Empty: all of it, read as JSON.
   std::optional<std::vector<std::string>> audit_path;
   std::string audit_decoder;  ///< A shell command that turns a cached value into text or JSON.
   std::string where;          ///< The line of `key`, as "freshet.toml:14".
 
   /// What the audit compares its keys with.
-  const std::optional<SqlTemplate>& audited_load() const { return audit_load ? audit_load : load; }
+  const std::optional<db::SqlTemplate>& audited_load() const { return audit_load ? audit_load : load; }
   bool writes_sql() const { return write || erase; }
   bool writes_behind() const { return behind && writes_sql(); }
   /// Whether its values are the database's, and not the application's own.
@@ -59,7 +59,7 @@ struct Rule {
   bool is_cache_aside() const { return !load && !write; }
 
   /// `level`, for a reader that goes by this rule. It refers to this object.
-  protocol::Level at(protocol::Level level) const {
+  model::Level at(model::Level level) const {
     level.definition = definition;
     level.needs_origin = is_cache_aside();
     return level;

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "mysql/connection.h"
-#include "postgres/connection.h"
+#include "mysql/client/connection.h"
+#include "postgres/client/connection.h"
 #include "sandbox/mysql_server.h"
 #include "sandbox/postgres_server.h"
 

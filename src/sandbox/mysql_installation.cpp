@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sandbox/process.h"
-#include "sandbox/temp_directory.h"
+#include "os/process.h"
+#include "os/temp_directory.h"
 
 namespace freshet::sandbox {
 namespace {
@@ -23,7 +23,7 @@ const char* variable_of(Flavour flavour) {
 }
 
 void run_to_success(const std::vector<std::string>& arguments) {
-  const Finished finished = run_program({.arguments = arguments}, std::chrono::minutes(3));
+  const os::Finished finished = os::run_program({.arguments = arguments}, std::chrono::minutes(3));
   if (finished.status == 0) return;
   throw Error(fmt::format("{} failed with status {}: {}{}", arguments.front(), finished.status, trim(finished.out),
                           trim(finished.err)));
@@ -36,7 +36,7 @@ std::optional<MysqlInstallation> MysqlInstallation::find(Flavour flavour) {
   const char* chosen = std::getenv(variable_of(flavour));
   const std::filesystem::path server = chosen != nullptr && *chosen != 0
                                            ? std::filesystem::path(chosen) / name
-                                           : find_on_path(name).value_or("/usr/sbin/" + name);
+                                           : os::find_on_path(name).value_or("/usr/sbin/" + name);
   // MariaDB has a link by MySQL's name.
   if (::access(server.c_str(), X_OK) != 0 ||
       (flavour == Flavour::mysql && canonical(server).filename() == "mariadbd")) {
@@ -71,7 +71,7 @@ std::filesystem::path MysqlInstallation::program(const std::string& name) const 
       {"mysql", "mariadb"}, {"mysqlbinlog", "mariadb-binlog"}, {"mysql_install_db", "mariadb-install-db"}};
   const std::string own = flavour_ == Flavour::mysql ? name : renamed.at(name);
   const std::filesystem::path beside = server_.parent_path() / own;
-  return exists(beside) ? beside : find_on_path(own).value_or(own);
+  return exists(beside) ? beside : os::find_on_path(own).value_or(own);
 }
 
 std::vector<std::string> MysqlInstallation::initial_command(const std::filesystem::path& data) const {
@@ -91,11 +91,11 @@ std::vector<std::string> MysqlInstallation::initial_command(const std::filesyste
 void MysqlInstallation::make_data_directory(const std::filesystem::path& data) const {
   // That takes seconds, so it is done once for each installation, and copied.
   static std::mutex mutex;
-  static std::map<std::filesystem::path, std::unique_ptr<TempDirectory>> originals;
+  static std::map<std::filesystem::path, std::unique_ptr<os::TempDirectory>> originals;
   std::unique_lock lock(mutex);
-  std::unique_ptr<TempDirectory>& original = originals[server_];
+  std::unique_ptr<os::TempDirectory>& original = originals[server_];
   if (!original) {
-    auto made = std::make_unique<TempDirectory>();
+    auto made = std::make_unique<os::TempDirectory>();
     run_to_success(initial_command(made->path() / "data"));
     // Each copy gets a UUID of its own.
     std::filesystem::remove(made->path() / "data" / "auto.cnf");

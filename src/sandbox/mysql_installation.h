@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "mysql/flavour.h"
+#include "mysql/client/flavour.h"
 
 namespace freshet::sandbox {
 
@@ -23,8 +23,6 @@ class MysqlInstallation {
     return !find(mysql::Flavour::mariadb) && find(mysql::Flavour::mysql) ? mysql::Flavour::mysql
                                                                          : mysql::Flavour::mariadb;
   }
-
-  mysql::Flavour flavour() const { return flavour_; }
 
   /// The server with the options that every run of it needs, for the data in `data`.
   std::vector<std::string> server_command(const std::filesystem::path& data) const;

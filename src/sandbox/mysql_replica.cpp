@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "mysql/positions.h"
+#include "mysql/replication/positions.h"
 
 namespace freshet::sandbox {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 #include "sandbox/mysql_server.h"
 
 namespace freshet::sandbox {

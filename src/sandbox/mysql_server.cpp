@@ -40,7 +40,7 @@ void MysqlServer::start() {
       arguments.emplace_back("--debug-no-sync");
     }
     arguments.insert(arguments.end(), options_.arguments.begin(), options_.arguments.end());
-    return ProcessOptions{.arguments = std::move(arguments)};
+    return os::ProcessOptions{.arguments = std::move(arguments)};
   };
   server_.start(command, [](pid_t /*pid*/, std::string_view log) {
     return log.find("ready for connections") != std::string_view::npos;

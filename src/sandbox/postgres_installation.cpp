@@ -14,7 +14,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sandbox/temp_directory.h"
+#include "os/temp_directory.h"
 
 namespace freshet::sandbox {
 namespace {
@@ -42,7 +42,7 @@ fs::path find_postgres(fs::path chosen) {
   if (chosen.empty() && variable != nullptr) chosen = variable;
   if (chosen.empty()) {
     if (const auto newest = newest_debian_postgres()) return *newest;
-    if (const auto initdb = find_on_path("initdb")) chosen = fs::canonical(*initdb).parent_path();
+    if (const auto initdb = os::find_on_path("initdb")) chosen = fs::canonical(*initdb).parent_path();
   }
   if (!chosen.empty() && holds_postgres_server(chosen)) return fs::absolute(chosen);
   throw Error(fmt::format(
@@ -51,14 +51,14 @@ fs::path find_postgres(fs::path chosen) {
       chosen.empty() ? "installed" : "in " + quoted(chosen.native())));
 }
 
-std::optional<Account> account_for_postgres() {
+std::optional<os::Account> account_for_postgres() {
   if (::geteuid() != 0) return std::nullopt;
   for (const char* name : {"postgres", "nobody"}) {
     passwd entry{};
     passwd* found = nullptr;
     std::array<char, 4096> strings{};
     ::getpwnam_r(name, &entry, strings.data(), strings.size(), &found);
-    if (found != nullptr) return Account{.user = entry.pw_uid, .group = entry.pw_gid};
+    if (found != nullptr) return os::Account{.user = entry.pw_uid, .group = entry.pw_gid};
   }
   throw Error("PostgreSQL refuses to run as root, and there is no user postgres or nobody. Run as another user.");
 }
@@ -78,7 +78,7 @@ void PostgresInstallation::hand_over(const fs::path& path) const {
 void PostgresInstallation::run(std::vector<std::string> arguments) const {
   const std::string name = arguments.front();
   // The account may not be allowed into this process's working directory.
-  const Finished finished = run_program(
+  const os::Finished finished = os::run_program(
       {.arguments = std::move(arguments), .environment = {{"LC_ALL", "C"}}, .directory = "/", .account = account_},
       std::chrono::minutes(2));
   if (finished.status == 0) return;
@@ -91,11 +91,11 @@ void PostgresInstallation::run(std::vector<std::string> arguments) const {
 void PostgresInstallation::make_data_directory(const fs::path& data) const {
   // initdb takes ten times as long as a copy, so it runs once for each installation.
   static std::mutex mutex;
-  static std::map<fs::path, std::unique_ptr<TempDirectory>> originals;
+  static std::map<fs::path, std::unique_ptr<os::TempDirectory>> originals;
   std::unique_lock lock(mutex);
-  std::unique_ptr<TempDirectory>& original = originals[bin_directory_];
+  std::unique_ptr<os::TempDirectory>& original = originals[bin_directory_];
   if (!original) {
-    auto made = std::make_unique<TempDirectory>();
+    auto made = std::make_unique<os::TempDirectory>();
     hand_over(made->path());
     run({program("initdb"), "--pgdata", made->path(), "--username=postgres", "--auth=trust", "--encoding=UTF8",
          "--no-locale", "--no-sync"});

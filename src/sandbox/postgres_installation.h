@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/process.h"
+#include "os/process.h"
 
 namespace freshet::sandbox {
 
@@ -19,7 +19,7 @@ class PostgresInstallation {
   std::filesystem::path program(const std::string& name) const { return bin_directory_ / name; }
 
   /// PostgreSQL refuses to run as root, so root gets an unprivileged account. Anyone else needs none.
-  const std::optional<Account>& account() const { return account_; }
+  const std::optional<os::Account>& account() const { return account_; }
 
   /// Gives a file or a directory to the account.
   void hand_over(const std::filesystem::path& path) const;
@@ -32,7 +32,7 @@ class PostgresInstallation {
 
  private:
   std::filesystem::path bin_directory_;
-  std::optional<Account> account_;
+  std::optional<os::Account> account_;
 };
 
 }  // namespace freshet::sandbox

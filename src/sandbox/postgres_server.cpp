@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 
 namespace freshet::sandbox {
 namespace {
@@ -49,7 +49,7 @@ std::string pg_hba_conf(const PostgresOptions& options) {
 
 // As pg_ctl does it: the file's first line is the process id, and its eighth the state.
 bool postmaster_is_ready(const std::filesystem::path& data, pid_t pid) {
-  const std::string text = read_file(data / "postmaster.pid");
+  const std::string text = os::read_file(data / "postmaster.pid");
   const std::vector<std::string_view> lines = split(text, '\n');
   return lines.size() >= 8 && parse_integer<pid_t>(lines[0]) == pid && trim(lines[7]) == "ready";
 }
@@ -72,8 +72,8 @@ PostgresServer::PostgresServer(PostgresOptions options, const PostgresServer* pr
     }
   }
   // Settings go in the file because ALTER SYSTEM cannot override the command line.
-  write_file(data / "postgresql.conf", postgresql_conf(options_));
-  write_file(data / "pg_hba.conf", pg_hba_conf(options_));
+  os::write_file(data / "postgresql.conf", postgresql_conf(options_));
+  os::write_file(data / "pg_hba.conf", pg_hba_conf(options_));
   start();
 }
 
@@ -84,9 +84,9 @@ std::string PostgresServer::url(std::string_view database, std::string_view user
 void PostgresServer::start() {
   const auto command = [this](std::uint16_t port) {
     // SIGKILL would leave its shared memory behind, and its children, which have sessions of their own.
-    return ProcessOptions{.arguments = {program("postgres"), "-D", data_directory(), "-p", std::to_string(port)},
-                          .account = installation_.account(),
-                          .kill_signal = SIGQUIT};
+    return os::ProcessOptions{.arguments = {program("postgres"), "-D", data_directory(), "-p", std::to_string(port)},
+                              .account = installation_.account(),
+                              .kill_signal = SIGQUIT};
   };
   server_.start(command,
                 [this](pid_t pid, std::string_view /*log*/) { return postmaster_is_ready(data_directory(), pid); });

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "base/text.h"
-#include "redis/commands.h"
-#include "redis/connection.h"
-#include "sandbox/files.h"
-#include "sandbox/poll_until.h"
+#include "os/files.h"
+#include "os/poll_until.h"
+#include "redis/client/connection.h"
+#include "redis/store/commands.h"
 
 namespace freshet::sandbox {
 namespace {
@@ -40,14 +40,14 @@ void RedisServer::start() {
     std::vector<std::string> arguments{redis_program()};
     if (!options_.config.empty()) {
       const std::filesystem::path file = server_.directory() / "redis.conf";
-      if (!std::filesystem::exists(file)) write_file(file, options_.config);
+      if (!std::filesystem::exists(file)) os::write_file(file, options_.config);
       arguments.push_back(file);
     }
     arguments.insert(arguments.end(), {"--save", "", "--repl-diskless-sync-delay", "0"});
     arguments.insert(arguments.end(), options_.arguments.begin(), options_.arguments.end());
     arguments.insert(arguments.end(),
                      {"--bind", "127.0.0.1", "--port", std::to_string(port), "--loglevel", "notice", "--logfile", ""});
-    return ProcessOptions{.arguments = std::move(arguments)};
+    return os::ProcessOptions{.arguments = std::move(arguments)};
   };
   server_.start(command, [](pid_t /*pid*/, std::string_view log) {
     return log.find("Ready to accept connections") != std::string_view::npos ||
@@ -83,7 +83,7 @@ void RedisServer::catch_up_with(const RedisServer& primary) const {
       return false;  // It is loading the primary's snapshot, or Sentinel has closed its clients' connections.
     }
   };
-  if (!poll_until(has_caught_up, kRedisPatience)) {
+  if (!os::poll_until(has_caught_up, kRedisPatience)) {
     throw Error(fmt::format("A Redis replica did not catch up. Its log:\n{}", log()));
   }
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "redis/resp.h"
+#include "redis/resp/resp.h"
 #include "sandbox/server_process.h"
 
 namespace freshet::sandbox {

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sandbox/files.h"
-#include "sandbox/poll_until.h"
+#include "os/files.h"
+#include "os/poll_until.h"
 
 namespace freshet::sandbox {
 namespace {
@@ -29,14 +29,14 @@ void ServerProcess::start(const Command& command, const Readiness& is_ready) {
 }
 
 std::optional<std::string> ServerProcess::try_start(const Command& command, const Readiness& is_ready) {
-  ProcessOptions options = command(port());
+  os::ProcessOptions options = command(port());
   options.directory = directory();
   options.stdout_file = options.stderr_file = log_file();
   options.environment["LC_ALL"] = "C";  // The log is read here, so it must be in English.
   const std::size_t logged_before = log().size();
-  Process& process = process_.emplace(options);
+  os::Process& process = process_.emplace(options);
   bool ready = false;
-  poll_until(
+  os::poll_until(
       [&] {
         ready = is_ready(process.pid(), log().substr(logged_before));
         return ready || process.wait({});
@@ -63,7 +63,7 @@ void ServerProcess::signal(int number) {
 }
 
 std::string ServerProcess::log() const {
-  return read_file(log_file());
+  return os::read_file(log_file());
 }
 
 }  // namespace freshet::sandbox

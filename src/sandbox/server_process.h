@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "net/reserved_port.h"
-#include "sandbox/process.h"
-#include "sandbox/temp_directory.h"
+#include "os/process.h"
+#include "os/temp_directory.h"
 
 namespace freshet::sandbox {
 
@@ -20,7 +20,7 @@ class ServerProcess {
   explicit ServerProcess(std::string name) : name_(std::move(name)) {}
 
   /// The command that serves on a port. Its directory and output files are filled in.
-  using Command = std::function<ProcessOptions(std::uint16_t port)>;
+  using Command = std::function<os::ProcessOptions(std::uint16_t port)>;
 
   /// Whether the process accepts clients, given what it has logged since it started. Connecting would not tell, since
   /// another server may have the port.
@@ -49,10 +49,10 @@ class ServerProcess {
   std::filesystem::path log_file() const { return directory() / "server.log"; }
 
   std::string name_;
-  TempDirectory directory_;
+  os::TempDirectory directory_;
   net::ReservedPort port_;
   bool has_served_ = false;
-  std::optional<Process> process_;  ///< Last, so that it ends before its directory goes.
+  std::optional<os::Process> process_;  ///< Last, so that it ends before its directory goes.
 };
 
 }  // namespace freshet::sandbox

@@ -5,11 +5,12 @@
 #include <set>
 #include <thread>
 
-#include "protocol/guard.h"
-#include "redis/client.h"
+#include "model/guard.h"
+#include "redis/client/client.h"
 #include "report.h"
-#include "sandbox/redis_cluster.h"
+#include "support/labels.h"
 #include "support/sanitized.h"
+#include "support/servers/redis_cluster.h"
 
 namespace freshet::support {
 namespace {
@@ -24,6 +25,7 @@ const std::string kSelectName = "select name from item where id = :id";
 class Audit : public BrandTest {};
 INSTANTIATE_TEST_SUITE_P(On, Audit, kEveryBrand, testing::PrintToStringParamName());
 
+LABEL_TEST({quick}, Brand::postgres);
 TEST_P(Audit, FindsEachPlantedFaultAndInventsNone) {
   constexpr int kKeys = kSanitized ? 10'000 : 100'000;
   Site site(GetParam());
@@ -140,9 +142,9 @@ TEST(AuditReports, SayWhatIsWrongAndWhatToDo) {
   for (const auto& [key, value] :
        {std::pair("item:3", "gone"), {"b64:1", "dGVh"}, {"b64:2", "dGVh"}, {"b64:3", "dGVh"}})
     site.redis({"SETEX", key, "600", value});
-  site.redis({"SETEX", protocol::guard_key("b64:4"), "600", "a-lease"});
+  site.redis({"SETEX", model::guard_key("b64:4"), "600", "a-lease"});
 
-  const sandbox::Finished audit = site.servers().freshet({"audit", "--grace", "0s"});
+  const os::Finished audit = site.servers().freshet({"audit", "--grace", "0s"});
   EXPECT_EQ(audit.status, 2);
   EXPECT_THAT(audit.err, StartsWith(R"(freshet: no key of the rule "page:{id}" was compared: it has no `load`)"));
   EXPECT_EQ(site.servers().freshet({"audit", "--grace", "0s", "item:{id}"}).status, 1);
@@ -167,11 +169,11 @@ TEST(AuditReports, NeverPassACacheThatTheyDidNotCompare) {
   Site site;
   const auto audit = [&site](Keys flags) {
     flags.insert(flags.begin(), {"audit", "--grace", "0s"});
-    const sandbox::Finished finished = site.servers().freshet(flags);
+    const os::Finished finished = site.servers().freshet(flags);
     return fmt::format("{} {}", finished.status, finished.err);
   };
   const auto by_key = [&](const std::string& key) { return audit(one_line_flags(site.servers(), key, kSelectName)); };
-  site.redis({"SETEX", protocol::guard_key("item:9"), "600", "a-lease"});
+  site.redis({"SETEX", model::guard_key("item:9"), "600", "a-lease"});
   EXPECT_EQ(by_key("item:{id}"), "0 ");
 
   site.redis({"SETEX", "item:1", "600", "\x80\x04\x95wrong."});
@@ -223,7 +225,7 @@ TEST(AuditReports, RefuseWhatCannotBeDone) {
 
   const auto refusal = [&site](Keys flags) {
     flags.insert(flags.begin(), "audit");
-    const sandbox::Finished finished = site.servers().freshet(flags);
+    const os::Finished finished = site.servers().freshet(flags);
     return finished.status == 2 && finished.out.empty() ? finished.err : "accepted";
   };
   const auto one_line = [&](const std::string& load, Keys more = {}) {
@@ -251,7 +253,7 @@ TEST(AuditBesideAGateway, ExcusesAPendingWriteAndFindsAWrongAbsence) {
   locker("begin; select from item where id = 1 for update");
   EXPECT_THAT(client.pipeline({{"SET", "item:1", "mate"}, {"GET", "item:7"}}), ElementsAre("OK", "nil"));
   site.redis({"SETEX", "item:1", "600", "mate"});
-  site.redis({"SETEX", protocol::guard_key("item:2"), "600", std::string(protocol::kNoRow)});
+  site.redis({"SETEX", model::guard_key("item:2"), "600", std::string(model::kNoRow)});
 
   const AuditReport report(site.servers(), {"--repair", "--grace", "0s"});
   EXPECT_THAT(report.findings, ElementsAre("stale item:2"));

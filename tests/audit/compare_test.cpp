@@ -1,26 +1,29 @@
-#include "audit/compare.h"
+#include "audit/compare/compare.h"
 
 #include <gmock/gmock.h>
 
 #include <array>
 
-#include "audit/interval.h"
-#include "audit/json_value.h"
-#include "audit/load_shapes.h"
-#include "protocol/fields.h"
-#include "rules/json_path.h"
+#include "audit/compare/json_value.h"
+#include "audit/compare/load_shapes.h"
+#include "audit/reports/interval.h"
+#include "model/fields.h"
+#include "rules/formats/json_path.h"
+#include "support/labels.h"
 #include "support/refusal.h"
 
 namespace freshet::audit {
 namespace {
 
 using namespace std::string_literals;
-using Kind = rules::LoadedColumn::Kind;
+using Kind = db::LoadedColumn::Kind;
+
+LABEL_FILE({quick});
 
 /// A load's result, and what values make of it: "same", "unknown", "gone", or "field: cached | stored".
 struct Rows {
-  std::vector<rules::LoadedColumn> columns;
-  rules::LoadedRows rows;
+  std::vector<db::LoadedColumn> columns;
+  db::LoadedRows rows;
   rules::Rule rule;
 
   static std::string spell(const Comparison& found) {
@@ -31,9 +34,9 @@ struct Rows {
   std::string string(std::string_view cached) const { return spell(compare_string(cached, {rule, columns, rows})); }
   std::string absence() const { return spell(compare_absence({rule, columns, rows})); }
 
-  std::string hash(const protocol::Fields& fields) const {
+  std::string hash(const model::Fields& fields) const {
     std::string packed;
-    for (const auto& [name, value] : fields) protocol::append_field(packed, name, value);
+    for (const auto& [name, value] : fields) model::append_field(packed, name, value);
     return spell(compare_hash(packed, {rule, columns, rows}));
   }
 };
@@ -160,9 +163,9 @@ TEST(Compare, APathLeadsIntoAnEnvelope) {
 
 TEST(Compare, HashesGoFieldByField) {
   const Rows product = one_product(rules::Format::hash);
-  const protocol::Fields fresh{{"sold", "1"}, {"price", "12.5"}, {"name", "tea"}, {"tags", R"({"a":[1,2]})"}};
+  const model::Fields fresh{{"sold", "1"}, {"price", "12.5"}, {"name", "tea"}, {"tags", R"({"a":[1,2]})"}};
   const auto with = [&fresh](std::string_view name, std::string_view value) {
-    protocol::Fields fields{{name, value}};
+    model::Fields fields{{name, value}};
     fields.insert(fields.end(), fresh.begin(), fresh.end());
     return fields;
   };
@@ -183,11 +186,11 @@ TEST(StaleRate, HasWilsonsInterval) {
 }
 
 TEST(LoadShapes, APlaceholderTakesTheColumnThatItIsComparedWith) {
-  const protocol::Schema schema{.tables = {{R"(s."Item")", {.columns = {{"id", "digits"}, {"name", "word"}}}},
-                                           {"shop", {.columns = {{"id", "hex"}}}}}};
+  const model::Schema schema{.tables = {{R"(s."Item")", {.columns = {{"id", "digits"}, {"name", "word"}}}},
+                                        {"shop", {.columns = {{"id", "hex"}}}}}};
   const auto shape_in = [&schema](const std::string& rest) {
-    const rules::Rule rule{.key = rules::KeyTemplate("k:{id}"), .load = rules::SqlTemplate("SELECT a, b FROM " + rest)};
-    return placeholder_columns(rule, schema).front().value_or(protocol::Column{.shape = "unknown"}).shape;
+    const rules::Rule rule{.key = rules::KeyTemplate("k:{id}"), .load = db::SqlTemplate("SELECT a, b FROM " + rest)};
+    return placeholder_columns(rule, schema).front().value_or(model::Column{.shape = "unknown"}).shape;
   };
   EXPECT_EQ(shape_in(R"(s."Item" i JOIN shop c ON c.id = i.shop WHERE i.ID = :id)"), "digits");
   EXPECT_EQ(shape_in(R"(shop, s."Item" AS i WHERE :id=i.id)"), "digits");

@@ -1,25 +1,28 @@
-#include "audit/loader.h"
+#include "audit/compare/loader.h"
 
 #include <gmock/gmock.h>
 
 #include <atomic>
 #include <thread>
 
+#include "support/labels.h"
 #include "support/shop_tables.h"
 
 namespace freshet::audit {
 namespace {
 
-/// Each row is its key's parameter.
-struct EchoingServer : rules::LoadServers {
-  protocol::Position barrier() override { return {}; }
+LABEL_FILE({quick});
 
-  rules::Loaded load(const rules::LoadQuery& query) override {
+/// Each row is its key's parameter.
+struct EchoingServer : db::LoadServers {
+  model::Position barrier() override { return {}; }
+
+  db::Loaded load(const db::LoadQuery& query) override {
     if (std::this_thread::get_id() != first_thread) {
       ++second_connections;
       if (refuses_a_second) throw ConnectionError("too many connections");
     }
-    rules::Loaded loaded{.columns = {{"id"}}};
+    db::Loaded loaded{.columns = {{"id"}}};
     for (const std::vector<std::string>& run : query.runs) loaded.runs.push_back({{run.front()}});
     return loaded;
   }
@@ -32,14 +35,14 @@ struct EchoingServer : rules::LoadServers {
 TEST(AuditLoader, KeepsTheKeysOrderOnTwoConnectionsAndMakesDoWithOne) {
   const rules::Rules rules{{.key = rules::KeyTemplate("k:{id}"),
                             .on = {{.table = "t"}},
-                            .load = rules::SqlTemplate("select :id", rules::Dialect::postgres)}};
-  const rules::Route route(rules, 0, {.tables = {{"t", {.columns = {{"id", "[0-9]+"}}}}}}, rules::Dialect::postgres);
+                            .load = db::SqlTemplate("select :id", db::Dialect::postgres)}};
+  const rules::Route route(rules, 0, {.tables = {{"t", {.columns = {{"id", "[0-9]+"}}}}}}, db::Dialect::postgres);
   const support::Keys keys = support::numbered_keys("k:", 0, 501);
   const std::vector<std::string_view> views(keys.begin(), keys.end());
   for (const bool refuses : {false, true}) {
     EchoingServer server;
     server.refuses_a_second = refuses;
-    Loader loader(server);
+    RowLoader loader(server);
     for (int batch = 0; batch < 2; ++batch) {
       support::Keys loaded;
       for (const auto& rows : loader.load(route, views).runs) loaded.push_back("k:" + rows.value().at(0).at(0).value());

@@ -11,7 +11,7 @@ namespace freshet::support {
 struct AuditReport {
   AuditReport(const BaseDeployment& servers, Keys flags) {
     flags.insert(flags.begin(), {"audit", "--json"});
-    const sandbox::Finished finished = servers.freshet(flags);
+    const os::Finished finished = servers.freshet(flags);
     if (finished.status > 1) throw Error(finished.err);
     status = finished.status;
     json = nlohmann::json::parse(finished.out);

@@ -6,9 +6,12 @@
 
 #include "chaos/faults.h"
 #include "chaos/usage.h"
+#include "support/labels.h"
 
 namespace freshet::chaos {
 namespace {
+
+LABEL_FILE({soak, no_asan});
 
 std::string setting(const char* variable, const char* otherwise) {
   const char* value = std::getenv(variable);
@@ -68,6 +71,7 @@ Faults binlog_faults() {
 }
 
 // The order of the faults leaves the lead where the next one needs it.
+LABEL_TEST({tsan});
 TEST(Chaos, ProcessesAndLinksOnPostgres) {
   play(Brand::postgres, RedisForm::single,
        {kill_gateway(), pause_gateway(), pause_leader(), kill_leader(), black_hole_leader_to_redis(), stop_leader(),
@@ -75,6 +79,7 @@ TEST(Chaos, ProcessesAndLinksOnPostgres) {
        {black_hole_redis_links(), black_hole_database_links()});
 }
 
+LABEL_TEST({tsan});
 TEST(Chaos, ServersOnPostgres) {
   play(Brand::postgres, RedisForm::single,
        {flush_all(), flush_scripts(), roll_redis_back(), fill_memory_sparing_keys_without_ttl(),
@@ -82,11 +87,13 @@ TEST(Chaos, ServersOnPostgres) {
        {roll_redis_far_back()});
 }
 
+LABEL_TEST({tsan});
 TEST(Chaos, Sentinel) {
   play(Brand::postgres, RedisForm::sentinel, {kill_redis_primary(), switch_redis_primary()},
        {kill_leader(), pause_leader(), flush_all(), crash_database()});
 }
 
+LABEL_TEST({tsan});
 TEST(Chaos, Cluster) {
   play(Brand::postgres, RedisForm::cluster, {kill_redis_primary(), switch_redis_primary(), reshard(), flush_all()},
        {kill_leader(), pause_leader(), flush_scripts(), promote_lagging_standby()});

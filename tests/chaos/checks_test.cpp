@@ -1,15 +1,18 @@
 #include <gmock/gmock.h>
 
 #include "chaos/usage.h"
-#include "support/history.h"
+#include "support/labels.h"
+#include "support/workloads/history.h"
 
 namespace freshet::chaos {
 namespace {
 
 using support::History;
 
+LABEL_FILE({quick, tsan, no_asan});
+
 /// The new primary has version 1 of the row. Version 2 was seen at second 1, and lost at second 10.
-std::vector<std::string> judge_around_a_failover(protocol::Level::Kind level, int second, History::Version version) {
+std::vector<std::string> judge_around_a_failover(model::Level::Kind level, int second, History::Version version) {
   const auto at = [](int seconds) { return Instant() + std::chrono::seconds(seconds); };
   History history;
   history.add({.began = at(1), .ended = at(1), .version = 2});
@@ -19,7 +22,7 @@ std::vector<std::string> judge_around_a_failover(protocol::Level::Kind level, in
 }
 
 TEST(ChaosChecks, JudgeEachEraByItsOwnCommits) {
-  using enum protocol::Level::Kind;
+  using enum model::Level::Kind;
   EXPECT_THAT(judge_around_a_failover(latest, 9, 1), testing::ElementsAre("latest: row 0 was read as 1, not 2"));
   EXPECT_THAT(judge_around_a_failover(latest, 11, 1), testing::IsEmpty());
   EXPECT_THAT(judge_around_a_failover(latest, 11, 0), testing::ElementsAre("latest: row 0 was read as 0, not 1"));

@@ -3,16 +3,16 @@
 #include <fmt/core.h>
 
 #include "chaos/await.h"
-#include "mysql/connection.h"
-#include "postgres/connection.h"
+#include "mysql/client/connection.h"
+#include "postgres/client/connection.h"
 
 namespace freshet::chaos {
 namespace {
 
-Versions first_column(const std::vector<protocol::Values>& rows) {
+Versions first_column(const std::vector<db::Values>& rows) {
   Versions numbers;
   numbers.reserve(rows.size());
-  for (const protocol::Values& row : rows) numbers.push_back(std::stoll(row.at(0).value()));
+  for (const db::Values& row : rows) numbers.push_back(std::stoll(row.at(0).value()));
   return numbers;
 }
 

@@ -9,7 +9,7 @@
 
 #include "sandbox/mysql_server.h"
 #include "sandbox/postgres_server.h"
-#include "support/history.h"
+#include "support/workloads/history.h"
 
 namespace freshet::chaos {
 

@@ -62,7 +62,7 @@ Fault kill_gateway() {
 
 Fault pause_gateway() {
   return {"A standby's gateway is paused", [](Round& round) {
-            sandbox::Process& process = round.rig.nodes.at(1 - round.rig.leader()).process->process();
+            os::Process& process = round.rig.nodes.at(1 - round.rig.leader()).process->process();
             process.signal(SIGSTOP);
             round.await_recovery();
             round.traffic.await_commits(kCommitsInAnOutage);

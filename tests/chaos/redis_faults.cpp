@@ -3,7 +3,7 @@
 
 #include "chaos/await.h"
 #include "chaos/faults.h"
-#include "redis/commands.h"
+#include "redis/store/commands.h"
 
 namespace freshet::chaos {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "chaos/await.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 
 namespace freshet::chaos {
 namespace {
@@ -102,11 +102,11 @@ void Rig::hand_lead_to(std::size_t node) {
   open_links();
 }
 
-std::size_t Rig::purges() const {
+std::size_t Rig::count_in_logs(std::string_view text) const {
   std::size_t count = 0;
   for (const Node& node : nodes) {
     const std::string log = node.process->log();
-    for (std::size_t at = log.find("purging"); at != std::string::npos; at = log.find("purging", at + 1)) ++count;
+    for (std::size_t at = log.find(text); at != std::string::npos; at = log.find(text, at + 1)) ++count;
   }
   return count;
 }
@@ -114,8 +114,8 @@ std::size_t Rig::purges() const {
 void Rig::freshet(std::vector<std::string> arguments) const {
   const std::string command = join(arguments, " ");
   arguments.insert(arguments.begin(), FRESHET_BINARY);
-  const sandbox::Finished finished =
-      sandbox::run_program({.arguments = std::move(arguments), .directory = directory_.path()}, 2 * support::kPatience);
+  const os::Finished finished =
+      os::run_program({.arguments = std::move(arguments), .directory = directory_.path()}, 2 * support::kPatience);
   if (finished.status != 0) {
     throw Error(fmt::format("freshet {} exited with {}: {}{}", command, finished.status, finished.out, finished.err));
   }
@@ -143,10 +143,10 @@ std::string Rig::source_url(const Links& links) const {
 }
 
 void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway) const {
-  sandbox::write_file(directory_.path() / file,
-                      fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
-                                  "allow_volatile_backlog = {}\n{}",
-                                  source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules));
+  os::write_file(directory_.path() / file,
+                 fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
+                             "allow_volatile_backlog = {}\n{}",
+                             source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules));
 }
 
 std::map<std::string, Version> cached_on(const sandbox::RedisServer& server) {

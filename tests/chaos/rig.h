@@ -11,9 +11,9 @@
 
 #include "chaos/database.h"
 #include "chaos/proxy.h"
-#include "sandbox/redis_cluster.h"
-#include "sandbox/redis_sentinel.h"
 #include "support/base_deployment.h"
+#include "support/servers/redis_cluster.h"
+#include "support/servers/redis_sentinel.h"
 
 namespace freshet::chaos {
 
@@ -69,8 +69,9 @@ class Rig {
   std::size_t leader() const;
   void hand_lead_to(std::size_t node);
 
-  /// How many purges the running processes have logged.
-  std::size_t purges() const;
+  /// How many purges the running processes have logged, and how many terms as the leader.
+  std::size_t purges() const { return count_in_logs("purging"); }
+  std::size_t terms() const { return count_in_logs("as the leader of term"); }
 
   /// Runs a command, and throws Error unless it succeeds.
   void freshet(std::vector<std::string> arguments) const;
@@ -79,11 +80,12 @@ class Rig {
   std::vector<sandbox::RedisServer*> redis_primaries();
 
  private:
+  std::size_t count_in_logs(std::string_view text) const;
   std::string redis_url(const Links& links) const;
   std::string source_url(const Links& links) const;
   void configure(const std::string& file, const Links& links, std::uint16_t gateway) const;
 
-  sandbox::TempDirectory directory_;
+  os::TempDirectory directory_;
 };
 
 /// The keys account:ROW and own:ROW that a server has, replica or not, read without any of Freshet's routing.

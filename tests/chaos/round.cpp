@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <future>
 
 #include "chaos/await.h"
 
@@ -72,6 +73,38 @@ std::map<int, Version> Round::probe(int first, const Freshness& freshness) {
 }
 
 void Round::await_recovery() {
+  const std::size_t terms_before = rig.terms();
+  const std::size_t purges_before = rig.purges();
+  std::future<std::string> times = std::async(std::launch::async, &Round::time_recovery, this);
+  expect_hits_after_one_sync();
+  note(times.get());
+  // One of each is enough for any fault. The rest is for a leader that a busy machine stalls until it loses the log.
+  EXPECT_LE(rig.terms() - terms_before, 3) << "The lead was taken too often before hits resumed.";
+  EXPECT_LE(rig.purges() - purges_before, 2 * rig.redis_primaries().size())
+      << "Too much was purged before hits resumed.";
+}
+
+void Round::expect_hits_after_one_sync() {
+  std::optional<Position> token;
+  await("a first `freshet sync`", [&] {
+    token = rig.library_sql->position();
+    expect_no_stale_key();
+    return true;
+  });
+  // Nobody else reads these keys, and the connections are new, so nothing that the fault has left is in the way.
+  support::Keys keys;
+  for (int count = 0; count < 24; ++count) keys.push_back(fmt::format("account:{}", kAllRows + ++rig.last_version));
+  Options options = rig.library_options();
+  options.timeout = options.redis_timeout = options.fill_window =
+      std::chrono::duration_cast<Millis>(support::kPatience);
+  const Cache cache(options);
+  const auto load = [](const std::vector<Miss>& misses) { return std::vector<Value>(misses.size(), "0"); };
+  for (int pass = 0; pass < 2; ++pass) cache.get_many(keys, load, {Freshness::after(*token)});
+  EXPECT_EQ(cache.counters().fills, keys.size()) << "After one `freshet sync`, the first read must store every key.";
+  EXPECT_EQ(cache.counters().hits, keys.size()) << "After one `freshet sync`, the second read must be all hits.";
+}
+
+std::string Round::time_recovery() {
   const Instant began = now();
   traffic.await_commits(2);
   const Versions rows = sql.versions();
@@ -86,12 +119,13 @@ void Round::await_recovery() {
     // These rows never change, and some are on each shard.
     return probe(kBusyRows, Freshness::after(*token)).size() == kAllRows - kBusyRows;
   });
-  note("hits after " + format_duration(now() - began));
-  note(last_stale ? "last stale `eventual` after " + format_duration(*last_stale - began) : "no stale `eventual` seen");
+  return fmt::format(
+      "hits after {}; {}", format_duration(now() - began),
+      last_stale ? "last stale `eventual` after " + format_duration(*last_stale - began) : "no stale `eventual` seen");
 }
 
 std::size_t Round::expect_no_stale_key() {
-  const Versions rows = sql.versions();
+  const Versions rows = rig.database.session().versions();
   rig.freshet({"sync", "--timeout", "60s"});
   std::size_t count = 0;
   for (const sandbox::RedisServer* server : rig.redis_primaries()) {
@@ -134,7 +168,7 @@ void Round::expect_no_lost_write() {
   const Instant asked = now();
   const Versions rows = sql.versions();
   for (int row = 0; row < kAllRows; ++row) {
-    history.add({.level = protocol::Level::Kind::latest,
+    history.add({.level = model::Level::Kind::latest,
                  .row = row,
                  .began = asked,
                  .ended = now(),

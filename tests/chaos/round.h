@@ -34,8 +34,8 @@ class Round {
   support::History history;
   Traffic traffic;
 
-  /// Returns once the library has hits that cover a commit made after this call. It measures how long that took, and
-  /// for how long `eventual` went on giving values that were outdated or lost by then.
+  /// Call it once the fault is in place, or has been mended. Returns once the library has hits that cover a commit made
+  /// after this call, and fails the test if that has taken too many steps.
   void await_recovery();
 
   /// Runs `freshet sync`, and fails the test if a key is stale then. Returns how many keys it looked at.
@@ -61,6 +61,12 @@ class Round {
 
   /// Reads the rows from `first` on through the library, and returns the versions of those that were hits.
   std::map<int, Version> probe(int first, const Freshness& freshness);
+
+  /// The first `freshet sync` that succeeds must be the end of the recovery: no key is stale, and new ones are kept.
+  void expect_hits_after_one_sync();
+
+  /// Says how long hits took to resume, and for how long `eventual` gave values that were outdated or lost by then.
+  std::string time_recovery();
 
   void expect_no_lost_write();
   void expect_no_need_of_an_operator();

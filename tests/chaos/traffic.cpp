@@ -10,7 +10,7 @@
 namespace freshet::chaos {
 namespace {
 
-using Level = protocol::Level::Kind;
+using Level = model::Level::Kind;
 
 constexpr Millis kWithin{250};
 constexpr std::size_t kRemembered = 32;

@@ -6,7 +6,7 @@
 #include <array>
 #include <filesystem>
 
-#include "sandbox/files.h"
+#include "os/files.h"
 
 namespace freshet::chaos {
 namespace {
@@ -26,7 +26,7 @@ constexpr std::array kResources{Resource{"kB of memory", &Usage::Sample::kilobyt
 
 Usage::Sample Usage::of(pid_t process) {
   const std::filesystem::path folder = fmt::format("/proc/{}", process);
-  const std::string status = sandbox::read_file(folder / "status");
+  const std::string status = os::read_file(folder / "status");
   const auto field = [&](std::string_view name) { return std::stoll(status.substr(status.find(name) + name.size())); };
   return {field("RssAnon:"), std::distance(std::filesystem::directory_iterator(folder / "fd"), {}), field("Threads:")};
 }

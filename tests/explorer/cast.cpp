@@ -11,7 +11,7 @@
 #include "explorer/staged_store.h"
 #include "explorer/write_behind.h"
 #include "follower/applier.h"
-#include "protocol/reader.h"
+#include "reader/reader.h"
 
 namespace freshet::explorer {
 namespace {
@@ -78,17 +78,19 @@ class Application {
     static constexpr std::array kLevels{"eventual", "within 1s", "after", "latest"};
     stage_.pause_early();
     const Promise promise(world_, read.level);
-    protocol::Level level{.kind = read.level, .age = 1s};
-    if (read.level == protocol::Level::Kind::after) level.position = world_.token.position;
+    model::Level level{.kind = read.level, .age = 1s};
+    if (read.level == model::Level::Kind::after) level.position = world_.token.position;
     std::optional<Commits> snapshot;
     if (world_.breaks(Breach::snapshot_before_lease)) snapshot = world_.visible;
     stage_.record(fmt::format("begins to read at {}", kLevels.at(static_cast<std::size_t>(read.level))),
                   fmt::format("{} {} {}", promise.text(), snapshot.value_or(0),
                               level.position ? level.position->era + std::to_string(level.position->offset) : ""));
     try {
-      const auto loader = [&](const protocol::LoadRequest& request) { return load(request, snapshot); };
-      const std::vector<protocol::Value> values =
-          read.aside ? read_aside(read, level) : reader_.read(read.keys, loader, level, 100h);
+      const auto loader = [&](const reader::LoadRequest& request) { return load(request, snapshot); };
+      const std::vector<model::Value> values = read.aside ? read_aside(read, level)
+                                               : read.glance == Glance::none
+                                                   ? reader_.read(read.keys, loader, level, 100h)
+                                                   : read_through(read, level, loader);
       for (std::size_t index = 0; index < values.size(); ++index) {
         stage_.record(fmt::format("returns {} for {}", values[index].value_or("no row"), read.keys[index]));
         promise.check(read.keys[index], values[index]);
@@ -99,16 +101,39 @@ class Application {
   }
 
  private:
+  /// As the gateway begins a read, and goes on with it until it awaits a load.
+  reader::Read begin_in_gateway(const Read& read, const model::Level& level) {
+    reader::Read begun = reader_.begin(read.keys, {level, !read.aside, 100h, 1h});
+    model::Look look = store_.look(read.keys, true);
+    const model::Evidence evidence = watermarks_.weigh(look.stamp);
+    for (std::size_t index = 0; index < read.keys.size(); ++index) {
+      model::Seen& seen = look.keys[index];
+      if (read.glance == Glance::value_only) seen = model::Seen::of(std::move(seen.value), "");
+      begun.glanced(index, std::move(seen), evidence);
+    }
+    reader_.await_hits(begun);
+    return begun;
+  }
+
+  std::vector<model::Value> read_through(const Read& read, const model::Level& level, const reader::Load& load) {
+    reader::Read begun = begin_in_gateway(read, level);
+    reader_.finish(begun, load, /*most_keys=*/2);
+    std::vector<model::Value> values;
+    values.reserve(read.keys.size());
+    for (std::size_t index = 0; index < read.keys.size(); ++index) values.push_back(begun.result(index).value.value());
+    return values;
+  }
+
   /// An application that finds no row SETs nothing, and so leaves its miss open.
-  std::vector<protocol::Value> read_aside(const Read& read, protocol::Level level) {
+  std::vector<model::Value> read_aside(const Read& read, model::Level level) {
     const std::string_view key = read.keys.front();
     level.needs_origin = true;
     if (!read.unasked) {
-      if (const std::optional<protocol::Value> hit = reader_.peek({&key, 1}, level).front()) return {*hit};
+      if (const std::optional<model::Value> hit = begin_in_gateway(read, level).result(0).value) return {*hit};
       store_.open_miss(key);
     }
     query("a load");
-    const protocol::Value value = world_.value_of(key, world_.visible);
+    const model::Value value = world_.value_of(key, world_.visible);
     stage_.record(fmt::format("loads {} for {} by itself", value.value_or("no row"), key));
     if (value) store_.set(key, *value, read.unasked);
     return {value};
@@ -122,16 +147,16 @@ class Application {
     throw ConnectionError("the database did not answer");
   }
 
-  protocol::Position barrier() {
+  model::Position barrier() {
     query("a barrier");
-    protocol::Position position =
+    model::Position position =
         world_.breaks(Breach::barrier_from_before_the_read) ? first_barrier_ : world_.end_of_log();
     stage_.record(fmt::format("takes the barrier {}", position.offset), position.era);
     return position;
   }
 
   /// What a replica has that has only just replayed `floor`; nothing if it may not serve the load.
-  std::optional<Commits> replica_snapshot(const std::optional<protocol::Position>& floor) const {
+  std::optional<Commits> replica_snapshot(const std::optional<model::Position>& floor) const {
     if (!world_.scenario.replica) return std::nullopt;
     if (world_.breaks(Breach::replica_not_checked)) return 0;
     if (!floor || floor->era != world_.end_of_log().era) return std::nullopt;
@@ -139,10 +164,10 @@ class Application {
     return (replayed & ~world_.visible) == 0 ? std::optional(replayed) : std::nullopt;
   }
 
-  std::vector<protocol::Value> load(const protocol::LoadRequest& request, std::optional<Commits> snapshot) {
+  std::vector<model::Value> load(const reader::LoadRequest& request, std::optional<Commits> snapshot) {
     query("a load");
     const std::optional<Commits> replayed = replica_snapshot(request.replica_floor);
-    std::vector<protocol::Value> values;
+    std::vector<model::Value> values;
     for (const std::string_view key : request.keys) {
       values.push_back(world_.value_of(key, replayed.value_or(snapshot.value_or(world_.visible))));
       stage_.record(fmt::format("loads {} for {} from the {}", values.back().value_or("no row"), key,
@@ -155,8 +180,9 @@ class Application {
   World& world_;
   fakes::ManualClock clock_;
   StagedStore store_;
-  protocol::Position first_barrier_;
-  protocol::Reader reader_;
+  model::Position first_barrier_;
+  model::WatermarkParser watermarks_{[this] { return store_.read_manifest(); }};
+  reader::Reader reader_;
 };
 
 template <class Item>
@@ -185,7 +211,7 @@ void cast(Stage& stage, World& world) {
   if (scenario.cached) {
     world.redis.lease(kKeys, "earlier", 1h, {});
     for (const std::string_view key : kKeys) {
-      const protocol::Value value = world.value_of(key, 0);
+      const model::Value value = world.value_of(key, 0);
       world.redis.fill({{{key, &value, 100h}}}, "earlier");
     }
   }

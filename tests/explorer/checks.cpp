@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "protocol/watermark.h"
+#include "model/watermark.h"
 
 namespace freshet::explorer {
 namespace {
 
-using Kind = protocol::Level::Kind;
+using Kind = model::Level::Kind;
 
-void require(World& world, std::string_view whose, std::string_view key, const protocol::Value& value, Commits required,
+void require(World& world, std::string_view whose, std::string_view key, const model::Value& value, Commits required,
              Commits forbidden) {
   if (const Commits lacking = world.truth(key, required) & ~world.lost & ~commits_in(value)) {
     world.violation = fmt::format("{} {} lacks {}", whose, key, spell(lacking));
@@ -18,10 +18,10 @@ void require(World& world, std::string_view whose, std::string_view key, const p
   }
 }
 
-void require_of_cached(World& world, std::string_view whose, Commits required, const protocol::PatternSet& exempt) {
+void require_of_cached(World& world, std::string_view whose, Commits required, const model::PatternSet& exempt) {
   for (const std::string_view key : kKeys) {
-    const protocol::Seen seen = world.redis.peek(key);
-    if (seen.state != protocol::Seen::State::cached || exempt.matches(key)) continue;
+    const model::Seen seen = world.redis.peek(key);
+    if (seen.state != model::Seen::State::cached || exempt.matches(key)) continue;
     require(world, whose, key, seen.value, required, world.lost);
   }
 }
@@ -37,7 +37,7 @@ Promise::Promise(World& world, Kind level) : world_(world), invalidated_(world.i
   }
 }
 
-void Promise::check(std::string_view key, const protocol::Value& value) const {
+void Promise::check(std::string_view key, const model::Value& value) const {
   // A Redis that goes back in time forgets a writer's own delete too. Only the levels outlive that.
   require(world_, "the value returned for", key, value, required_ | (world_.rolled_back ? 0 : invalidated_),
           forbidden_);
@@ -47,17 +47,17 @@ void Promise::check(std::string_view key, const protocol::Value& value) const {
 void check_watermark(World& world) {
   const std::string text = world.shown_watermark();
   if (text.empty()) return;
-  const protocol::Watermark mark = protocol::Watermark::decode(text);
+  const model::Watermark mark = model::Watermark::decode(text);
   if (mark.era != world.end_of_log().era) return;
-  std::set<protocol::KeyPattern> pending = mark.sweeping;
-  for (const protocol::Purge& purge : mark.purging) pending.insert(purge.pattern);
+  std::set<model::KeyPattern> pending = mark.sweeping;
+  for (const model::Purge& purge : mark.purging) pending.insert(purge.pattern);
   require_of_cached(world, "the watermark vouches for it, but the cached", world.before(mark.applied),
-                    protocol::PatternSet(pending));
+                    model::PatternSet(pending));
 }
 
 void check_at_rest(World& world) {
   const std::string text = world.redis.read_watermark();
-  if (text.empty() || protocol::Watermark::decode(text).swept_position() != world.end_of_log()) {
+  if (text.empty() || model::Watermark::decode(text).swept_position() != world.end_of_log()) {
     world.violation = "all is at rest, but the watermark has not caught up";
   }
   require_of_cached(world, "all is at rest, but the cached", world.visible, {});

@@ -9,9 +9,9 @@ namespace freshet::explorer {
 /// What a read's level promises, as of the moment when the read begins.
 class Promise {
  public:
-  Promise(World& world, protocol::Level::Kind level);
+  Promise(World& world, model::Level::Kind level);
 
-  void check(std::string_view key, const protocol::Value& value) const;
+  void check(std::string_view key, const model::Value& value) const;
   /// All that it remembers.
   std::string text() const { return spell(required_) + spell(invalidated_) + spell(forbidden_); }
 

@@ -11,7 +11,7 @@ namespace freshet::explorer {
 namespace {
 
 using enum Write;
-using enum protocol::Level::Kind;
+using enum model::Level::Kind;
 
 /// A small scenario, and the rules without which it goes wrong.
 struct Case {
@@ -75,6 +75,19 @@ const std::vector<Case> kCases{
      {Breach::gap_in_log_ignored}},
     {"ADatabaseCrash", {.writers = {{update_item}}, .readers = {{kLatest}}, .crashes = 1}, {Breach::one_era_for_ever}},
     {"ADeposedLeader", {.writers = {{update_item}}, .cached = true, .depositions = 1}, {}},
+    {"ASlowFillThroughTheGateway",
+     {.writers = {{update_item}}, .readers = {{{.glance = Glance::value_only}}, {{.glance = Glance::with_guard}}}},
+     {Breach::fill_without_lease, Breach::snapshot_before_lease}},
+    {"CachedAbsenceThroughTheGateway",
+     {.writers = {{insert_item}},
+      .readers = {{{eventual, {"item:2"}}}, {{.level = after, .keys = {"item:2"}, .glance = Glance::value_only}}}},
+     {Breach::fill_without_lease}},
+    {"TheLatestLevelThroughTheGateway",
+     {.writers = {{update_item}},
+      .readers = {{{.level = latest, .glance = Glance::with_guard}}},
+      .cached = true,
+      .replica = true},
+     {Breach::barrier_from_before_the_read, Breach::replica_not_checked}},
     {"OverlappingMisses",
      {.writers = {{update_item}}, .readers = {{kAside}, {kAside, kAside}}},
      {Breach::offer_without_witness, Breach::suspects_forgotten}},
@@ -166,7 +179,7 @@ Scenario random_scenario(std::uint64_t seed) {
   }
   for (std::vector<Read>& reads : scenario.readers) {
     for (int count = 1 + below(4); count > 0; --count) {
-      Read read{static_cast<protocol::Level::Kind>(below(4)), {kKeys.begin(), kKeys.end()}};
+      Read read{static_cast<model::Level::Kind>(below(4)), {kKeys.begin(), kKeys.end()}};
       if (below(3) != 0) read.keys = {kKeys.at(random() % kKeys.size())};
       reads.push_back(read);
     }
@@ -182,7 +195,10 @@ Scenario random_gateway_scenario(std::uint64_t seed) {
   scenario.rollbacks = 0;
   if (scenario.writers_invalidate) scenario.evictions = 0;
   for (std::vector<Read>& reads : scenario.readers) {
-    for (Read& read : reads) read.aside = read.keys.size() == 1 && random() % 4 != 0;
+    for (Read& read : reads) {
+      read.aside = read.keys.size() == 1 && random() % 3 != 0;
+      if (!read.aside) read.glance = static_cast<Glance>(random() % 3);
+    }
   }
   for (auto count = random() % 6; count > 0; --count)
     scenario.deferred.push_back(random() % 4 == 0 ? Deferred::poison : Deferred::good);

@@ -1,6 +1,6 @@
 #include "explorer/faults.h"
 
-#include "protocol/guard.h"
+#include "model/guard.h"
 
 namespace freshet::explorer {
 namespace {
@@ -32,12 +32,12 @@ void evict(Stage& stage, World& world) {
 void expire_lease(Stage& stage, World& world) {
   const auto leased = [&world] {
     std::vector<std::string_view> keys(kKeys.begin(), kKeys.end());
-    std::erase_if(keys, [&](auto key) { return world.redis.peek(key).state != protocol::Seen::State::leased; });
+    std::erase_if(keys, [&](auto key) { return world.redis.peek(key).state != model::Seen::State::leased; });
     return keys;
   };
   stage.pause([&] { return !leased().empty(); });
   const std::string key(leased().at(stage.choose(leased().size())));
-  world.redis.items.erase(protocol::guard_key(key));
+  world.redis.items.erase(model::guard_key(key));
   stage.record("the lease on " + key + " expires");
 }
 

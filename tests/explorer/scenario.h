@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "protocol/level.h"
+#include "model/level.h"
 
 namespace freshet::explorer {
 
@@ -17,12 +17,20 @@ enum class Write {
   remove_actor,    ///< From film:1.
 };
 
+/// Where a read takes its first look.
+enum class Glance {
+  none,        ///< The library has none.
+  with_guard,  ///< The gateway's loop.
+  value_only,  ///< The gateway's batch of GETs, which reads no guard.
+};
+
 struct Read {
   /// `within` is within one second. `after` has the token of the latest commit to have been acknowledged.
-  protocol::Level::Kind level = protocol::Level::Kind::eventual;
+  model::Level::Kind level = model::Level::Kind::eventual;
   std::vector<std::string_view> keys = {"item:1"};
   bool aside = false;    ///< The application GETs its one key, and on a miss loads and SETs it, through a gateway.
   bool unasked = false;  ///< With that: it loads and SETs with no GET, as to refresh a value ahead of time.
+  Glance glance = Glance::none;
 };
 
 /// A write-behind write, all to one key.

@@ -88,7 +88,7 @@ Director random_director(std::uint64_t seed) {
 }  // namespace
 
 Outcome explore_all(const Scenario& scenario) {
-  log::set_level(log::Level::off);
+  log::set_level(log::Severity::off);
   // A fiber cannot be copied, so each run starts from the beginning and retraces the choices that lead to a new way.
   struct Fork {
     std::size_t taken = 0;
@@ -127,7 +127,7 @@ Outcome explore_all(const Scenario& scenario) {
 }
 
 Outcome explore_some(const Scenario& scenario, std::uint64_t seed, std::uint64_t runs) {
-  log::set_level(log::Level::off);
+  log::set_level(log::Severity::off);
   Outcome outcome;
   for (; outcome.runs < runs && outcome.violation.empty(); ++outcome.runs) {
     outcome.violation = run(scenario, random_director(seed + outcome.runs));

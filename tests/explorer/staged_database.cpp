@@ -4,33 +4,33 @@
 
 #include <utility>
 
-#include "protocol/key_pattern.h"
+#include "model/key_pattern.h"
 
 namespace freshet::explorer {
 namespace {
 
-using protocol::Change;
+using model::Change;
 
-constexpr protocol::LookupId kFilmsOfActor{.rule = 1, .dependency = 1};
+constexpr model::LookupId kFilmsOfActor{.rule = 1, .dependency = 1};
 
 /// Each table has the one column that rules read.
-const std::array<std::shared_ptr<const protocol::Relation>, 3> kRelations{
-    std::make_shared<protocol::Relation>(protocol::Relation{1, "item", {"id"}}),
-    std::make_shared<protocol::Relation>(protocol::Relation{2, "film_actor", {"id"}}),
-    std::make_shared<protocol::Relation>(protocol::Relation{3, "actor", {"actor"}})};
+const std::array<std::shared_ptr<const model::Relation>, 3> kRelations{
+    std::make_shared<model::Relation>(model::Relation{1, "item", {"id"}}),
+    std::make_shared<model::Relation>(model::Relation{2, "film_actor", {"id"}}),
+    std::make_shared<model::Relation>(model::Relation{3, "actor", {"actor"}})};
 
-std::shared_ptr<const protocol::Schema> make_schema() {
-  const std::string anything(protocol::kAnything);
-  protocol::Schema schema{.lookups = {{kFilmsOfActor, {.columns = {{"id", anything}}}}}, .announced = true};
+std::shared_ptr<const model::Schema> make_schema() {
+  const std::string anything(model::kAnything);
+  model::Schema schema{.lookups = {{kFilmsOfActor, {.columns = {{"id", anything}}}}}, .announced = true};
   for (const auto& relation : kRelations) {
     schema.tables[relation->name] = {.columns = {{relation->columns[0], anything}}, .members = {{relation->id, ""}}};
     schema.logged.insert(relation->id);
   }
-  return std::make_shared<const protocol::Schema>(std::move(schema));
+  return std::make_shared<const model::Schema>(std::move(schema));
 }
 
 Change change_of(Write write) {
-  const protocol::Row row{{.kind = protocol::Cell::Kind::value, .size = 1}};
+  const model::Row row{{.kind = model::Cell::Kind::value, .size = 1}};
   if (write == Write::update_item) return {Change::Kind::update, kRelations[0], row, row, "1"};
   if (write == Write::insert_item) return {Change::Kind::insert, kRelations[0], {}, row, "2"};
   if (write == Write::truncate_items) return {Change::Kind::truncate, kRelations[0]};
@@ -46,13 +46,13 @@ const rules::Rules& staged_rules() {
       {.name = "film",
        .key = rules::KeyTemplate("film:{id}"),
        .on = {{.table = "film_actor"},
-              {.table = "actor", .via = rules::SqlTemplate("select id from film_actor where actor = :actor")}}}};
+              {.table = "actor", .via = db::SqlTemplate("select id from film_actor where actor = :actor")}}}};
   return rules;
 }
 
-class StagedDatabase::Log final : public protocol::ChangeLog {
+class StagedDatabase::Log final : public db::ChangeLog {
  public:
-  Log(StagedDatabase& database, protocol::Offset from)
+  Log(StagedDatabase& database, model::Offset from)
       : database_(database),
         world_(database.world_),
         holder_(++world_.log_holder),
@@ -66,10 +66,10 @@ class StagedDatabase::Log final : public protocol::ChangeLog {
     if (held()) ++world_.log_holder;
   }
 
-  protocol::Offset start() const override { return start_; }
+  model::Offset start() const override { return start_; }
   std::string gap() const override { return {}; }
 
-  protocol::Batch take(Instant deadline) override {
+  model::Batch take(Instant deadline) override {
     Stage& stage = database_.stage_;
     stage.pause([&] {
       return !held() || next_ < world_.log.size() || alarms_ != world_.alarms || deadline <= database_.clock_.now() ||
@@ -79,7 +79,7 @@ class StagedDatabase::Log final : public protocol::ChangeLog {
     database_.clock_.sleep(std::exchange(alarms_, world_.alarms) == world_.alarms ? Millis(25) : kAlarmJump);
 
     const std::size_t waiting = world_.log.size() - next_;
-    protocol::Batch batch;
+    model::Batch batch;
     Commits commits = 0;
     for (std::size_t count = waiting == 0 ? 0 : 1 + stage.choose(waiting); count > 0; --count, ++next_) {
       const auto [id, write] = world_.log[next_];
@@ -92,7 +92,7 @@ class StagedDatabase::Log final : public protocol::ChangeLog {
     return batch;
   }
 
-  void confirm(protocol::Offset offset) override {
+  void confirm(model::Offset offset) override {
     if (held() && world_.scenario.log_discarded) world_.log_start = std::max(world_.log_start, offset);
   }
 
@@ -103,7 +103,7 @@ class StagedDatabase::Log final : public protocol::ChangeLog {
   World& world_;
   std::uint64_t holder_;
   std::uint64_t alarms_;
-  protocol::Offset start_;
+  model::Offset start_;
   std::size_t next_ = 0;
 };
 
@@ -117,17 +117,17 @@ void StagedDatabase::query() {
   if (crashes_ != world_.crashes) throw ConnectionError("the database closed the connection");
 }
 
-std::unique_ptr<protocol::ChangeLog> StagedDatabase::follow(const protocol::FollowOptions& options) {
+std::unique_ptr<db::ChangeLog> StagedDatabase::follow(const db::FollowOptions& options) {
   query();
-  if (world_.log_holder % 2 == 1) throw protocol::LogBusy("another follower has the log");
+  if (world_.log_holder % 2 == 1) throw db::LogBusy("another follower has the log");
   return std::make_unique<Log>(*this, options.from);
 }
 
-std::vector<bool> StagedDatabase::visible(std::span<const protocol::TransactionId> transactions) {
+std::vector<bool> StagedDatabase::visible(std::span<const model::TransactionId> transactions) {
   query();
   awaited_ = 0;
   std::vector<bool> answers;
-  for (const protocol::TransactionId transaction : transactions) {
+  for (const model::TransactionId transaction : transactions) {
     const auto id = static_cast<Commits>(transaction);
     answers.push_back((id & world_.visible) != 0 || world_.breaks(Breach::no_gate));
     if (!answers.back()) awaited_ |= id;
@@ -136,21 +136,20 @@ std::vector<bool> StagedDatabase::visible(std::span<const protocol::TransactionI
   return answers;
 }
 
-protocol::Barrier StagedDatabase::barrier() {
+db::Barrier StagedDatabase::barrier() {
   if (!next_barrier_) query();
-  protocol::Position position = world_.end_of_log();
+  model::Position position = world_.end_of_log();
   position.offset = std::exchange(next_barrier_, std::nullopt).value_or(position.offset);
   stage_.record(fmt::format("takes the barrier {}", position.offset));
   return {position};
 }
 
-protocol::Review StagedDatabase::review(protocol::Depth /*depth*/) {
-  static const std::shared_ptr<const protocol::Schema> schema = make_schema();
+db::Review StagedDatabase::review(db::Depth /*depth*/) {
+  static const std::shared_ptr<const model::Schema> schema = make_schema();
   return {schema};
 }
 
-std::vector<protocol::FoundRow> StagedDatabase::lookup(protocol::LookupId /*query*/,
-                                                       std::span<const protocol::Values> /*arguments*/) {
+std::vector<db::FoundRow> StagedDatabase::lookup(model::LookupId /*query*/, std::span<const db::Values> /*arguments*/) {
   query();
   if (world_.breaks(Breach::applied_ahead_of_lookup)) next_barrier_ = delivered_;
   const bool linked = !world_.shows(Write::remove_actor);

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "db/database.h"
 #include "explorer/stage.h"
 #include "explorer/world.h"
 #include "fakes/manual_clock.h"
-#include "protocol/database.h"
 #include "rules/rule.h"
 
 namespace freshet::explorer {
@@ -12,21 +12,20 @@ namespace freshet::explorer {
 const rules::Rules& staged_rules();
 
 /// The follower's link to the world's database and its log. Each query is a step.
-class StagedDatabase final : public protocol::Database {
+class StagedDatabase final : public db::Database {
  public:
   /// What one of the world's alarms puts on the follower's clock. Nothing else comes near it.
   static constexpr Duration kAlarmJump = std::chrono::hours(1);
 
   StagedDatabase(Stage& stage, World& world, const fakes::ManualClock& clock);
 
-  std::unique_ptr<protocol::ChangeLog> follow(const protocol::FollowOptions& options) override;
-  std::vector<bool> visible(std::span<const protocol::TransactionId> transactions) override;
-  protocol::Barrier barrier() override;
+  std::unique_ptr<db::ChangeLog> follow(const db::FollowOptions& options) override;
+  std::vector<bool> visible(std::span<const model::TransactionId> transactions) override;
+  db::Barrier barrier() override;
   void nudge() override {}
-  protocol::Review review(protocol::Depth depth) override;
-  bool never_written(protocol::RelationId /*relation*/) override { return false; }
-  std::vector<protocol::FoundRow> lookup(protocol::LookupId query,
-                                         std::span<const protocol::Values> arguments) override;
+  db::Review review(db::Depth depth) override;
+  bool never_written(model::RelationId /*relation*/) override { return false; }
+  std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) override;
 
   /// Takes the next barrier now.
   void take_barrier_early() { next_barrier_ = barrier().position.offset; }
@@ -41,8 +40,8 @@ class StagedDatabase final : public protocol::Database {
   const fakes::ManualClock& clock_;
   std::uint64_t crashes_;
   Commits awaited_ = 0;
-  protocol::Offset delivered_ = 0;
-  std::optional<protocol::Offset> next_barrier_;
+  model::Offset delivered_ = 0;
+  std::optional<model::Offset> next_barrier_;
 };
 
 }  // namespace freshet::explorer

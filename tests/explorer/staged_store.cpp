@@ -5,25 +5,24 @@
 
 #include <utility>
 
-#include "base/error.h"
 #include "fakes/memory_misses.h"
-#include "protocol/guard.h"
-#include "protocol/watermark.h"
+#include "model/guard.h"
+#include "model/watermark.h"
 
 namespace freshet::explorer {
 namespace {
 
-using protocol::guard_key;
+using model::guard_key;
 
 std::string summary(const std::string& watermark) {
   if (watermark.empty()) return "no watermark";
-  const protocol::Watermark mark = protocol::Watermark::decode(watermark);
+  const model::Watermark mark = model::Watermark::decode(watermark);
   return fmt::format("the watermark (begun {}, applied {}, {} to sweep)", mark.begun, mark.applied,
                      mark.purging.size() + mark.sweeping.size());
 }
 
-std::string summary(const protocol::Seen& seen) {
-  using State = protocol::Seen::State;
+std::string summary(const model::Seen& seen) {
+  using State = model::Seen::State;
   return seen.state == State::cached ? seen.value.value_or("no row") : seen.state == State::leased ? "leased" : "empty";
 }
 
@@ -51,8 +50,8 @@ void StagedStore::send(std::string_view name, bool writes, const std::function<v
   throw ConnectionError("Redis did not answer");
 }
 
-protocol::Checkpoint StagedStore::read_checkpoint() {
-  protocol::Checkpoint found;
+model::Checkpoint StagedStore::read_checkpoint() {
+  model::Checkpoint found;
   send("checkpoint", false, [&] {
     found = world_.redis.read_checkpoint();
     stage_.record("reads " + summary(found.watermark), found.watermark + found.manifest);
@@ -60,7 +59,7 @@ protocol::Checkpoint StagedStore::read_checkpoint() {
   return found;
 }
 
-bool StagedStore::replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) {
+bool StagedStore::replace_checkpoint(std::string_view expected, const model::Checkpoint& next) {
   bool wrote = false;
   send("new watermark", true, [&] {
     const bool same_server = server_ == world_.redis.history || world_.breaks(Breach::applied_on_another_server);
@@ -74,7 +73,7 @@ bool StagedStore::replace_checkpoint(std::string_view expected, const protocol::
   return wrote;
 }
 
-void StagedStore::invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
+void StagedStore::invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) {
   const bool begun_last = world_.breaks(Breach::begun_raised_after_unlink);
   if (begun && !begun_last) raise_begun(*begun);
   std::vector<std::string> guards;
@@ -117,19 +116,19 @@ void StagedStore::unlink(const std::vector<std::string>& keys) {
   });
 }
 
-void StagedStore::raise_begun(const protocol::Position& begun) {
+void StagedStore::raise_begun(const model::Position& begun) {
   send("higher `begun`", true, [&] {
     world_.redis.raise_begun(begun);
     stage_.record(fmt::format("raises begun to {}", begun.offset));
   });
 }
 
-protocol::ScanPage StagedStore::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
-  protocol::ScanPage page;
+model::ScanPage StagedStore::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
+  model::ScanPage page;
   send("scan", false, [&] {
     if (world_.breaks(Breach::values_swept_before_guards)) {
       // Each pass is shown the keys of the other.
-      const bool guards = protocol::is_own_key(glob);
+      const bool guards = model::is_own_key(glob);
       for (const std::string_view key : kKeys) {
         if (!world_.redis.get(guards ? std::string(key) : guard_key(key))) continue;
         page.keys.push_back(guards ? guard_key(key) : std::string(key));
@@ -151,8 +150,8 @@ Micros StagedStore::time() {
   return world_.redis.clock;
 }
 
-protocol::Look StagedStore::look(Keys keys, bool stamped) {
-  protocol::Look look;
+model::Look StagedStore::look(Keys keys, bool stamped) {
+  model::Look look;
   const auto stamp = [&] {
     look.stamp = {world_.shown_watermark(), world_.redis.clock};
     stage_.record("sees " + summary(look.stamp.watermark),
@@ -171,9 +170,8 @@ protocol::Look StagedStore::look(Keys keys, bool stamped) {
   return look;
 }
 
-protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window,
-                                    std::optional<Micros> outdated) {
-  protocol::Claims claims;
+model::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window, std::optional<Micros> outdated) {
+  model::Claims claims;
   std::optional<std::string> earlier;
   if (world_.breaks(Breach::begun_read_before_lease)) earlier = look({}, true).stamp.watermark;
   ++leases_;
@@ -181,7 +179,7 @@ protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Milli
     claims = world_.redis.lease(keys, lease_name(), window, outdated);
     claims.stamp.watermark = earlier.value_or(world_.shown_watermark());
     for (std::size_t index = 0; index < keys.size(); ++index) {
-      const bool taken = claims.keys[index] == protocol::Claim::taken;
+      const bool taken = claims.keys[index] == model::Claim::taken;
       stage_.record(fmt::format("{} {}", taken ? "leases" : "cannot lease", keys[index]),
                     claims.stamp.watermark + std::to_string(claims.stamp.time.count()));
     }
@@ -189,10 +187,10 @@ protocol::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Milli
   return claims;
 }
 
-std::size_t StagedStore::fill(std::span<const protocol::Fill> fills, std::string_view /*lease*/) {
+std::size_t StagedStore::fill(std::span<const model::Fill> fills, std::string_view /*lease*/) {
   std::size_t stored = 0;
   send("fill", true, [&] {
-    for (protocol::Fill fill : fills) {
+    for (model::Fill fill : fills) {
       if (world_.breaks(Breach::age_counted_from_fill)) fill.origin.time = world_.redis.clock;
       if (world_.breaks(Breach::fill_without_lease)) world_.redis.set(guard_key(fill.key), lease_name());
       const std::size_t done = world_.redis.fill({&fill, 1}, lease_name());
@@ -222,16 +220,16 @@ void StagedStore::open_miss(std::string_view key) {
   });
 }
 
-protocol::WriteCircumstances StagedStore::read_changes(std::string_view key) {
-  protocol::WriteCircumstances circumstances{.window_start = Micros(-1)};
+model::WriteCircumstances StagedStore::read_changes(std::string_view key) {
+  model::WriteCircumstances circumstances{.window_start = Micros(-1)};
   send("list of changes", false, [&] {
     const auto entries = world_.redis.changes();
-    protocol::RecentChanges changes;
+    model::RecentChanges changes;
     for (std::size_t index = 0; entries && index < entries->size(); ++index) {
       if (index > 0 || !entries->front().first_run) changes.add((*entries)[index], Micros(1));
     }
     circumstances.changed = !entries || changes.changed_since(key, Micros(1));
-    if (world_.evicted && !world_.breaks(Breach::evictions_not_noticed)) circumstances.loss = protocol::Loss::evictions;
+    if (world_.evicted && !world_.breaks(Breach::evictions_not_noticed)) circumstances.loss = model::Loss::evictions;
     stage_.record(fmt::format("reads that {} has {}changed", key, circumstances.changed ? "" : "not "),
                   world_.evicted ? "evicted" : "");
   });
@@ -239,9 +237,9 @@ protocol::WriteCircumstances StagedStore::read_changes(std::string_view key) {
 }
 
 void StagedStore::set(std::string_view key, std::string_view value, bool follows_hit) {
-  std::optional<protocol::WriteCircumstances> circumstances;
+  std::optional<model::WriteCircumstances> circumstances;
   if (world_.breaks(Breach::list_read_before_witness)) circumstances = read_changes(key);
-  protocol::WriteClaim claim;
+  model::WriteClaim claim;
   ++leases_;
   send("claim", true, [&] {
     claim = fakes::begin_set(world_.redis, key, value, lease_name());
@@ -250,7 +248,7 @@ void StagedStore::set(std::string_view key, std::string_view value, bool follows
   });
   if (!circumstances) circumstances = read_changes(key);
   // An answer may come over another connection of a pool, which has read nothing.
-  if (follows_hit) circumstances->last_read = protocol::LastRead::earlier;
+  if (follows_hit) circumstances->last_read = model::LastRead::earlier;
   send("SET", true, [&] {
     if (world_.breaks(Breach::offer_without_witness)) world_.redis.set(guard_key(key), claim.witness);
     const bool kept = fakes::end_set(world_.redis, key, value, claim, judge_write(claim, *circumstances));

@@ -2,12 +2,12 @@
 
 #include "explorer/stage.h"
 #include "explorer/world.h"
-#include "protocol/write_claim.h"
+#include "model/write_claim.h"
 
 namespace freshet::explorer {
 
 /// One actor's link to the world's Redis. Each command is a step, and may be lost.
-class StagedStore final : public protocol::Store, public protocol::FillStore {
+class StagedStore final : public model::Store, public model::FillStore {
  public:
   enum class Link {
     single,  ///< The follower's, which a failover can end.
@@ -18,17 +18,17 @@ class StagedStore final : public protocol::Store, public protocol::FillStore {
   StagedStore(Stage& stage, World& world, Link link, std::string owner = {});
 
   std::string read_watermark() override { return read_checkpoint().watermark; }
-  protocol::Checkpoint read_checkpoint() override;
-  bool replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) override;
-  void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
-  protocol::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  model::Checkpoint read_checkpoint() override;
+  bool replace_checkpoint(std::string_view expected, const model::Checkpoint& next) override;
+  void invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) override;
+  model::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
   void record_changes(std::string_view entry, Millis keep) override;
   Micros time() override;
   std::string server() const override { return server_; }
 
-  protocol::Look look(Keys keys, bool stamped) override;
-  protocol::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
-  std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
+  model::Look look(Keys keys, bool stamped) override;
+  model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
+  std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
   std::string read_manifest() override;
 
@@ -45,8 +45,8 @@ class StagedStore final : public protocol::Store, public protocol::FillStore {
  private:
   void unlink(const std::vector<std::string>& keys);
   void append_changes(std::string_view entry);
-  protocol::WriteCircumstances read_changes(std::string_view key);
-  void raise_begun(const protocol::Position& begun);
+  model::WriteCircumstances read_changes(std::string_view key);
+  void raise_begun(const model::Position& begun);
   std::string lease_name() const { return owner_ + " lease " + std::to_string(leases_); }
 
   Stage& stage_;

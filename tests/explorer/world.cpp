@@ -2,16 +2,16 @@
 
 #include <algorithm>
 
-#include "protocol/watermark.h"
+#include "model/watermark.h"
 
 namespace freshet::explorer {
 
-protocol::Position World::end_of_log() const {
+model::Position World::end_of_log() const {
   return {"00000000" + std::string(8, static_cast<char>('0' + (breaks(Breach::one_era_for_ever) ? 0 : crashes))),
           offset_of(log.size())};
 }
 
-Commits World::before(protocol::Offset offset) const {
+Commits World::before(model::Offset offset) const {
   Commits commits = 0;
   for (std::size_t index = 0; index < log.size() && offset_of(index) < offset; ++index) commits |= log[index].id;
   return commits;
@@ -55,7 +55,7 @@ Commits World::truth(std::string_view key, Commits snapshot) const {
   return found == changed_by.end() ? 0 : found->second & snapshot;
 }
 
-protocol::Value World::value_of(std::string_view key, Commits snapshot) const {
+model::Value World::value_of(std::string_view key, Commits snapshot) const {
   // Once the actor has left the film, its value is the same with or without any of the actor's new names.
   if (key == "film:1" && (made_by(Write::remove_actor) & snapshot) != 0) snapshot |= made_by(Write::rename_actor);
   const Commits commits = truth(key, snapshot);
@@ -66,7 +66,7 @@ protocol::Value World::value_of(std::string_view key, Commits snapshot) const {
 std::string World::shown_watermark() {
   std::string text = redis.read_watermark();
   if (text.empty() || !breaks(Breach::sweeps_not_listed)) return text;
-  protocol::Watermark mark = protocol::Watermark::decode(text);
+  model::Watermark mark = model::Watermark::decode(text);
   mark.purging.clear();
   mark.sweeping.clear();
   return mark.encode();
@@ -79,7 +79,7 @@ void World::describe(Fingerprint& fingerprint) const {
   }
   fingerprint.add(redis.history);
   fingerprint.add(flushed + flush_mark.refusal);
-  for (const protocol::KeyWrite& write : backlog.dead) fingerprint.add(*write.value);
+  for (const model::KeyWrite& write : backlog.dead) fingerprint.add(*write.value);
   fingerprint.add(token.position.era);
   for (const Commit& commit : log) fingerprint.add(commit.id * 8U + static_cast<unsigned>(commit.write));
   for (const std::string_view key : kKeys) fingerprint.add(truth(key, ~0U));
@@ -100,7 +100,7 @@ std::string spell(Commits commits) {
   return text + "}";
 }
 
-Commits commits_in(const protocol::Value& value) {
+Commits commits_in(const model::Value& value) {
   Commits commits = 0;
   for (const char letter : value.value_or("")) {
     if (letter >= 'A' && letter <= 'Z') commits |= 1U << static_cast<unsigned>(letter - 'A');

@@ -24,7 +24,7 @@ struct Commit {
 };
 
 struct Token {
-  protocol::Position position;
+  model::Position position;
   Commits commits = 0;
 };
 
@@ -44,7 +44,7 @@ struct World {
 
   std::vector<Commit> log;
   std::uint64_t crashes = 0;
-  protocol::Offset log_start = offset_of(0);
+  model::Offset log_start = offset_of(0);
   std::uint64_t log_holder = 0;  ///< Counts the times that it was taken or let go: odd while a follower has it.
   Commits next_id = 1;
   Commits visible = 0;
@@ -52,7 +52,7 @@ struct World {
   std::map<std::string_view, Commits> changed_by;
 
   fakes::MemoryBacklog backlog;
-  protocol::FlushMark flush_mark;
+  model::FlushMark flush_mark;
   std::string flushed = "0";  ///< The values that write-behind has given its row, in order.
 
   Commits older_than_a_second = 0;
@@ -61,10 +61,10 @@ struct World {
   Token token{end_of_log()};
 
   bool breaks(Breach breach) const { return scenario.breach == breach; }
-  static protocol::Offset offset_of(std::size_t index) { return 10 * (index + 1); }
-  protocol::Position end_of_log() const;
+  static model::Offset offset_of(std::size_t index) { return 10 * (index + 1); }
+  model::Position end_of_log() const;
   /// The commits that are logged before `offset`.
-  Commits before(protocol::Offset offset) const;
+  Commits before(model::Offset offset) const;
   Commits made_by(Write write) const;
   bool shows(Write write) const { return (made_by(write) & visible) != 0; }
 
@@ -77,7 +77,7 @@ struct World {
 
   /// Of `snapshot`, the commits that have changed `key`.
   Commits truth(std::string_view key, Commits snapshot) const;
-  protocol::Value value_of(std::string_view key, Commits snapshot) const;
+  model::Value value_of(std::string_view key, Commits snapshot) const;
   /// The stored watermark, as readers get it.
   std::string shown_watermark();
 
@@ -86,7 +86,7 @@ struct World {
 
 /// "{A,C}": commits are lettered in the order in which they were logged.
 std::string spell(Commits commits);
-Commits commits_in(const protocol::Value& value);
+Commits commits_in(const model::Value& value);
 /// The keys that `write` can change.
 std::vector<std::string> keys_of(Write write);
 

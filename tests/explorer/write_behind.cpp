@@ -4,8 +4,8 @@
 
 #include "explorer/staged_store.h"
 #include "fakes/manual_clock.h"
-#include "protocol/flusher.h"
-#include "protocol/reader.h"
+#include "reader/reader.h"
+#include "write_behind/flusher.h"
 
 namespace freshet::explorer {
 namespace {
@@ -25,13 +25,13 @@ char last_good(const World& world, std::uint64_t count) {
 }
 
 /// One flusher's links to Redis and to the database.
-class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget {
+class StagedFlush final : public model::Backlog, public model::FlushTarget {
  public:
   StagedFlush(Stage& stage, World& world)
       : stage_(stage), world_(world), store_(stage, world, StagedStore::Link::pooled) {}
 
-  std::vector<protocol::BacklogEntry> oldest(std::size_t count) override {
-    std::vector<protocol::BacklogEntry> entries;
+  std::vector<model::BacklogEntry> oldest(std::size_t count) override {
+    std::vector<model::BacklogEntry> entries;
     store_.send("batch", false, [&] {
       entries = world_.backlog.oldest(count);
       stage_.record(fmt::format("reads {} from the backlog", entries.size()),
@@ -40,7 +40,7 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
     return entries;
   }
 
-  void settle(const protocol::FlushMark& mark) override {
+  void settle(const model::FlushMark& mark) override {
     store_.send("settling", true, [&] {
       world_.backlog.settle(mark);
       stage_.record("settles up to " + mark.last.text());
@@ -52,8 +52,8 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
     if (!world_.breaks(Breach::overlay_removed_first)) store_.invalidate(keys.first(1), {});
   }
 
-  protocol::FlushMark read_mark(const std::string& generation) override {
-    protocol::FlushMark mark;
+  model::FlushMark read_mark(const std::string& generation) override {
+    model::FlushMark mark;
     store_.send("mark", false, [&] {
       mark = {generation, world_.flush_mark.last, world_.flush_mark.refusal};
       stage_.record("reads the mark " + mark.last.text(), mark.refusal);
@@ -61,10 +61,10 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
     return mark;
   }
 
-  void commit(const protocol::FlushMark& from, const protocol::FlushMark& to,
-              std::span<const protocol::KeyWrite* const> writes) override {
+  void commit(const model::FlushMark& from, const model::FlushMark& to,
+              std::span<const model::KeyWrite* const> writes) override {
     std::string digits;
-    for (const protocol::KeyWrite* write : writes) digits += *write->value;
+    for (const model::KeyWrite* write : writes) digits += *write->value;
     const bool apart = world_.breaks(Breach::mark_after_the_writes);
     bool moves = false;
     store_.send("commit", true, [&] {
@@ -72,7 +72,7 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
       const bool refused =
           moves && std::ranges::any_of(digits, [this](char digit) { return is_poison(world_, digit); });
       stage_.record(fmt::format("{} [{}]", refused ? "is refused" : moves ? "commits" : "is too late for", digits));
-      if (refused) throw protocol::Refused("poison");
+      if (refused) throw model::Refused("poison");
       if (moves) world_.flushed += digits;
       if (moves && !apart) move_mark(to);
     });
@@ -80,7 +80,7 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
   }
 
  private:
-  void move_mark(const protocol::FlushMark& to) {
+  void move_mark(const model::FlushMark& to) {
     world_.flush_mark = to;
     if (world_.breaks(Breach::refusal_not_marked)) world_.flush_mark.refusal.clear();
     stage_.record({}, "moved");
@@ -97,7 +97,8 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
     stage.pause_early([&world] { return !world.backlog.entries.empty(); });
     try {
       StagedFlush links(stage, world);
-      protocol::Flusher flusher(links, links, [&links](std::span<const std::string> keys) { links.invalidate(keys); });
+      write_behind::Flusher flusher(links, links,
+                                    [&links](std::span<const std::string> keys) { links.invalidate(keys); });
       while (flusher.step() > 0) {
       }
     } catch (const Error& error) {
@@ -110,23 +111,23 @@ class StagedFlush final : public protocol::Backlog, public protocol::FlushTarget
 void play_overlay_reader(Stage& stage, World& world, const std::string& name) {
   const fakes::ManualClock clock;
   StagedStore store(stage, world, StagedStore::Link::pooled, name);
-  protocol::Reader reader(store, clock, {.timeout = std::chrono::hours(1), .fill_window = std::chrono::hours(1)});
+  reader::Reader reader(store, clock, {.timeout = std::chrono::hours(1), .fill_window = std::chrono::hours(1)});
   const auto look_at_overlay = [&] {
     stage.pause();
-    const std::optional<protocol::Value> shown = world.backlog.overlay(kDeferredKey);
+    const std::optional<model::Value> shown = world.backlog.overlay(kDeferredKey);
     stage.record(shown ? "sees the overlay " + **shown : "sees no overlay");
     return shown;
   };
-  const auto load = [&](const protocol::LoadRequest&) {
+  const auto load = [&](const reader::LoadRequest&) {
     stage.pause();
     stage.record("loads " + world.flushed.substr(world.flushed.size() - 1));
-    return std::vector<protocol::Value>{world.flushed.substr(world.flushed.size() - 1)};
+    return std::vector<model::Value>{world.flushed.substr(world.flushed.size() - 1)};
   };
   stage.pause_early();
   const char required = last_good(world, world.backlog.appended);
   stage.record("begins to read", {&required, 1});
   const bool overlay_last = world.breaks(Breach::overlay_read_after_value);
-  std::optional<protocol::Value> value = overlay_last ? std::nullopt : look_at_overlay();
+  std::optional<model::Value> value = overlay_last ? std::nullopt : look_at_overlay();
   if (!value) value = reader.read({{kDeferredKey}}, load, {}, std::chrono::hours(1)).front();
   if (overlay_last) value = look_at_overlay().value_or(*value);
   if ((*value)->front() < required)
@@ -161,7 +162,7 @@ void check_write_behind_at_rest(World& world) {
   for (char digit = '1'; digit < static_cast<char>('1' + count); ++digit)
     poison += is_poison(world, digit) ? std::string(1, digit) : "";
   std::string dead;
-  for (const protocol::KeyWrite& write : world.backlog.dead) dead += *write.value;
+  for (const model::KeyWrite& write : world.backlog.dead) dead += *write.value;
   const std::string& flushed = world.flushed;
   const std::string last(1, last_good(world, count));
   if (std::ranges::adjacent_find(flushed, std::greater_equal()) != flushed.end() || !flushed.ends_with(last)) {

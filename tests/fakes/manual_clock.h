@@ -1,11 +1,11 @@
 #pragma once
 
-#include "protocol/clock.h"
+#include "base/clock.h"
 
 namespace freshet::fakes {
 
 /// Moves only when someone sleeps. Not thread-safe.
-class ManualClock final : public protocol::Clock {
+class ManualClock final : public Clock {
  public:
   Instant now() const override { return now_; }
   void sleep(Duration duration) const override { now_ += duration; }

@@ -2,16 +2,14 @@
 
 #include <fnmatch.h>
 
-#include <utility>
-
 #include "base/text.h"
-#include "protocol/guard.h"
-#include "protocol/record.h"
+#include "model/guard.h"
+#include "model/record.h"
 
 namespace freshet::fakes {
 namespace {
 
-using protocol::guard_key;
+using model::guard_key;
 
 // A watermark begins "v1 ERA BEGUN".
 constexpr std::size_t kBegunAt = 20;
@@ -30,40 +28,40 @@ void keep_higher_begun(std::string& watermark, std::string_view other) {
 
 }  // namespace
 
-protocol::Value MemoryRedis::get(std::string_view key) const {
+model::Value MemoryRedis::get(std::string_view key) const {
   const auto found = items.find(key);
   if (found == items.end() || found->second.expires <= clock) return std::nullopt;
   return found->second.bytes;
 }
 
-protocol::Seen MemoryRedis::peek(std::string_view key) const {
-  return protocol::Seen::of(get(key), get(guard_key(key)).value_or(""));
+model::Seen MemoryRedis::peek(std::string_view key) const {
+  return model::Seen::of(get(key), get(guard_key(key)).value_or(""));
 }
 
-std::optional<std::vector<protocol::ChangeEntry>> MemoryRedis::changes() const {
-  const protocol::Value list = get(kChangesKey);
+std::optional<std::vector<model::ChangeEntry>> MemoryRedis::changes() const {
+  const model::Value list = get(kChangesKey);
   if (!list) return std::nullopt;
-  std::vector<protocol::ChangeEntry> entries;
-  for (const std::string_view entry : split(*list, ' ')) entries.push_back(protocol::ChangeEntry::decode(unhex(entry)));
+  std::vector<model::ChangeEntry> entries;
+  for (const std::string_view entry : split(*list, ' ')) entries.push_back(model::ChangeEntry::decode(unhex(entry)));
   return entries;
 }
 
 void MemoryRedis::record_changes(std::string_view entry, Millis /*keep*/) {
-  if (const protocol::Value list = get(kChangesKey)) {
+  if (const model::Value list = get(kChangesKey)) {
     if (!entry.empty()) set(kChangesKey, *list + ' ' + hex(entry));
   } else {
-    const bool begins = !entry.empty() && protocol::ChangeEntry::decode(entry).everything;
-    set(kChangesKey, hex(begins ? std::string(entry) : protocol::ChangeEntry{.everything = true}.encode()));
+    const bool begins = !entry.empty() && model::ChangeEntry::decode(entry).everything;
+    set(kChangesKey, hex(begins ? std::string(entry) : model::ChangeEntry{.everything = true}.encode()));
   }
 }
 
-void MemoryRedis::raise_begun(const protocol::Position& begun) {
+void MemoryRedis::raise_begun(const model::Position& begun) {
   if (const auto found = items.find(kWatermarkKey); found != items.end()) {
-    keep_higher_begun(found->second.bytes, "v1 " + begun.era + " " + protocol::fixed_hex(begun.offset));
+    keep_higher_begun(found->second.bytes, "v1 " + begun.era + " " + model::fixed_hex(begun.offset));
   }
 }
 
-bool MemoryRedis::replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) {
+bool MemoryRedis::replace_checkpoint(std::string_view expected, const model::Checkpoint& next) {
   const std::string stored = read_watermark();
   if (without_begun(stored) != without_begun(std::string(expected))) return false;
   if (next.manifest.empty() && !get(kManifestKey)) return false;
@@ -74,23 +72,23 @@ bool MemoryRedis::replace_checkpoint(std::string_view expected, const protocol::
   return true;
 }
 
-void MemoryRedis::invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) {
+void MemoryRedis::invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) {
   if (begun) raise_begun(*begun);
   for (const std::string& key : keys) {
-    if (protocol::is_own_key(key)) continue;
+    if (model::is_own_key(key)) continue;
     items.erase(guard_key(key));
     items.erase(key);
   }
 }
 
-protocol::ScanPage MemoryRedis::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
+model::ScanPage MemoryRedis::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
   // As in Redis, the order is that of a hash, so a cursor outlives any change.
   std::multimap<std::uint64_t, std::string> ahead;
   for (const auto& [key, item] : items) {
     const std::uint64_t place = std::hash<std::string>()(key) | 1U;
     if (place >= cursor && item.expires > clock) ahead.emplace(place, key);
   }
-  protocol::ScanPage page;
+  model::ScanPage page;
   for (const auto& [place, key] : ahead) {
     if (count-- == 0) {
       page.cursor = place;
@@ -101,34 +99,34 @@ protocol::ScanPage MemoryRedis::scan(std::uint64_t cursor, std::string_view glob
   return page;
 }
 
-protocol::Look MemoryRedis::look(Keys keys, bool stamped) {
-  protocol::Look look;
+model::Look MemoryRedis::look(Keys keys, bool stamped) {
+  model::Look look;
   if (stamped) look.stamp = {read_watermark(), clock};
   for (const std::string_view key : keys) look.keys.push_back(peek(key));
   return look;
 }
 
-protocol::Claims MemoryRedis::lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) {
-  protocol::Claims claims{.stamp = {read_watermark(), clock}};
+model::Claims MemoryRedis::lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) {
+  model::Claims claims{.stamp = {read_watermark(), clock}};
   for (const std::string_view key : keys) {
     const std::string guard = guard_key(key);
-    const protocol::Seen seen = peek(key);
+    const model::Seen seen = peek(key);
     const bool replaces = outdated && seen.lease.empty() && seen.origin.time <= *outdated;
-    if (seen.state == protocol::Seen::State::empty || replaces) items[guard] = {std::string(lease), clock + window};
-    claims.keys.push_back(get(guard) == lease ? protocol::Claim::taken : protocol::Claim::busy);
+    if (seen.state == model::Seen::State::empty || replaces) items[guard] = {std::string(lease), clock + window};
+    claims.keys.push_back(get(guard) == lease ? model::Claim::taken : model::Claim::busy);
   }
   return claims;
 }
 
-std::size_t MemoryRedis::fill(std::span<const protocol::Fill> fills, std::string_view lease) {
+std::size_t MemoryRedis::fill(std::span<const model::Fill> fills, std::string_view lease) {
   std::size_t stored = 0;
   for (const auto& [key, value, ttl, origin, origin_ttl] : fills) {
     const std::string guard = guard_key(key);
     if (get(guard) != lease) continue;
     items.erase(guard);
     items.erase(std::string(key));
-    items[*value ? std::string(key) : guard] = {value->value_or(std::string(protocol::kNoRow)), clock + ttl};
-    if (origin.kind != protocol::Origin::Kind::unknown) items[guard] = {origin.guard(lease), clock + origin_ttl};
+    items[*value ? std::string(key) : guard] = {value->value_or(std::string(model::kNoRow)), clock + ttl};
+    if (origin.kind != model::Origin::Kind::unknown) items[guard] = {origin.guard(lease), clock + origin_ttl};
     ++stored;
   }
   return stored;

@@ -3,14 +3,14 @@
 #include <map>
 #include <string>
 
-#include "protocol/fill_store.h"
-#include "protocol/recent_changes.h"
-#include "protocol/store.h"
+#include "model/recent_changes.h"
+#include "model/store/fill_store.h"
+#include "model/store/store.h"
 
 namespace freshet::fakes {
 
 /// A Redis shard in memory. The contract suite holds it to what the real one does. Not thread-safe.
-class MemoryRedis : public protocol::Store, public protocol::FillStore {
+class MemoryRedis : public model::Store, public model::FillStore {
  public:
   static inline const std::string kWatermarkKey = "freshet:freshet:watermark";
   static inline const std::string kManifestKey = "freshet:freshet:rules";
@@ -25,26 +25,26 @@ class MemoryRedis : public protocol::Store, public protocol::FillStore {
   Micros clock{std::chrono::hours(1)};
   std::string history = "first";
 
-  protocol::Value get(std::string_view key) const;
+  model::Value get(std::string_view key) const;
   void set(std::string_view key, std::string_view bytes) { items[std::string(key)] = {std::string(bytes)}; }
-  protocol::Seen peek(std::string_view key) const;
+  model::Seen peek(std::string_view key) const;
   /// The list of recent changes, from which nothing ever ages out; nothing if there is none.
-  std::optional<std::vector<protocol::ChangeEntry>> changes() const;
-  void raise_begun(const protocol::Position& begun);
+  std::optional<std::vector<model::ChangeEntry>> changes() const;
+  void raise_begun(const model::Position& begun);
 
   std::string read_watermark() override { return get(kWatermarkKey).value_or(""); }
   std::string read_manifest() override { return get(kManifestKey).value_or(""); }
-  protocol::Checkpoint read_checkpoint() override { return {read_watermark(), read_manifest()}; }
-  bool replace_checkpoint(std::string_view expected, const protocol::Checkpoint& next) override;
-  void invalidate(std::span<const std::string> keys, const std::optional<protocol::Position>& begun) override;
-  protocol::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  model::Checkpoint read_checkpoint() override { return {read_watermark(), read_manifest()}; }
+  bool replace_checkpoint(std::string_view expected, const model::Checkpoint& next) override;
+  void invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) override;
+  model::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
   void record_changes(std::string_view entry, Millis keep) override;
   Micros time() override { return clock; }
   std::string server() const override { return history; }
 
-  protocol::Look look(Keys keys, bool stamped) override;
-  protocol::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
-  std::size_t fill(std::span<const protocol::Fill> fills, std::string_view lease) override;
+  model::Look look(Keys keys, bool stamped) override;
+  model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
+  std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
 };
 

@@ -1,8 +1,8 @@
 # Only what each fuzzer needs, since all of it is built once more, by clang.
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB decoder CONFIGURE_DEPENDS ${src}/mysql/binlog/*.cpp)
-foreach(helper base/random base/text rules/sql_lexer rules/sql_template protocol/guard protocol/key_pattern protocol/record
-    mysql/column_type mysql/statement mysql/syntax mysql/table_name mysql/words)
+file(GLOB decoder CONFIGURE_DEPENDS ${src}/mysql/replication/binlog/*.cpp)
+foreach(helper base/random base/text db/sql_lexer db/sql_template model/guard model/key_pattern model/record
+    mysql/schema/column_type mysql/replication/statement mysql/client/syntax mysql/schema/table_name mysql/schema/sql_tokenizer)
   list(APPEND decoder ${src}/${helper}.cpp)
 endforeach()
 
@@ -11,6 +11,6 @@ target_include_directories(binlog_fuzzer PRIVATE .. ${src} ${PROJECT_SOURCE_DIR}
 target_link_libraries(binlog_fuzzer PRIVATE
   fmt::fmt OpenSSL::Crypto PkgConfig::re2 PkgConfig::zstd ZLIB::ZLIB Boost::headers -fsanitize=fuzzer)
 
-add_executable(request_fuzzer request_fuzzer.cpp ${src}/gateway/request_parser.cpp ${src}/redis/resp.cpp ${src}/base/text.cpp)
+add_executable(request_fuzzer request_fuzzer.cpp ${src}/redis/resp/request_parser.cpp ${src}/redis/resp/resp.cpp ${src}/base/text.cpp)
 target_include_directories(request_fuzzer PRIVATE .. ${src} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(request_fuzzer PRIVATE fmt::fmt OpenSSL::Crypto Boost::headers -fsanitize=fuzzer)

@@ -1,7 +1,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "support/binlog_bytes.h"
+#include "support/mysql/binlog_bytes.h"
 
 // The input is read as a recording of a whole log, and then as one event off the wire. Both may be refused.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

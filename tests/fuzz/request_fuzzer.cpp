@@ -2,8 +2,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "redis/resp.h"
-#include "support/request_bytes.h"
+#include "redis/resp/resp.h"
+#include "support/gateway/request_bytes.h"
 
 // The input is what a client sends. However it is cut, it must give the same requests. They must be within the limit,
 // and come out the same again once they have been written for Redis. The short way for a GET must agree.
@@ -12,8 +12,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view input(reinterpret_cast<const char*>(data), size);
   const freshet::support::ParsedRequests whole = parse_in_pieces(input, size + 1);
   freshet::redis::Pipeline forwarded;
-  for (const freshet::gateway::Request& request : whole.requests) {
-    if (request.empty() || freshet::gateway::size_of(request) > freshet::support::kLargestTestRequest) std::abort();
+  for (const freshet::redis::Request& request : whole.requests) {
+    if (request.empty() || freshet::redis::size_of(request) > freshet::support::kLargestTestRequest) std::abort();
     forwarded.add_all(request);
   }
   if (parse_in_pieces(input, 1 + size % 7) != whole) std::abort();

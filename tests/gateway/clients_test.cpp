@@ -15,14 +15,13 @@ class RealClient : public testing::Test {
   }
 
   std::string run(const Keys& arguments) {
-    const sandbox::Finished finished =
-        sandbox::run_program({.arguments = arguments,
-                              .environment = {{"GATEWAY_PORT", port},
-                                              {"DATABASE_URL", site.servers().source_url},
-                                              {"FRESHET", FRESHET_BINARY},
-                                              {"PYTHONDONTWRITEBYTECODE", "1"}},
-                              .directory = site.servers().directory()},
-                             kPatience);
+    const os::Finished finished = os::run_program({.arguments = arguments,
+                                                   .environment = {{"GATEWAY_PORT", port},
+                                                                   {"DATABASE_URL", site.servers().source_url},
+                                                                   {"FRESHET", FRESHET_BINARY},
+                                                                   {"PYTHONDONTWRITEBYTECODE", "1"}},
+                                                   .directory = site.servers().directory()},
+                                                  kPatience);
     EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
     return finished.out + finished.err;
   }

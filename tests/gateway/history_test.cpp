@@ -1,27 +1,58 @@
+#include "support/labels.h"
 #include "support/site.h"
-#include "support/traffic.h"
+#include "support/workloads/traffic.h"
 
 namespace freshet::support {
 namespace {
 
-using LevelKind = protocol::Level::Kind;
+using LevelKind = model::Level::Kind;
+
+/// The version, and then a number that no other load gives. So a reply that has been seen before was a hit.
+std::string load_with_a_mark(Brand brand, const std::string& id) {
+  return fmt::format("select concat(version, ' ', {}) from account where id = {}",
+                     brand == Brand::postgres ? "gen_random_uuid()" : "uuid()", id);
+}
 
 /// Writers in plain SQL, and readers at every level through two gateways: by read-through, and by their own loads.
 class GatewayTraffic {
  public:
-  GatewayTraffic(Site& site, const std::array<net::ReservedPort, 2>& ports) : site_(site), ports_(ports) {}
+  GatewayTraffic(Site& site, Brand brand, const std::array<net::ReservedPort, 2>& ports)
+      : site_(site), brand_(brand), ports_(ports) {}
 
-  /// Returns the share of the cache-aside reads that were hits.
-  double run(int reads) {
+  void run(int reads) {
     left_ = reads;
-    own_reads_ = own_hits_ = 0;
     take_token();
     std::vector<std::future<void>> threads;
     threads.push_back(std::async(std::launch::async, &GatewayTraffic::write, this, reads, ++seed_));
     for (int reader = 0; reader < 6; ++reader)
       threads.push_back(std::async(std::launch::async, &GatewayTraffic::read, this, ++seed_));
     for (std::future<void>& thread : threads) thread.get();
-    return 1.0 * own_hits_ / own_reads_;
+  }
+
+  /// Step by step, at each level: a change costs one load for each of its row's keys, and both gateways then have hits.
+  void expect_only_changed_rows_to_load() {
+    const Keys within{"FRESHET.FRESHNESS", "within", "3600000"};
+    site_.servers().sync();
+    keys_loaded(0, within);
+    for (int row = 0; row < 4; ++row) {
+      change(row);
+      take_token();
+      site_.servers().sync();
+      const Keys after{"FRESHET.FRESHNESS", "after", token_.second};
+      const Keys latest{"FRESHET.FRESHNESS", "latest"};
+      const Keys level =
+          std::array{Keys{"FRESHET.FRESHNESS", "eventual"}, within, after, latest}.at(static_cast<std::size_t>(row));
+      SCOPED_TRACE(level[1]);
+      const Keys changed{Ledger::key(row), own_key(row)};
+      if (level != latest) {
+        EXPECT_EQ(keys_loaded(0, level), changed);
+        EXPECT_THAT(keys_loaded(1, level), testing::IsEmpty());
+        continue;
+      }
+      // No step can come between the gateway's barrier and its look, so only some pass need find the follower there.
+      EXPECT_EQ(keys_loaded(0, after), changed);
+      EXPECT_TRUE(!testing::Test::HasFailure() && eventually([&] { return keys_loaded(1, latest).empty(); }));
+    }
   }
 
   History history;
@@ -29,6 +60,33 @@ class GatewayTraffic {
  private:
   static constexpr int kReadsForAWrite = 100;
   static constexpr Millis kBound{250};
+
+  static std::string own_key(int row) { return fmt::format("own:{}", row); }
+
+  void change(int row) {
+    site_.sql(fmt::format("update account set version = {} where id = {}", ++versions_, row));
+    history.committed(row, versions_);
+  }
+
+  /// Reads every key through one gateway, and returns those whose reply is not the one that they last had.
+  Keys keys_loaded(std::size_t gateway, const Keys& level) {
+    RawClient client(ports_.at(gateway).number());
+    EXPECT_EQ(client(level), "OK");
+    Keys loaded;
+    for (int row = 0; row < static_cast<int>(kRows); ++row) {
+      for (const std::string& key : {Ledger::key(row), own_key(row)}) {
+        std::string reply = client({"GET", key});
+        if (reply == "nil") {
+          const std::string value = site_.sql(load_with_a_mark(brand_, std::to_string(row)));
+          EXPECT_EQ(client({"SET", key, value}), "OK");
+          reply = bulk(value);
+        }
+        EXPECT_THAT(reply, StartsWith("\"")) << key;
+        if (std::exchange(last_replies_[key], reply) != reply) loaded.push_back(key);
+      }
+    }
+    return loaded;
+  }
 
   void take_token() {
     const Instant asked = now();
@@ -43,13 +101,13 @@ class GatewayTraffic {
     std::mt19937 random(seed);
     for (int next = reads; next > 0 && eventually([&] { return left_ <= next; }); next -= kReadsForAWrite) {
       const auto row = static_cast<int>(random() % kRows);
-      const std::string version = std::to_string(++versions_);
       if (random() % 3 == 0) {
+        const std::string version = std::to_string(++versions_);
         EXPECT_EQ(RawClient(ports_[random() % 2].number())({"SET", Ledger::key(row), version}), "OK");
+        history.committed(row, versions_);
       } else {
-        site_.sql(fmt::format("update account set version = {} where id = {}", version, row));
+        change(row);
       }
-      history.committed(row, versions_);
       if (random() % 2 == 0) take_token();
     }
   }
@@ -72,18 +130,15 @@ class GatewayTraffic {
     while (left_-- > 0) {
       History::Read read{.level = static_cast<LevelKind>(random() % 4), .row = static_cast<int>(random() % kRows)};
       const bool own = random() % 2 == 0;
-      const std::string key = own ? fmt::format("own:{}", read.row) : Ledger::key(read.row);
+      const std::string key = own ? own_key(read.row) : Ledger::key(read.row);
       RawClient& client = clients[random() % 2];
       ASSERT_EQ(client(freshness_for(read)), "OK");
       read.began = now();
       client.send({"GET", key});
       redis::Reply reply = client.receive_reply();
-      own_reads_ += own ? 1 : 0;
       if (own && reply.type == redis::Reply::Type::null) {
         reply.text = sql(fmt::format("select version from account where id = {}", read.row));
         ASSERT_EQ(clients[random() % 2]({"SET", key, reply.text}), "OK");
-      } else if (own) {
-        ++own_hits_;
       }
       read.ended = now();
       ASSERT_NE(reply.type, redis::Reply::Type::error) << reply.text;
@@ -95,33 +150,35 @@ class GatewayTraffic {
   static constexpr unsigned kRows = 10;
 
   Site& site_;
+  Brand brand_;
   const std::array<net::ReservedPort, 2>& ports_;
   unsigned seed_ = 0;
   unsigned tokens_ = 0;
   History::Version versions_ = 0;
   std::atomic<int> left_ = 0;
-  std::atomic<int> own_reads_ = 0;
-  std::atomic<int> own_hits_ = 0;
+  std::map<std::string, std::string> last_replies_;
   std::mutex mutex_;
   std::pair<Instant, std::string> token_;
 };
 
 class GatewayHistory : public BrandTest {};
 
+LABEL_TEST({tsan, no_asan}, Brand::postgres);
+LABEL_TEST({tsan, no_asan}, Brand::mariadb);
 TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   Site site(GetParam());
   site.sql(Ledger::table_statements());
-  site.serve(rule("own:{id}", "'account'") + rule("account:{id}", "'account'",
-                                                  "load = 'select version from account where id = :id'\nwrite = "
-                                                  "'update account set version = :value where id = :id'"));
+  const std::string statements =
+      fmt::format("delete_again = '0s'\nload = \"{}\"\nwrite = 'update account set version = :value where id = :id'",
+                  load_with_a_mark(GetParam(), ":id"));
+  site.serve(rule("own:{id}", "'account'") + rule("account:{id}", "'account'", statements));
   const std::array<net::ReservedPort, 2> ports;
   const std::array gateways{site.start_another(ports[0]), site.start_another(ports[1])};
   BaseDeployment& servers = site.servers();
-  GatewayTraffic traffic(site, ports);
+  GatewayTraffic traffic(site, GetParam(), ports);
 
-  // A stall of the follower can cost one run its hits.
-  const auto mostly_hits = [&traffic](int reads) { return traffic.run(reads) > 0.5 || traffic.run(reads) > 0.5; };
-  EXPECT_TRUE(mostly_hits(5000));
+  traffic.run(5000);
+  traffic.expect_only_changed_rows_to_load();
   servers.follower().process().signal(SIGSTOP);
   traffic.run(1500);
   servers.follower().process().signal(SIGCONT);
@@ -129,15 +186,14 @@ TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   // One of the gateways takes the lead.
   servers.follower().kill();
   traffic.run(1000);
-  servers.sync();
-  EXPECT_TRUE(mostly_hits(1500));
+  traffic.expect_only_changed_rows_to_load();
+  traffic.run(1500);
   EXPECT_THAT(traffic.history.violations(), testing::IsEmpty());
 
   servers.sync();
   for (const std::string& key : servers.keys()) {
-    EXPECT_EQ(site.redis({"GET", key}),
-              bulk(site.sql("select version from account where id = " + key.substr(key.find(':') + 1))))
-        << key;
+    const std::string version = site.sql("select version from account where id = " + key.substr(key.find(':') + 1));
+    EXPECT_THAT(site.redis({"GET", key}), testing::AnyOf(bulk(version), StartsWith('"' + version + ' '))) << key;
   }
 }
 

@@ -1,16 +1,19 @@
 #include <gmock/gmock.h>
 
-#include "lab/advice.h"
-#include "lab/histogram.h"
-#include "lab/ledger.h"
-#include "lab/reports.h"
-#include "lab/traffic.h"
+#include "lab/reports/advice.h"
+#include "lab/reports/reports.h"
+#include "lab/workloads/histogram.h"
+#include "lab/workloads/ledger.h"
+#include "lab/workloads/traffic.h"
+#include "support/labels.h"
 
 namespace freshet::lab {
 namespace {
 
 using namespace std::chrono_literals;
 using testing::HasSubstr;
+
+LABEL_FILE({quick});
 
 TEST(LabLedger, DatesAStaleReadFromTheFirstLaterWriteThatHadReturned) {
   const Instant start = now();
@@ -57,7 +60,8 @@ TEST(LabTraffic, SendsFourFifthsToOneFifthOfTheKeys) {
 
 /// Adds the next strategy of the catalog, with one run and the first race.
 void add_result(Results& results, double cost, double longest, double stale_at_end, Outcome outcome) {
-  const Strategy* strategy = results.plan.strategies.emplace_back(&all_strategies()[results.plan.strategies.size()]);
+  const StrategyInfo* strategy =
+      results.plan.strategies.emplace_back(&all_strategies()[results.plan.strategies.size()]);
   Figures run;
   run[Metric::queries_per_operation] = cost;
   run[Metric::longest_staleness] = longest;

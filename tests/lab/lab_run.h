@@ -8,9 +8,9 @@
 
 namespace freshet::support {
 
-inline sandbox::Finished run_lab(Keys arguments) {
+inline os::Finished run_lab(Keys arguments) {
   arguments.insert(arguments.begin(), {FRESHET_BINARY, "lab"});
-  return sandbox::run_program({.arguments = std::move(arguments)}, 10 * kPatience);
+  return os::run_program({.arguments = std::move(arguments)}, 10 * kPatience);
 }
 
 inline Keys on_servers_of(const BaseDeployment& shop, Keys arguments) {
@@ -21,7 +21,7 @@ inline Keys on_servers_of(const BaseDeployment& shop, Keys arguments) {
 /// Of a run that must succeed.
 inline nlohmann::json lab_json(Keys arguments) {
   arguments.emplace_back("--json");
-  const sandbox::Finished finished = run_lab(std::move(arguments));
+  const os::Finished finished = run_lab(std::move(arguments));
   if (finished.status != 0) throw Error("freshet lab failed: " + finished.err);
   return nlohmann::json::parse(finished.out);
 }

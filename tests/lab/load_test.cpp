@@ -1,6 +1,7 @@
 #include "lab_run.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 #include "support/deployment.h"
+#include "support/labels.h"
 
 namespace freshet::support {
 namespace {
@@ -57,7 +58,7 @@ TEST(LabLoad, RunsEveryStrategyOnOneRow) {
 }
 
 TEST(LabLoad, EvictsSweepsAndAdvisesOnManyKeys) {
-  const sandbox::TempDirectory directory;
+  const os::TempDirectory directory;
   const nlohmann::json report = lab_json({"--strategy",      "ttl-only,freshet-latest",
                                           "--race",          "slow-reader",
                                           "--workload",      "realistic,realistic-lru,realistic-lfu,ttl-sweep",
@@ -89,7 +90,7 @@ TEST(LabLoad, EvictsSweepsAndAdvisesOnManyKeys) {
   EXPECT_EQ(report.at("max_staleness").at("strategy"), "freshet-latest");
   EXPECT_EQ(report.at("max_staleness").at("broken_by"), nlohmann::json::array());
 
-  const std::string page = sandbox::read_file(directory.path() / "lab.html");
+  const std::string page = os::read_file(directory.path() / "lab.html");
   for (const char* part : {"id=\"slow-reader--ttl-only\"", "class=\"sequence\"", "class=\"bars\"", "class=\"plot\"",
                            "is freshet-latest"}) {
     EXPECT_THAT(page, HasSubstr(part));
@@ -97,7 +98,7 @@ TEST(LabLoad, EvictsSweepsAndAdvisesOnManyKeys) {
 }
 
 TEST(LabLoad, HasAFindingIfNoStrategyMeetsTheBound) {
-  const sandbox::Finished finished =
+  const os::Finished finished =
       run_lab(on_servers_of(Deployment(), {"--strategy", "ttl-only", "--race", "writer-dies", "--workload",
                                            "writers-only", "--writes", "2", "--max-staleness", "5m"}));
   EXPECT_EQ(finished.status, 1) << finished.err;
@@ -107,6 +108,7 @@ TEST(LabLoad, HasAFindingIfNoStrategyMeetsTheBound) {
   EXPECT_THAT(finished.err, HasSubstr("writers-only: ttl-only"));
 }
 
+LABEL_SUITE({quick});
 TEST(LabFlags, AreRefusedWithTheirFixBeforeAnythingStarts) {
   const std::vector<std::pair<Keys, std::string>> cases{
       {{"--strategy", "delete-aftr"}, "Did you mean \"delete-after\"?"},
@@ -124,7 +126,7 @@ TEST(LabFlags, AreRefusedWithTheirFixBeforeAnythingStarts) {
       {{"--max-staleness", "1s", "--workload", "ttl-sweep"}, "Add another --workload"},
       {{"--html", "/nonexistent/lab.html"}, "--html: cannot write"}};
   for (const auto& [arguments, message] : cases) {
-    const sandbox::Finished finished = run_lab(arguments);
+    const os::Finished finished = run_lab(arguments);
     EXPECT_EQ(finished.status, 2) << message;
     EXPECT_THAT(finished.err, testing::AllOf(HasSubstr(message), testing::Not(HasSubstr("starting"))));
     EXPECT_EQ(finished.out, "");

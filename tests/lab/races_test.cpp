@@ -25,7 +25,7 @@ TEST(LabRaces, EachStrategyFailsWhereItIsKnownToOnMariaDb) {
 }
 
 TEST(LabRaces, ExplainsOneStepByStep) {
-  const sandbox::Finished finished = run_lab(on_servers_of(Deployment(), {"--explain", "slow-reader", "delete-after"}));
+  const os::Finished finished = run_lab(on_servers_of(Deployment(), {"--explain", "slow-reader", "delete-after"}));
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_THAT(finished.out, testing::EndsWith(R"(
                                       Redis  database

@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "lab_run.h"
-#include "redis/commands.h"
-#include "sandbox/files.h"
+#include "os/files.h"
+#include "redis/store/commands.h"
 #include "support/deployment.h"
 #include "support/mysql_deployment.h"
 
@@ -37,10 +37,9 @@ std::string postgres_contents(Deployment& shop) {
 }
 
 /// Runs a lab that would take ten minutes, and has `interrupt` end it while its follower is at work.
-int status_of_interrupted_lab(Deployment& shop, const std::function<void(sandbox::Process&)>& interrupt,
-                              std::string& log) {
+int status_of_interrupted_lab(Deployment& shop, const std::function<void(os::Process&)>& interrupt, std::string& log) {
   const std::filesystem::path file = shop.directory() / "lab.log";
-  sandbox::Process lab(
+  os::Process lab(
       {.arguments = on_servers_of(shop, {FRESHET_BINARY, "lab", "--load-only", "--strategy", "freshet", "--workload",
                                          "realistic", "--keys", "1000", "--threads", "2", "--duration", "10m"}),
        .stderr_file = file});
@@ -49,7 +48,7 @@ int status_of_interrupted_lab(Deployment& shop, const std::function<void(sandbox
   EXPECT_EQ(shop.admin("select from pg_event_trigger").rows(), 0);
   interrupt(lab);
   const int status = lab.wait(2 * kPatience).value_or(-1);
-  log = sandbox::read_file(file);
+  log = os::read_file(file);
   EXPECT_THAT(log, testing::Not(HasSubstr("Sanitizer")));
   return status;
 }
@@ -86,7 +85,7 @@ TEST(LabOnUsersServers, LeavesMariaDbAsItWas) {
   const nlohmann::json report = lab_json(
       on_servers_of(shop, {"--strategy", "write-behind,freshet", "--race", "redis-loses-writes", "--races-only"}));
   EXPECT_THAT(field_of_each(report.at("races"), "outcome"), ElementsAre("write-lost", "stale-briefly"));
-  EXPECT_THAT(shop.sql("show tables").rows, ElementsAre(protocol::Values{"item"}));
+  EXPECT_THAT(shop.sql("show tables").rows, ElementsAre(db::Values{"item"}));
   EXPECT_EQ(redis_contents(shop), before);
 }
 
@@ -95,7 +94,7 @@ TEST(LabOnUsersServers, SkipsTheStrategiesThatTheyCannotRun) {
       {.postgres = {.settings = {"wal_level=replica"}}, .redis = {.arguments = {"--maxmemory-policy", "allkeys-lru"}}});
   stock_shop(shop);
   const auto before = std::pair(postgres_contents(shop), redis_contents(shop));
-  const sandbox::Finished finished =
+  const os::Finished finished =
       run_lab(on_servers_of(shop, {"--strategy", "lease,write-behind,freshet", "--race", "slow-reader"}));
   EXPECT_EQ(finished.status, 0) << finished.err;
   EXPECT_THAT(finished.out, testing::ContainsRegex("write-behind +-\n  lease +fresh\n  freshet +-\n"));
@@ -109,8 +108,7 @@ TEST(LabOnUsersServers, MakesNoSlotThatNothingBounds) {
   Deployment shop({.postgres = {.settings = {"max_slot_wal_keep_size=-1"}}});
   stock_shop(shop);
   const auto before = postgres_contents(shop);
-  const sandbox::Finished finished =
-      run_lab(on_servers_of(shop, {"--strategy", "lease,freshet", "--race", "slow-reader"}));
+  const os::Finished finished = run_lab(on_servers_of(shop, {"--strategy", "lease,freshet", "--race", "slow-reader"}));
   EXPECT_THAT(finished.out, HasSubstr("Skipped freshet: max_slot_wal_keep_size is unlimited")) << finished.err;
   EXPECT_EQ(postgres_contents(shop), before);
 }
@@ -120,9 +118,8 @@ TEST(LabOnUsersServers, NeitherEvictsTheirKeysNorWaitsForTheirTransaction) {
   stock_shop(shop);
   const auto before = std::pair(postgres_contents(shop), redis_contents(shop));
   shop.sql("begin; update item set id = 2");
-  const sandbox::Finished finished =
-      run_lab(on_servers_of(shop, {"--strategy", "lease,freshet", "--race", "slow-reader", "--workload", "realistic",
-                                   "--max-staleness", "1s"}));
+  const os::Finished finished = run_lab(on_servers_of(shop, {"--strategy", "lease,freshet", "--race", "slow-reader",
+                                                             "--workload", "realistic", "--max-staleness", "1s"}));
   shop.sql("rollback");
   EXPECT_EQ(finished.status, 1) << finished.err;
   EXPECT_THAT(finished.out, testing::ContainsRegex("Skipped realistic: .*maxmemory.*\nSkipped freshet: .*stays open"));
@@ -136,11 +133,11 @@ TEST(LabOnUsersServers, CleansUpAfterASignalOrAFailure) {
   const auto before = std::pair(postgres_contents(shop), redis_contents(shop));
   std::string log;
   for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    EXPECT_EQ(status_of_interrupted_lab(shop, [number](sandbox::Process& lab) { lab.signal(number); }, log), 1) << log;
+    EXPECT_EQ(status_of_interrupted_lab(shop, [number](os::Process& lab) { lab.signal(number); }, log), 1) << log;
     EXPECT_EQ(std::pair(postgres_contents(shop), redis_contents(shop)), before) << number;
   }
 
-  EXPECT_EQ(status_of_interrupted_lab(shop, [&shop](sandbox::Process& /*lab*/) { shop.redis.kill(); }, log), 2) << log;
+  EXPECT_EQ(status_of_interrupted_lab(shop, [&shop](os::Process& /*lab*/) { shop.redis.kill(); }, log), 2) << log;
   EXPECT_THAT(log, HasSubstr("could not remove the Redis keys that match *freshet_lab_"));
   EXPECT_EQ(postgres_contents(shop), before.first);
 }

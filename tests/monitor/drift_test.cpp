@@ -1,8 +1,11 @@
 #include "http_client.h"
+#include "support/labels.h"
 #include "support/shop.h"
 
 namespace freshet::support {
 namespace {
+
+LABEL_FILE({tsan});
 
 TEST(DriftHealth, AStandbyWithOtherRulesSaysSoUntilItLeads) {
   const HttpPort http;

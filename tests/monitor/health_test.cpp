@@ -2,7 +2,8 @@
 
 #include "http_client.h"
 #include "monitor/sampler.h"
-#include "sandbox/redis_cluster.h"
+#include "support/labels.h"
+#include "support/servers/redis_cluster.h"
 #include "support/site.h"
 
 namespace freshet::support {
@@ -25,6 +26,7 @@ struct HangingProbe {
   }
 };
 
+LABEL_SUITE({quick});
 TEST(Sampler, NeitherWaitsForAServerThatHangsNorShowsItsOldStatus) {
   using Sampler = monitor::Sampler<HangingProbe>;
   const Instant start = now();
@@ -38,6 +40,7 @@ TEST(Sampler, NeitherWaitsForAServerThatHangsNorShowsItsOldStatus) {
   answers.release(1000);
 }
 
+LABEL_SUITE({tsan});
 TEST(Health, AGatewayAndAStandbyGoThroughOutagesOfBothServers) {
   const HttpPort gateway;
   const HttpPort standby;
@@ -110,7 +113,7 @@ TEST(Health, OneShardWithoutAWatermarkIsAFinding) {
   cluster.primary(1).call({"FLUSHALL"});
   servers.redis_url = cluster.url();
   servers.configure(item_rule("item:{id}"));
-  const sandbox::Finished status = servers.freshet({"status"});
+  const os::Finished status = servers.freshet({"status"});
   EXPECT_EQ(status.status, 1);
   EXPECT_THAT(status.out, HasSubstr("problem: there is no watermark on " + address(1) + ", so"));
 }

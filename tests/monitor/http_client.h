@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "net/reserved_port.h"
 #include "support/base_deployment.h"

@@ -1,11 +1,14 @@
-#include "monitor/http_server.h"
+#include "monitor/http/http_server.h"
 
 #include <gmock/gmock.h>
 
 #include "http_client.h"
+#include "support/labels.h"
 
 namespace freshet::support {
 namespace {
+
+LABEL_FILE({quick});
 
 constexpr std::size_t kHugeAnswer = std::size_t{24} << 20U;
 
@@ -24,6 +27,8 @@ TEST(HttpServer, AnswersOnlyWhatIsWellFormedAndChangesNothing) {
   const monitor::HttpServer server = echo_server();
   const auto answer_to = [&server](const std::string& request) { return http_exchange(server.port(), request); };
   EXPECT_EQ(http_get(server.port(), "/?key=a%00%FF%26+b").body, std::string("a\0\xff& b", 6));
+  EXPECT_EQ(http_get(server.port(), "/?key=cart:{7}|[a]=%2B").body, "cart:{7}|[a]=+");
+  EXPECT_EQ(http_get(server.port(), "/?key=100%").status, 400);
   EXPECT_THAT(answer_to("HEAD /a HTTP/1.1\r\n\r\n"), testing::FieldsAre(200, testing::HasSubstr("Length: 2"), ""));
   EXPECT_EQ(answer_to("POST / HTTP/1.1\r\nContent-Length: 99999999999\r\n\r\n").status, 405);
   EXPECT_EQ(answer_to("\xff\xfe\r\n\r\n").status, 400);

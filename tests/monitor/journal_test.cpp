@@ -2,20 +2,23 @@
 
 #include <gmock/gmock.h>
 
-#include "monitor/explanation.h"
-#include "monitor/key_text.h"
+#include "monitor/page/explanation.h"
+#include "monitor/page/key_text.h"
+#include "support/labels.h"
 
 namespace freshet::monitor {
 namespace {
 
-rules::Trail trail_of(const std::vector<std::string>& keys) {
-  const protocol::Change change{.relation = std::make_shared<protocol::Relation>()};
-  rules::Trail trail;
+LABEL_FILE({quick});
+
+rules::InvalidationTrace trace_of(const std::vector<std::string>& keys) {
+  const model::Change change{.relation = std::make_shared<model::Relation>()};
+  rules::InvalidationTrace trace;
   for (const std::string& key : keys) {
-    trail.begin(change, 1);
-    trail.add_key({trail.current()}, key);
+    trace.begin(change, 1);
+    trace.add_key({trace.current()}, key);
   }
-  return trail;
+  return trace;
 }
 
 bool remembers(const Journal& journal, const std::string& key) {
@@ -24,11 +27,11 @@ bool remembers(const Journal& journal, const std::string& key) {
 
 TEST(Journal, ForgetsTheOldestChangesPastSoManyKeys) {
   Journal journal(1);
-  journal.applied({}, 0, trail_of({"first"}));
-  journal.applied({}, 0, trail_of(std::vector<std::string>(Journal::kMostChanges.entries / 2, "a")));
-  journal.applied({}, 0, trail_of(std::vector<std::string>(Journal::kMostChanges.entries / 2 - 1, "b")));
+  journal.applied({}, 0, trace_of({"first"}));
+  journal.applied({}, 0, trace_of(std::vector<std::string>(Journal::kMostChanges.entries / 2, "a")));
+  journal.applied({}, 0, trace_of(std::vector<std::string>(Journal::kMostChanges.entries / 2 - 1, "b")));
   EXPECT_TRUE(remembers(journal, "first"));
-  journal.applied({}, 0, trail_of({"last"}));
+  journal.applied({}, 0, trace_of({"last"}));
   EXPECT_FALSE(remembers(journal, "first"));
   EXPECT_TRUE(remembers(journal, "a"));
 }
@@ -36,10 +39,10 @@ TEST(Journal, ForgetsTheOldestChangesPastSoManyKeys) {
 TEST(Journal, KeepsLongKeysWithinItsBytes) {
   Journal journal(1);
   const std::string long_key(5000, 'k');
-  journal.applied({}, 0, trail_of({"first"}));
-  for (int batch = 0; batch < 5; ++batch) journal.applied({}, 0, trail_of(std::vector<std::string>(3000, long_key)));
+  journal.applied({}, 0, trace_of({"first"}));
+  for (int batch = 0; batch < 5; ++batch) journal.applied({}, 0, trace_of(std::vector<std::string>(3000, long_key)));
   std::size_t bytes = 0;
-  for (const auto& batch : journal.batches().newest()) bytes += batch->trail.weight();
+  for (const auto& batch : journal.batches().newest()) bytes += batch->trace.weight();
   EXPECT_LE(bytes, Journal::kMostChanges.bytes);
   EXPECT_FALSE(remembers(journal, "first"));
   EXPECT_TRUE(remembers(journal, long_key));
@@ -48,7 +51,7 @@ TEST(Journal, KeepsLongKeysWithinItsBytes) {
 
 TEST(Journal, CountsAPurgeThatRecursInOneRecord) {
   Journal journal(1);
-  const std::set<protocol::Purge> purges{{"a:{id}", {"a:", "[0-9]+"}}};
+  const std::set<model::Purge> purges{{"a:{id}", {"a:", "[0-9]+"}}};
   journal.purging({follower::Cause::new_era, "once"}, purges);
   for (int time = 0; time < 500; ++time) journal.purging({follower::Cause::unlogged, "often"}, purges);
   const std::array<std::string, 2> keys{"a:1", "a:x"};
@@ -61,17 +64,17 @@ TEST(Journal, CountsAPurgeThatRecursInOneRecord) {
 
 TEST(Journal, TimesNeitherReplayedCommitsNorThoseWithoutATime) {
   const auto time = std::chrono::floor<Micros>(std::chrono::system_clock::now().time_since_epoch());
-  const std::vector<protocol::Entry> entries{{.commit = 9, .changes = {{}}, .time = time},
-                                             {.commit = 10, .changes = {{}}},
-                                             {.commit = 11, .changes = {{}}, .time = time - std::chrono::hours(1)},
-                                             {.commit = 12, .changes = {{}}, .time = Micros::max()}};
+  const std::vector<model::Entry> entries{{.commit = 9, .changes = {{}}, .time = time},
+                                          {.commit = 10, .changes = {{}}},
+                                          {.commit = 11, .changes = {{}}, .time = time - std::chrono::hours(1)},
+                                          {.commit = 12, .changes = {{}}, .time = Micros::max()}};
   Journal journal(1);
   journal.applied(entries, 10, {});
-  const Latencies::Counts counts = journal.commit_to_delete().counts();
-  EXPECT_EQ(counts.front(), 1) << "A clock that is ahead gives zero.";
-  EXPECT_EQ(counts[counts.size() - 2], 1);
-  EXPECT_EQ(counts.back(), 2);
-  EXPECT_GE(journal.commit_to_delete().sum(), 3600);
+  const auto [count, sum, buckets] = journal.commit_to_delete();
+  EXPECT_EQ(buckets.front().cumulative_count, 1) << "A clock that is ahead gives zero.";
+  EXPECT_EQ(buckets[buckets.size() - 2].cumulative_count, 1);
+  EXPECT_EQ(count, 2);
+  EXPECT_GE(sum, 3600);
 }
 
 TEST(KeyText, EscapesOnlyWhatCannotBeShownAndReadsItBack) {

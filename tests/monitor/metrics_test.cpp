@@ -2,7 +2,8 @@
 #include <set>
 
 #include "http_client.h"
-#include "sandbox/files.h"
+#include "os/files.h"
+#include "support/labels.h"
 #include "support/site.h"
 
 namespace freshet::support {
@@ -21,12 +22,12 @@ std::set<std::string> metrics_named_in(const std::string& text, const std::strin
 class Promtool : public testing::Test {
  protected:
   void SetUp() override {
-    if (!sandbox::find_on_path("promtool")) GTEST_SKIP() << "promtool is not on PATH. scripts/test fetches it.";
+    if (!os::find_on_path("promtool")) GTEST_SKIP() << "promtool is not on PATH. scripts/test fetches it.";
   }
 
   static void expect_to_pass(Keys arguments, const std::filesystem::path& input = {}) {
     arguments.insert(arguments.begin(), "promtool");
-    const sandbox::Finished finished = sandbox::run_program({.arguments = arguments, .stdin_file = input}, kPatience);
+    const os::Finished finished = os::run_program({.arguments = arguments, .stdin_file = input}, kPatience);
     EXPECT_EQ(finished.status, 0) << finished.out << finished.err;
   }
 };
@@ -49,15 +50,15 @@ TEST_F(Promtool, AcceptsAScrapeThatHasAllThatTheDocsAndAlertsName) {
     scrape = http.get("/metrics").body;
     return scrape.find("\nfreshet_problems 0") != std::string::npos;
   }));
-  sandbox::write_file(site.servers().directory() / "scrape", scrape);
+  os::write_file(site.servers().directory() / "scrape", scrape);
   expect_to_pass({"check", "metrics"}, site.servers().directory() / "scrape");
   EXPECT_THAT(scrape, HasSubstr(R"(freshet_dropped_keys_total{rule="a\"} 1 # \\n <b>)"
                                 "\u2028\u00e9"
                                 R"(\\"} 2)"));
 
   const std::set<std::string> scraped = metrics_named_in(scrape, "# TYPE ");
-  EXPECT_EQ(metrics_named_in(sandbox::read_file(FRESHET_SOURCE_DIR "/docs/monitoring.md"), "\\| `"), scraped);
-  EXPECT_THAT(metrics_named_in(sandbox::read_file(kAlerts)), testing::IsSubsetOf(scraped));
+  EXPECT_EQ(metrics_named_in(os::read_file(FRESHET_SOURCE_DIR "/docs/monitoring.md"), "\\| `"), scraped);
+  EXPECT_THAT(metrics_named_in(os::read_file(kAlerts)), testing::IsSubsetOf(scraped));
 }
 
 class FollowerMetrics : public BrandTest {};
@@ -92,6 +93,7 @@ TEST_P(FollowerMetrics, TimeCommitsAndCountKeysAndPurges) {
   EXPECT_GE(purges("schema_changed"), 1);
 }
 
+LABEL_SUITE({tsan});
 TEST(WatchMetrics, CountAnOldRowThatWasStoredAfterItsDelete) {
   const HttpPort http;
   Site site;
@@ -111,6 +113,7 @@ TEST(WatchMetrics, CountAnOldRowThatWasStoredAfterItsDelete) {
   EXPECT_THAT(site.servers().follower().log(), testing::Not(HasSubstr("mate")));
 }
 
+LABEL_SUITE({tsan});
 TEST(GatewayMetrics, CountEachRulesReadsAndShowWhatRedisHolds) {
   const HttpPort http;
   Site site;

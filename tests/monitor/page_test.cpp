@@ -54,7 +54,7 @@ TEST(Page, ExplainsKeysSweepsLookupsAndPurgesButShowsNoValue) {
 
 TEST(Page, WorksInChromiumWithKeysThatHoldHtml) {
   const std::string folder = FRESHET_SOURCE_DIR "/tests/monitor/browser/";
-  const std::optional<std::filesystem::path> chromium = sandbox::find_on_path("chromium");
+  const std::optional<std::filesystem::path> chromium = os::find_on_path("chromium");
   if (!chromium) GTEST_SKIP() << "Chromium is not installed.";
   if (!std::filesystem::exists(folder + "node_modules")) GTEST_SKIP() << "Run `npm ci` in " << folder;
   const std::string html = R"(<img src=x onerror="document.title=1"></code><script>alert(1)</script>&amp;+#%41)";
@@ -65,8 +65,8 @@ TEST(Page, WorksInChromiumWithKeysThatHoldHtml) {
   site.client()({"MGET", "item:1"});
   site.client()({"MGET", "item:1"});
 
-  const sandbox::TempDirectory home;
-  const sandbox::Finished driven = sandbox::run_program(
+  const os::TempDirectory home;
+  const os::Finished driven = os::run_program(
       {.arguments = {"node", folder + "drive.mjs", *chromium, std::to_string(http.number()), "name:" + html},
        .environment = {{"HOME", home.path()}, {"TMPDIR", home.path()}}},
       4 * kPatience);

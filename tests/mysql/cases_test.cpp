@@ -10,7 +10,7 @@ class BinlogCase : public testing::TestWithParam<std::tuple<std::string, Engine>
 TEST_P(BinlogCase, DropsAndKeepsItsKeys) {
   const auto& [name, engine] = GetParam();
   if (!is_installed(engine)) GTEST_SKIP() << "The server is not installed.";
-  const nlohmann::json script = read_case(name);
+  const nlohmann::json script = read_case("mysql", name);
   MysqlDeploymentOptions options;
   if (script.contains("server_options")) options.arguments = script.at("server_options").get<Keys>();
   MysqlDeployment deployment(engine, options);
@@ -29,10 +29,12 @@ std::string name_binlog_case(const testing::TestParamInfo<BinlogCase::ParamType>
 }
 
 INSTANTIATE_TEST_SUITE_P(First, BinlogCase,
-                         testing::Combine(testing::ValuesIn(case_names("mariadb")), testing::Values(Engine::mariadb)),
+                         testing::Combine(testing::ValuesIn(case_names("mysql", "mariadb")),
+                                          testing::Values(Engine::mariadb)),
                          name_binlog_case);
 INSTANTIATE_TEST_SUITE_P(Second, BinlogCase,
-                         testing::Combine(testing::ValuesIn(case_names("mysql")), testing::Values(Engine::mysql)),
+                         testing::Combine(testing::ValuesIn(case_names("mysql", "mysql")),
+                                          testing::Values(Engine::mysql)),
                          name_binlog_case);
 
 }  // namespace

@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "sandbox/files.h"
+#include "os/files.h"
+#include "support/labels.h"
 #include "support/mysql_deployment.h"
 
 namespace freshet::support {
@@ -29,7 +30,7 @@ TEST_P(BinlogCommands, CheckPrintsTheSettingsAndGrantsThatMakeItWork) {
                                     .grants = "create temporary tables on shop.*"});
   shop.sql(kShopTables + "alter table other add foreign key (id) references item (id) on delete cascade");
   shop.configure(rule("other:{id}", "'other'"));
-  sandbox::Finished check = shop.freshet({"check"});
+  os::Finished check = shop.freshet({"check"});
   EXPECT_EQ(check.status, 1);
   EXPECT_THAT(check.out,
               AllOf(HasSubstr("binlog_format = ROW;"), HasSubstr("binlog_row_metadata = FULL;"),
@@ -55,7 +56,7 @@ TEST_P(BinlogCommands, CheckNamesAServerThatCannotBeFollowed) {
     MysqlDeployment shop(GetParam(), {.arguments = Keys{argument}});
     shop.sql(kShopTables + "set global read_only = 1");
     shop.configure(kShopRules);
-    const sandbox::Finished check = shop.freshet({"check"});
+    const os::Finished check = shop.freshet({"check"});
     EXPECT_EQ(check.status, 1) << check.err;
     EXPECT_THAT(check.out, AllOf(HasSubstr(problem), HasSubstr("Give the primary's URL")));
     EXPECT_EQ(check.out.find("a TRUNCATE or RENAME") != std::string::npos,
@@ -127,6 +128,7 @@ TEST_P(BinlogCommands, CheckHoldsRulesAgainstTheSchema) {
               AllOf(HasSubstr("`load` reads shop.other"), HasSubstr("each DELETE on \"shop.item\" sweeps")));
 }
 
+LABEL_TEST({quick}, Engine::mariadb);
 TEST_P(BinlogCommands, EachDoesItsPartFromInitToTeardown) {
   MysqlDeployment shop(GetParam());
   shop.sql(kShopTables + "create table `odd.name` (a int, b int, primary key (a, b)); create view v as select 1");
@@ -135,7 +137,7 @@ TEST_P(BinlogCommands, EachDoesItsPartFromInitToTeardown) {
   const std::string config = init();
   EXPECT_THAT(config, AllOf(HasSubstr(R"(key = "item:{id}")"), HasSubstr(R"(key = "odd.name:{a}:{b}")"),
                             Not(HasSubstr("\"v\""))));
-  sandbox::write_file(shop.directory() / "freshet.toml", config);
+  os::write_file(shop.directory() / "freshet.toml", config);
   EXPECT_THAT(shop.succeed({"setup", "--print"}),
               HasSubstr(is_mariadb() ? "needs nothing" : "CREATE TABLE IF NOT EXISTS `freshet_gate`"));
   shop.succeed({"setup"});

@@ -2,13 +2,13 @@
 
 #include <cstdlib>
 
-#include "mysql/dump.h"
-#include "mysql/positions.h"
-#include "sandbox/files.h"
-#include "support/binlog_bytes.h"
+#include "mysql/replication/binlog_reader.h"
+#include "mysql/replication/positions.h"
+#include "os/files.h"
+#include "support/mysql/binlog_bytes.h"
+#include "support/mysql/random_columns.h"
 #include "support/mysql_deployment.h"
 #include "support/property.h"
-#include "support/random_columns.h"
 
 // Real events, damaged. With FRESHET_CORPUS set to a folder, the sound ones are left there for scripts/fuzz.
 
@@ -49,7 +49,7 @@ class Corruption : public EngineTest {
   static Keys record_log(MysqlDeployment& shop) {
     const auto connection = shop.connect();
     const mysql::Result end = connection->query(log_status_statement(*connection));
-    mysql::Dump dump({.connect = {.url = shop.source_url}, .file = end.text(0, 0), .position = 4});
+    mysql::BinlogReader dump({.connect = {.url = shop.source_url}, .file = end.text(0, 0), .position = 4});
     mysql::binlog::EventFrames frames;
     std::string format;
     Keys recordings;
@@ -75,8 +75,7 @@ TEST_P(Corruption, GivesAnErrorOrChangesButNeverACrash) {
   for (std::size_t index = 0; index < recordings.size(); ++index) {
     changes += decode_recording(recordings[index]);
     if (const char* corpus = std::getenv("FRESHET_CORPUS")) {
-      sandbox::write_file(fmt::format("{}/{}-{}", corpus, testing::PrintToString(GetParam()), index),
-                          recordings[index]);
+      os::write_file(fmt::format("{}/{}-{}", corpus, testing::PrintToString(GetParam()), index), recordings[index]);
     }
   }
   EXPECT_GE(changes, 30);

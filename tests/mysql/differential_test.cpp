@@ -4,11 +4,11 @@
 #include <map>
 
 #include "base/text.h"
-#include "protocol/key_pattern.h"
-#include "protocol/manifest.h"
-#include "redis/store.h"
+#include "model/key_pattern.h"
+#include "model/manifest.h"
+#include "redis/store/store.h"
+#include "support/mysql/random_columns.h"
 #include "support/mysql_deployment.h"
-#include "support/random_columns.h"
 
 // Each column of some random tables has a rule. The keys are cached as the server's own SELECT spells them, and must
 // then go by exact deletes. FRESHET_SEED chooses other tables.
@@ -51,7 +51,7 @@ class RandomTable {
 
   /// Adds each key with its column's type.
   void read_keys(MysqlDeployment& shop, std::map<std::string, std::string>& keys) const {
-    for (const protocol::Values& row : shop.sql("select * from " + name_).rows) {
+    for (const db::Values& row : shop.sql("select * from " + name_).rows) {
       for (std::size_t column = 0; column < columns_.size(); ++column) {
         if (row[column])
           keys[fmt::format("{}.{}:{}:{}", name_, column, *row.back(), *row[column])] = columns_[column].type;
@@ -71,7 +71,7 @@ class Differential : public EngineTest {
   std::vector<RandomTable> make_tables(MysqlDeployment& shop) {
     const char* chosen = std::getenv("FRESHET_SEED");
     Keys charsets;
-    for (const protocol::Values& row :
+    for (const db::Values& row :
          shop.sql("select character_set_name from information_schema.character_sets order by 1").rows) {
       charsets.push_back(*row[0]);
     }
@@ -93,10 +93,10 @@ class Differential : public EngineTest {
     for (const std::string& statement : statements) shop.sql(statement);
     for (const RandomTable& table : tables) table.read_keys(shop, types);
 
-    std::set<protocol::KeyPattern> patterns;
+    std::set<model::KeyPattern> patterns;
     const std::string manifest = shop.cache().call({"GET", redis::manifest_key("freshet")}).text;
-    for (const auto& [digest, pattern] : protocol::Manifest::decode(manifest).rules) patterns.insert(pattern);
-    const protocol::PatternSet swept(patterns);
+    for (const auto& [digest, pattern] : model::Manifest::decode(manifest).rules) patterns.insert(pattern);
+    const model::PatternSet swept(patterns);
     Keys keys;
     for (const auto& [key, type] : types) {
       keys.push_back(key);

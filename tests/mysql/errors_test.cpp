@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "mysql/error_packet.h"
+#include "mysql/client/error_packet.h"
 #include "support/mysql_deployment.h"
 
 namespace freshet::support {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "sandbox/commit_hold.h"
+#include "support/labels.h"
 #include "support/mysql_deployment.h"
 
 namespace freshet::support {
@@ -40,6 +41,7 @@ class BinlogGate : public EngineTest {
   }
 };
 
+LABEL_TEST({tsan}, Engine::mariadb);
 TEST_P(BinlogGate, DropsTheOldRowThatAReaderCachedWhileItsCommitWasHeld) {
   MysqlDeployment shop(GetParam(), {.arguments = SemiSyncCommit::server_arguments(is_mariadb())});
   shop.follow_shop();
@@ -97,7 +99,7 @@ TEST_P(BinlogGate, StaysShutWhenTheLogGoesOnToANewFile) {
   play("set global innodb_flush_log_at_timeout = 600; update other set qty = qty + 1; flush binary logs", "'b'", [&] {
     shop.sql("set global innodb_flush_log_at_timeout = 1");
     const std::string file = shop.value("show master status");
-    const auto is_checkpoint = [&file](const protocol::Values& event) { return event[5] == file; };
+    const auto is_checkpoint = [&file](const db::Values& event) { return event[5] == file; };
     ASSERT_TRUE(eventually(
         [&] { return std::ranges::any_of(shop.sql("show binlog events in '" + file + "'").rows, is_checkpoint); }));
   });

@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
-#include "support/mysql_replica.h"
-#include "support/traffic.h"
+#include "support/labels.h"
+#include "support/servers/mysql_replica.h"
+#include "support/workloads/traffic.h"
 
 namespace freshet::support {
 namespace {
 
 class BinlogHistory : public EngineTest {};
 
+LABEL_TEST({tsan, no_asan}, Engine::mariadb);
+LABEL_TEST({tsan, no_asan}, Engine::mysql);
 TEST_P(BinlogHistory, NoReadBreaksItsLevel) {
   MysqlDeployment shop(GetParam(), {.arguments = Keys()});
   shop.sql(Ledger::table_statements());
@@ -74,6 +77,7 @@ TEST_P(BinlogLibrary, ALoadEndsAtItsDeadlineOnBothSides) {
   EXPECT_EQ(loader(a_miss()), "10");
 }
 
+LABEL_TEST({quick}, Engine::mariadb);
 TEST_P(BinlogLibrary, ALateFillIsRefusedAndEachLevelHitsOnceTheFollowerHasCaughtUp) {
   MysqlDeployment shop(GetParam());
   shop.follow_shop();

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include "mysql/positions.h"
+#include "mysql/replication/positions.h"
 #include "support/mysql_deployment.h"
-#include "support/rewriting_proxy.h"
+#include "support/servers/rewriting_proxy.h"
 
 namespace freshet::support {
 namespace {
@@ -43,7 +43,7 @@ TEST(NewerMariaDb, ABinlogInInnoDbIsRefusedWithItsCause) {
 
   shop.sql("update as_12_3 set variable_value = 'innodb' where variable_name = 'binlog_storage_engine'");
   for (const std::string command : {"check", "setup", "run", "sync"}) {
-    const sandbox::Finished finished = shop.freshet({command});
+    const os::Finished finished = shop.freshet({command});
     EXPECT_NE(finished.status, 0) << command;
     EXPECT_THAT(finished.out + finished.err, HasSubstr("binlog_storage_engine is innodb")) << command;
   }

@@ -1,9 +1,8 @@
-#include <fmt/core.h>
 
-#include "mysql/dump.h"
-#include "mysql/positions.h"
-#include "support/kill_rounds.h"
+#include "mysql/replication/binlog_reader.h"
+#include "mysql/replication/positions.h"
 #include "support/mysql_deployment.h"
+#include "support/workloads/kill_rounds.h"
 
 namespace freshet::support {
 namespace {
@@ -81,10 +80,10 @@ TEST_P(BinlogRecovery, HeartbeatsTellAnIdleLinkFromASilentOne) {
   MysqlDeployment shop(GetParam(), {.arguments = kTlsOnMysql});
   const auto connection = shop.connect();
   const mysql::Result end = connection->query(log_status_statement(*connection));
-  mysql::Dump dump({.connect = {.url = shop.source_url},
-                    .file = end.text(0, 0),
-                    .position = static_cast<std::uint32_t>(end.number(0, 1)),
-                    .silence = std::chrono::seconds(2)});
+  mysql::BinlogReader dump({.connect = {.url = shop.source_url},
+                            .file = end.text(0, 0),
+                            .position = static_cast<std::uint32_t>(end.number(0, 1)),
+                            .silence = std::chrono::seconds(2)});
   const auto read_events = [&dump](int count) {
     for (; count > 0; --count) dump.next(now() + kPatience).value();
   };

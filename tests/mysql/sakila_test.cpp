@@ -48,19 +48,19 @@ class Sakila : public EngineTest {
  protected:
   static void load(MysqlDeployment& shop) {
     const std::filesystem::path script = shop.directory() / "sakila.sql";
-    sandbox::write_file(
-        script, sandbox::read_file(sample_folder() / "sakila-schema.sql") + unzipped_sample("sakila-data.sql.gz"));
-    const sandbox::Finished loaded =
-        sandbox::run_program({.arguments = shop.server().client_command("mysql"), .stdin_file = script}, 2 * kPatience);
+    os::write_file(script,
+                   os::read_file(sample_folder() / "sakila-schema.sql") + unzipped_sample("sakila-data.sql.gz"));
+    const os::Finished loaded =
+        os::run_program({.arguments = shop.server().client_command("mysql"), .stdin_file = script}, 2 * kPatience);
     if (loaded.status != 0) throw Error(loaded.err);
     shop.source_url = shop.server().url("sakila", "app:open-sesame");
     shop.sql("use sakila; analyze table film, inventory, rental, payment, film_actor, film_category");
   }
 
   static SakilaValues read_values(MysqlDeployment& shop) {
-    static const std::string query = sandbox::read_file(FRESHET_SOURCE_DIR "/tests/cases/sakila-truth.sql");
+    static const std::string query = os::read_file(FRESHET_SOURCE_DIR "/tests/cases/mysql/sakila-truth.sql");
     SakilaValues values;
-    for (const protocol::Values& row : shop.sql(query).rows) values[*row[0]] = row[1].value_or("");
+    for (const db::Values& row : shop.sql(query).rows) values[*row[0]] = row[1].value_or("");
     return values;
   }
 

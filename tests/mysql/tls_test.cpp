@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "support/certificate.h"
 #include "support/mysql_deployment.h"
+#include "support/servers/certificate.h"
 
 namespace freshet::support {
 namespace {
@@ -22,7 +22,7 @@ class Tls : public EngineTest {
   }
 
  private:
-  sandbox::TempDirectory files_;
+  os::TempDirectory files_;
 };
 
 TEST_P(Tls, FollowsOnlyTheServerThatTheCertificateNames) {

@@ -1,5 +1,5 @@
-#include <fmt/core.h>
 
+#include "support/labels.h"
 #include "support/mysql_deployment.h"
 
 // What the binlog has no rows for: cascades, DDL, and writes that were logged as text.
@@ -19,6 +19,7 @@ void play_steps(MysqlDeployment& shop, const Keys& cached, const std::vector<Ste
 
 class Unlogged : public EngineTest {};
 
+LABEL_TEST({quick}, Engine::mariadb);
 TEST_P(Unlogged, ACascadeDropsOnlyWhatItCanReach) {
   MysqlDeployment shop(GetParam());
   shop.sql(
@@ -98,6 +99,7 @@ TEST_P(Unlogged, AForeignKeyCountsFromTheMomentItIsAddedAlsoIfItIsGoneBeforeTheF
   play_steps(shop, {"leaf:2", "leaf:3"}, {{"delete from top where id = 2", {"leaf:2"}}});
 }
 
+LABEL_TEST({quick}, Engine::mariadb);
 TEST_P(Unlogged, DdlPurgesOnlyTheRulesOfItsTable) {
   MysqlDeployment shop(GetParam());
   shop.follow_shop();

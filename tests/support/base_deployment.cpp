@@ -7,9 +7,9 @@
 #include <iostream>
 
 #include "base/text.h"
-#include "protocol/guard.h"
-#include "redis/store.h"
-#include "sandbox/files.h"
+#include "model/guard.h"
+#include "os/files.h"
+#include "redis/store/store.h"
 
 namespace freshet::support {
 namespace {
@@ -41,7 +41,7 @@ Background::~Background() {
 }
 
 std::string Background::log() const {
-  return sandbox::read_file(output_.path() / "log");
+  return os::read_file(output_.path() / "log");
 }
 
 bool Background::logs(const std::string& text) const {
@@ -68,17 +68,17 @@ redis::Connection& BaseDeployment::cache() {
 }
 
 void BaseDeployment::configure(const std::string& rules) {
-  sandbox::write_file(directory() / "freshet.toml",
-                      fmt::format("[source]\nurl = '{}'\n{}\n[redis]\nurl = '{}'\n{}\n{}", source_url, source_settings,
-                                  redis_url, redis_settings, rules));
+  os::write_file(directory() / "freshet.toml",
+                 fmt::format("[source]\nurl = '{}'\n{}\n[redis]\nurl = '{}'\n{}\n{}", source_url, source_settings,
+                             redis_url, redis_settings, rules));
 }
 
-sandbox::Finished BaseDeployment::freshet(const std::vector<std::string>& arguments) const {
-  return sandbox::run_program({.arguments = command_line(arguments), .directory = directory()}, 2 * kPatience);
+os::Finished BaseDeployment::freshet(const std::vector<std::string>& arguments) const {
+  return os::run_program({.arguments = command_line(arguments), .directory = directory()}, 2 * kPatience);
 }
 
 std::string BaseDeployment::succeed(const std::vector<std::string>& arguments) const {
-  const sandbox::Finished finished = freshet(arguments);
+  const os::Finished finished = freshet(arguments);
   if (finished.status != 0) {
     throw Error(fmt::format("freshet {} exited with {}: {}{}", join(arguments, " "), finished.status, finished.out,
                             finished.err));
@@ -93,7 +93,7 @@ void BaseDeployment::start(const std::vector<std::string>& flags) {
 }
 
 void BaseDeployment::expect_sync_to_time_out(const std::string& reason, const std::string& timeout) const {
-  sandbox::Finished last;
+  os::Finished last;
   // On a busy machine, so short a wait can also run out for another reason.
   const auto has_outcome = [&] {
     last = freshet({"sync", "--timeout", timeout});
@@ -124,7 +124,7 @@ void BaseDeployment::put(const Keys& keys) {
 Keys BaseDeployment::keys() {
   Keys found;
   for (const redis::Reply& key : cache().call({"KEYS", "*"}).elements) found.push_back(key.text);
-  std::erase_if(found, protocol::is_own_key);
+  std::erase_if(found, model::is_own_key);
   std::ranges::sort(found);
   return found;
 }
@@ -148,8 +148,8 @@ Keys BaseDeployment::gone_after(const std::string& statements, const Keys& cache
   return missing(cached);
 }
 
-protocol::Watermark BaseDeployment::watermark() {
-  return protocol::Watermark::decode(cache().call({"GET", redis::watermark_key("freshet")}).text);
+model::Watermark BaseDeployment::watermark() {
+  return model::Watermark::decode(cache().call({"GET", redis::watermark_key("freshet")}).text);
 }
 
 }  // namespace freshet::support

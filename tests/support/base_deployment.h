@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "protocol/watermark.h"
-#include "redis/connection.h"
-#include "sandbox/poll_until.h"
-#include "sandbox/process.h"
+#include "model/watermark.h"
+#include "os/poll_until.h"
+#include "os/process.h"
+#include "os/temp_directory.h"
+#include "redis/client/connection.h"
 #include "sandbox/redis_server.h"
-#include "sandbox/temp_directory.h"
 
 namespace freshet::support {
 
@@ -34,11 +34,11 @@ class Background {
   /// Sends SIGTERM and returns the exit status.
   int stop();
   void kill();
-  sandbox::Process& process() { return process_; }
+  os::Process& process() { return process_; }
 
  private:
-  sandbox::TempDirectory output_;
-  sandbox::Process process_;
+  os::TempDirectory output_;
+  os::Process process_;
   std::optional<int> status_;
 };
 
@@ -59,7 +59,7 @@ class BaseDeployment {
 
   const std::filesystem::path& directory() const { return directory_.path(); }
   void configure(const std::string& rules);
-  sandbox::Finished freshet(const std::vector<std::string>& arguments) const;
+  os::Finished freshet(const std::vector<std::string>& arguments) const;
 
   /// Runs a command that must succeed, and returns its output.
   std::string succeed(const std::vector<std::string>& arguments) const;
@@ -85,7 +85,7 @@ class BaseDeployment {
   /// Caches `cached`, runs `statements`, syncs, and returns those of the keys that have gone, in their order.
   Keys gone_after(const std::string& statements, const Keys& cached);
   Keys missing(const Keys& keys);
-  protocol::Watermark watermark();
+  model::Watermark watermark();
 
  protected:
   virtual void execute(const std::string& statements) = 0;
@@ -96,14 +96,14 @@ class BaseDeployment {
   void forget_cache() { cache_.reset(); }
 
  private:
-  sandbox::TempDirectory directory_;
+  os::TempDirectory directory_;
   std::optional<redis::Connection> cache_;
   std::optional<Background> follower_;
 };
 
 template <class Condition>
 bool eventually(Condition condition) {
-  return sandbox::poll_until(condition, kPatience);
+  return os::poll_until(condition, kPatience);
 }
 
 }  // namespace freshet::support

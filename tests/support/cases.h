@@ -5,7 +5,7 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include "sandbox/files.h"
+#include "os/files.h"
 #include "support/shop_tables.h"
 
 // Each file in tests/cases is a small schema, a change that breaks log readers, and the keys that must go and stay.
@@ -14,16 +14,16 @@ namespace freshet::support {
 
 inline const std::filesystem::path kCaseFolder = FRESHET_SOURCE_DIR "/tests/cases";
 
-inline nlohmann::json read_case(const std::string& name) {
-  return nlohmann::json::parse(sandbox::read_file(kCaseFolder / (name + ".json")));
+inline nlohmann::json read_case(const std::string& folder, const std::string& name) {
+  return nlohmann::json::parse(os::read_file(kCaseFolder / folder / (name + ".json")));
 }
 
-/// Of the cases for `engine`.
-inline Keys case_names(const std::string& engine) {
+/// Of the cases in `folder` that are for `engine`.
+inline Keys case_names(const std::string& folder, const std::string& engine) {
   Keys names;
-  for (const auto& file : std::filesystem::directory_iterator(kCaseFolder)) {
+  for (const auto& file : std::filesystem::directory_iterator(kCaseFolder / folder)) {
     if (file.path().extension() != ".json") continue;
-    if (std::ranges::count(read_case(file.path().stem()).at("engines").get<Keys>(), engine) > 0)
+    if (std::ranges::count(read_case(folder, file.path().stem()).at("engines").get<Keys>(), engine) > 0)
       names.push_back(file.path().stem());
   }
   std::ranges::sort(names);

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "app/config.h"
+#include "config/config.h"
 #include "support/refusal.h"
 
 namespace freshet::support {
@@ -13,8 +13,8 @@ inline const std::string kRedisSection = "[redis]\nurl = \"redis://cache\"\n";
 inline const std::string kItemRule = "[[cache]]\nkey = \"item:{id}\"\non = [\"item\"]\n";
 inline const std::string kSmallestConfig = kSourceSection + kRedisSection + kItemRule;
 
-inline app::Config config_of(const std::string& text) {
-  return app::parse_config(text, "f.toml");
+inline config::Config config_of(const std::string& text) {
+  return config::parse_config(text, "f.toml");
 }
 
 inline std::string config_refusal(const std::string& text) {

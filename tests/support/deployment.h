@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "postgres/connection.h"
+#include "postgres/client/connection.h"
 #include "sandbox/postgres_server.h"
 #include "support/base_deployment.h"
 

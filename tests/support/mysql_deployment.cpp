@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "redis/commands.h"
+#include "redis/store/commands.h"
 
 namespace freshet::support {
 namespace {

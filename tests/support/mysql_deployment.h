@@ -6,7 +6,7 @@
 #include <optional>
 #include <ostream>
 
-#include "mysql/connection.h"
+#include "mysql/client/connection.h"
 #include "sandbox/mysql_server.h"
 #include "support/shop_tables.h"
 
@@ -15,7 +15,7 @@ namespace freshet::support {
 /// The three have different gates.
 enum class Engine { mariadb, mysql, mysql_with_gtids };
 
-/// "MariaDb", "MySql" or "MySqlGtid". CTest tells the servers apart by these, at the end of a test's name.
+/// "MariaDb", "MySql" or "MySqlGtid".
 std::ostream& operator<<(std::ostream& out, Engine engine);
 
 inline const auto kBothServers = testing::Values(Engine::mariadb, Engine::mysql);

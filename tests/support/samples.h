@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 #include "support/base_deployment.h"
 
 namespace freshet::support {
@@ -19,14 +19,14 @@ inline std::filesystem::path sample_folder() {
 }
 
 inline std::string unzipped_sample(const std::string& name) {
-  return sandbox::run_program({.arguments = {"gzip", "-dc", sample_folder() / name}}, kPatience).out;
+  return os::run_program({.arguments = {"gzip", "-dc", sample_folder() / name}}, kPatience).out;
 }
 
 /// Ten caches that fit both.
 /// A second delete could hide a missed first one, and would drop keys that the next round has cached.
 inline std::string sample_rules() {
   std::string rules;
-  const std::string text = sandbox::read_file(FRESHET_SOURCE_DIR "/tests/cases/pagila.toml");
+  const std::string text = os::read_file(FRESHET_SOURCE_DIR "/tests/cases/postgres/pagila.toml");
   for (const std::string_view line : split(text, '\n')) {
     rules += fmt::format("{}\n{}", line, line.starts_with("[[cache]]") ? "delete_again = '0s'\n" : "");
   }

@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
-#include "sandbox/files.h"
+#include "os/files.h"
 
 namespace freshet::support {
 namespace {
 
-std::string spell_rows(const std::vector<protocol::Values>& rows) {
+std::string spell_rows(const std::vector<db::Values>& rows) {
   Keys lines;
-  for (const protocol::Values& row : rows) {
+  for (const db::Values& row : rows) {
     Keys values;
     for (const std::optional<std::string>& value : row) values.push_back(value.value_or("NULL"));
     lines.push_back(join(values, "|"));

@@ -8,15 +8,14 @@
 
 #include "net/reserved_port.h"
 #include "support/deployment.h"
+#include "support/gateway/raw_client.h"
 #include "support/mysql_deployment.h"
-#include "support/raw_client.h"
 
 namespace freshet::support {
 
 using testing::HasSubstr;
 using testing::StartsWith;
 
-/// CTest tells them apart by "Postgres", "MariaDb" and "MySql", at the end of a test's name.
 enum class Brand { postgres, mariadb, mysql };
 std::ostream& operator<<(std::ostream& out, Brand brand);
 inline const auto kEveryBrand = testing::Values(Brand::postgres, Brand::mariadb, Brand::mysql);

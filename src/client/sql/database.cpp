@@ -4,27 +4,24 @@
 
 #include "client/arguments.h"
 #include "client/token.h"
-#include "mysql/load_servers.h"
-#include "postgres/load_servers.h"
+#include "drivers/drivers.h"
 
 namespace freshet::sql {
 namespace {
 
-std::unique_ptr<rules::LoadServers> make_servers(const Options& options) {
+std::unique_ptr<db::LoadServers> make_servers(const Options& options) {
   client::require_duration("timeout", options.timeout);
   client::require_duration("position_timeout", options.position_timeout);
   if (options.connections == 0) throw ConfigError("connections is 0, so nothing could be loaded. Make it at least 1.");
-  const rules::Dialect dialect = rules::dialect_of(options.url);
-  if (std::ranges::any_of(options.replicas, [dialect](const auto& url) { return rules::dialect_of(url) != dialect; })) {
+  const db::Dialect dialect = db::dialect_of(options.url);
+  if (std::ranges::any_of(options.replicas, [dialect](const auto& url) { return db::dialect_of(url) != dialect; })) {
     throw ConfigError("a replica's URL is of another kind of database than the primary's. Correct it, or remove it.");
   }
-  const rules::LoadServerOptions servers{options.url, options.replicas, options.connections, options.timeout,
-                                         options.position_timeout};
-  if (dialect == rules::Dialect::mysql) return std::make_unique<mysql::LoadServers>(servers);
-  return std::make_unique<postgres::LoadServers>(servers);
+  return drivers::open_load_servers(
+      {options.url, options.replicas, options.connections, options.timeout, options.position_timeout});
 }
 
-std::vector<std::string> values_for(const rules::SqlTemplate& query, const Parameters& parameters) {
+std::vector<std::string> values_for(const db::SqlTemplate& query, const Parameters& parameters) {
   std::vector<std::string> values;
   for (const std::string& name : query.parameters()) {
     const auto found = parameters.find(name);
@@ -38,10 +35,10 @@ std::vector<std::string> values_for(const rules::SqlTemplate& query, const Param
 }  // namespace
 
 struct Database::State {
-  explicit State(const Options& options) : dialect(rules::dialect_of(options.url)), servers(make_servers(options)) {}
+  explicit State(const Options& options) : dialect(db::dialect_of(options.url)), servers(make_servers(options)) {}
 
-  rules::Dialect dialect;
-  std::unique_ptr<rules::LoadServers> servers;
+  db::Dialect dialect;
+  std::unique_ptr<db::LoadServers> servers;
 };
 
 Database::Database(const Options& options) : state_(std::make_shared<State>(options)) {}
@@ -62,7 +59,7 @@ Loader Database::loader(std::string query, Parameters parameters) const {
 }
 
 std::vector<Row> Database::rows(const Miss& miss, std::string_view query, const Parameters& parameters) const {
-  rules::LoadQuery load{.sql = rules::SqlTemplate(query, state_->dialect), .deadline = miss.deadline};
+  db::LoadQuery load{.sql = db::SqlTemplate(query, state_->dialect), .deadline = miss.deadline};
   load.runs = {values_for(load.sql, parameters)};
   if (miss.replica_position) load.replica_floor = client::from_token(*miss.replica_position);
   return std::move(state_->servers->load(load).runs.front());

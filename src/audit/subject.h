@@ -1,0 +1,40 @@
+#pragma once
+
+#include <stop_token>
+#include <vector>
+
+#include "audit/compare/batch_comparator.h"
+#include "audit/options.h"
+#include "config/config.h"
+
+namespace freshet::audit {
+
+/// Throws ConfigError.
+config::Config one_line_config(const OneLineRule& given);
+
+/// The routes of a config's rules, by the database's schema. `config` must outlive the result. Throws Error.
+rules::Router route_config(const config::Config& config, const std::stop_token& stop = {});
+
+/// The same for one_line_config(), whose `on` it fills in. If `will_repair`, it refuses to guess at what a placeholder
+/// matches.
+rules::Router route_one_line(config::Config& config, bool will_repair);
+
+/// For each rule, whether `names` has it, or is empty. Throws ConfigError.
+std::vector<bool> choose_rules(const rules::Rules& rules, const std::vector<std::string>& names);
+
+/// An audit's connections: one to the primary, and one to each shard. They are opened when they are first used.
+class AuditServers {
+ public:
+  /// `timeout` is for a batch of loads.
+  AuditServers(const config::Config& config, RateLimiter limiter, Millis timeout);
+
+  Keyspace& keyspace() { return keyspace_; }
+  CompareBatch compare_batch() { return std::ref(comparator_); }
+
+ private:
+  Keyspace keyspace_;
+  std::unique_ptr<db::LoadServers> database_;
+  BatchComparator comparator_;
+};
+
+}  // namespace freshet::audit

@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "base/output.h"
+#include "cli/commands.h"
+#include "daemon/following.h"
+#include "daemon/serving.h"
+#include "daemon/sync.h"
+#include "drivers/drivers.h"
+#include "follower/takeover/rule_drift.h"
+#include "follower/takeover/takeover.h"
+#include "model/guard.h"
+#include "redis/store/store.h"
+#include "rules/keys/overlap.h"
+
+namespace freshet::cli {
+namespace {
+
+/// Sorted.
+std::vector<std::string> sample_keys(model::Store& store) {
+  constexpr int kPages = 10;
+  std::set<std::string> keys;
+  std::uint64_t cursor = 0;
+  for (int page = 0; page < kPages && (page == 0 || cursor != 0); ++page) {
+    const model::ScanPage found = store.scan(cursor, "*", 1000);
+    keys.insert(found.keys.begin(), found.keys.end());
+    cursor = found.cursor;
+  }
+  std::erase_if(keys, model::is_own_key);
+  return {keys.begin(), keys.end()};
+}
+
+void print_matches(const config::Config& config, const rules::Mapper& mapper, const std::vector<std::string>& sample) {
+  print_line("Of {} sampled from Redis at {}:", counted(sample.size(), "key"), config.redis.address());
+  for (std::size_t rule = 0; rule < config.rules.size(); ++rule) {
+    const model::KeyPattern& pattern = mapper.pattern(rule);
+    const model::PatternSet matcher({pattern});
+    std::size_t matches = 0;
+    for (auto key = std::ranges::lower_bound(sample, pattern.prefix);
+         key != sample.end() && key->starts_with(pattern.prefix); ++key) {
+      matches += matcher.matches(*key) ? 1U : 0U;
+    }
+    print_line("{:>7} match {}", matches, config.rules[rule].name);
+  }
+}
+
+}  // namespace
+
+ExitStatus check_command(const config::Config& config) {
+  const std::unique_ptr<db::Source> source = drivers::open_source(config);
+  redis::Connection cache(config.redis);
+  auto [problems, warnings] = source->diagnose();
+  // Without the settings and grants for it, there may be no position to take.
+  const bool has_positions = problems.empty();
+  const std::optional<db::LogState> log = source->log_state(config.retention_alarm);
+  if (log && !log->retention_problem.empty()) problems.push_back(log->retention_problem);
+
+  const rules::Mapper mapper(config.rules, source->schema(), {});
+  for (const auto& [first, second, key] : find_overlaps(config.rules, mapper)) {
+    warnings.push_back(fmt::format(
+        "{}: the rules {} and {} both match keys such as {}, so a sweep of one drops keys of the "
+        "other. Give them different prefixes.",
+        config.rules[second].where, quoted(config.rules[first].name), quoted(config.rules[second].name), quoted(key)));
+  }
+  warnings.insert(warnings.end(), config.unused.begin(), config.unused.end());
+  const std::vector<std::string> obstacles = daemon::redis_problems(config, cache);
+  problems.insert(problems.end(), obstacles.begin(), obstacles.end());
+  if (obstacles.empty()) {
+    const daemon::ServingDiagnosis serving = daemon::diagnose_serving(config, *source, cache);
+    problems.insert(problems.end(), serving.problems.begin(), serving.problems.end());
+    problems.insert(problems.end(), serving.refusals.begin(), serving.refusals.end());
+    warnings.insert(warnings.end(), serving.warnings.begin(), serving.warnings.end());
+    const std::unique_ptr<model::Store> store = redis::open_store(config.redis, config.name);
+    print_matches(config, mapper, sample_keys(*store));
+    const std::optional<model::Watermark> mark = daemon::read_watermark(*store);
+    const std::string clash =
+        mark && has_positions ? follower::name_clash(*mark, source->barrier().era, store->time()) : "";
+    if (!clash.empty()) problems.push_back(clash);
+    // Only warnings, since a config is checked before it is deployed.
+    if (mark && clash.empty() && log && log->leader) {
+      const follower::Drift drift = follower::DriftProbe(config.rules).read(*store, *mark).value_or(follower::Drift());
+      std::ranges::move(drift.all(), std::back_inserter(warnings));
+    }
+  }
+
+  for (const std::string& warning : warnings) print_line("warning: {}", warning);
+  for (const std::string& problem : problems) print_line("problem: {}", problem);
+  print_line("{}, {}.", counted(problems.size(), "problem"), counted(warnings.size(), "warning"));
+  return problems.empty() ? ExitStatus::fine : ExitStatus::finding;
+}
+
+}  // namespace freshet::cli

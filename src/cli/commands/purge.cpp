@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "base/output.h"
+#include "cli/commands.h"
+#include "cli/progress_bar.h"
+#include "config/one_rule.h"
+#include "drivers/drivers.h"
+#include "follower/deletes/sweeper.h"
+#include "follower/takeover/removed_rules.h"
+#include "redis/store/store.h"
+#include "rules/mapping/binding.h"
+#include "rules/mapping/mapper.h"
+
+namespace freshet::cli {
+namespace {
+
+struct PurgeTarget {
+  std::string name;
+  std::set<model::KeyPattern> patterns;
+};
+
+PurgeTarget present_rule(const config::Config& config, const std::string& name) {
+  // The schema says what the placeholders can match.
+  const config::Config chosen = config::with_one_rule(config, name);
+  const rules::Mapper mapper(chosen.rules, drivers::open_source(chosen)->fitting_schema(), {});
+  return {chosen.rules.front().name, {mapper.pattern(0)}};
+}
+
+/// Those that a leader has had and `rules` lacks, whether or not the leader has been restarted since.
+std::vector<model::RemovedRule> read_removed_rules(model::Store& store, const rules::Rules& rules) {
+  model::Manifest manifest;
+  try {
+    manifest = model::Manifest::decode(store.read_checkpoint().manifest);
+  } catch (const FormatError&) {
+    return {};
+  }
+  for (const rules::Rule& rule : rules) manifest.rules.erase(definition_digest(rule));
+  for (const auto& [definition, pattern] : manifest.rules)
+    manifest.removed.push_back({manifest.outline_of(definition), pattern});
+  return manifest.removed;
+}
+
+PurgeTarget removed_rule(const config::Config& config, const std::string& name, model::Store& store) {
+  PurgeTarget target{.name = name};
+  std::vector<std::string> known;
+  for (const auto& [outline, pattern] : read_removed_rules(store, config.rules)) {
+    const std::vector<std::string> names = follower::names_of_removed(outline);
+    if (std::ranges::find(names, name) != names.end()) target.patterns.insert(pattern);
+    known.insert(known.end(), names.begin(), names.end());
+  }
+  if (!target.patterns.empty()) return target;
+  std::erase_if(known, [&config](const std::string& word) { return config::has_rule(config.rules, word); });
+  const std::optional<std::string> removed = nearest(name, known);
+  throw ConfigError(config::no_such_rule(config.rules, name) +
+                    (removed ? fmt::format(" The nearest removed rule is {}.", quoted(*removed)) : ""));
+}
+
+}  // namespace
+
+ExitStatus purge_command(const config::Config& config, const std::string& rule) {
+  const std::unique_ptr<model::Store> store = redis::open_store(config.redis, config.name);
+  const PurgeTarget target =
+      config::has_rule(config.rules, rule) ? present_rule(config, rule) : removed_rule(config, rule, *store);
+
+  const SteadyClock clock;
+  follower::Sweeper sweeper(*store, clock, config.sweep_rate);
+  model::SweepList whole;
+  for (const model::KeyPattern& pattern : target.patterns) whole.add(pattern, pattern);
+  sweeper.sweep(whole);
+  for (ProgressBar bar; const std::optional<Instant> due = sweeper.due();) {
+    std::this_thread::sleep_until(*due);
+    sweeper.step();
+    bar.draw(sweeper.progress(), sweeper.found());
+  }
+  print_line("Dropped {} of {}.", counted(sweeper.found(), "key"), quoted(target.name));
+  return ExitStatus::fine;
+}
+
+}  // namespace freshet::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/gateway_options.h"
+#include "redis/client/endpoint.h"
+#include "rules/rule.h"
+
+namespace freshet::config {
+
+/// The config file, checked as far as it can be without a server.
+struct Config {
+  std::string source_url;  ///< With variables expanded, so it may hold a password.
+  std::vector<std::string> replicas;
+  std::string name = "freshet";
+  /// The follower raises an alarm while its slot retains more log than this.
+  std::uint64_t retention_alarm = std::uint64_t{1} << 30;
+  /// Whether PostgreSQL may keep log for the slot without limit.
+  bool allow_unbounded_slot = false;
+  redis::Endpoint redis;
+  /// The most keys a second that sweeps scan.
+  std::uint32_t sweep_rate = 200'000;
+  std::optional<GatewayOptions> gateway;
+  std::optional<Listen> http;
+  rules::Rules rules;
+  /// One message, with file and line, for each valid setting that has no effect.
+  std::vector<std::string> unused;
+};
+
+/// Throws ConfigError, which names the file, the line and the fix.
+Config load_config(const std::filesystem::path& file);
+
+/// The same for a file's text. `file_name` is for messages.
+Config parse_config(std::string_view text, std::string_view file_name);
+
+}  // namespace freshet::config

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "config/config.h"
+
+namespace freshet::config {
+
+/// Whether some rule has this name, or this key.
+bool has_rule(const rules::Rules& rules, const std::string& name);
+
+/// The message for a name that none of `rules` has.
+std::string no_such_rule(const rules::Rules& rules, const std::string& name);
+
+/// The rule that has this name, or else this key. Throws ConfigError.
+const rules::Rule& find_rule(const rules::Rules& rules, const std::string& name);
+
+/// `config` with only that rule.
+Config with_one_rule(const Config& config, const std::string& name);
+
+}  // namespace freshet::config

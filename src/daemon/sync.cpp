@@ -1,0 +1,116 @@
+#include "daemon/sync.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "drivers/drivers.h"
+#include "follower/takeover/rule_drift.h"
+#include "model/merged_watermark.h"
+#include "redis/client/topology.h"
+#include "redis/store/store.h"
+
+namespace freshet::daemon {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// What a watermark must say. One that a dead follower left is not enough, nor one whose follower has yet to look at
+/// its rules and the schema.
+class Target {
+ public:
+  Target(db::Source& source, model::Store& store) {
+    const std::optional<model::Position> marked = source.mark_log();
+    if (!marked) time_ = store.time();
+    position_ = marked ? *marked : source.barrier();
+  }
+
+  const model::Position& position() const { return position_; }
+
+  bool is_met_by(const model::Watermark& mark) const {
+    // With no mark in the log, `swept` can be at its end from before, so only a later sample shows a live follower.
+    return covers(mark.swept_position(), position_) && speaks_for_every_slot(mark) && mark.purging.empty() &&
+           (!time_ || mark.as_of >= *time_);
+  }
+
+ private:
+  model::Position position_;
+  std::optional<Micros> time_;
+};
+
+std::string explain_wait(db::Source& source, const std::optional<model::Watermark>& mark,
+                         const std::optional<follower::Drift>& drift, const model::Position& target) {
+  const std::optional<db::LogState> log = source.log_state(0);
+  if (!log) return "the database has no replication slot. Run `freshet setup`, then `freshet run`.";
+  if (!log->leader) return "no follower is running. Start `freshet run`.";
+  if (!mark || mark->era != target.era)
+    return "the follower has not written to this Redis. See its log, and its [redis] url.";
+  if (drift && !drift->unfollowed.empty()) return join(drift->all(), "\n");
+  if (!covers(mark->applied_position(), target)) {
+    return fmt::format("the follower is {} of log behind. Wait longer, or see its log.",
+                       format_bytes(source.log_between(mark->applied, target.offset)));
+  }
+  if (!speaks_for_every_slot(*mark)) {
+    return "some of the cluster's slots are moving, or are yet to be purged. Wait longer, or finish the resharding.";
+  }
+  if (covers(mark->swept_position(), target) && mark->purging.empty()) return "the follower is stuck. See its log.";
+  return "a sweep is still under way. Wait longer, or raise sweep_rate.";
+}
+
+}  // namespace
+
+std::optional<model::Watermark> read_watermark(model::Store& store) {
+  try {
+    return model::Watermark::decode(store.read_watermark());
+  } catch (const FormatError&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<std::string> wait_for_follower(const config::Config& config, Millis timeout) {
+  const Instant deadline = now() + timeout;
+  // A server that hangs must not make the wait much longer than was asked for.
+  constexpr Duration kGrace = 1s;
+  const std::unique_ptr<db::Source> source = drivers::open_source(config, {.deadline = deadline + 2 * kGrace});
+  const auto open = [&] {
+    return redis::open_store(config.redis, config.name, std::clamp<Duration>(timeout, kGrace, 5s));
+  };
+  std::unique_ptr<model::Store> store;
+  std::optional<Target> target;
+  follower::DriftProbe probe(config.rules);
+  bool said_why = false;
+
+  for (Duration pause = 500us;; pause = std::min<Duration>(pause * 5 / 4, 50ms)) {
+    try {
+      if (!store) {
+        store = open();
+        target.emplace(*source, *store);
+      }
+      const std::optional<model::Watermark> mark = read_watermark(*store);
+      const std::optional<follower::Drift> drift = mark ? probe.read(*store, *mark) : std::nullopt;
+      if (drift && target->is_met_by(*mark)) {
+        if (drift->unfollowed.empty()) {
+          for (const std::string& message : drift->surplus) log::warning("{}", message);
+          return std::nullopt;
+        }
+        // In a rolling deploy, a follower that has these rules is about to take over.
+        if (!std::exchange(said_why, true)) log::info("waiting for a leader that has this config's rules");
+      }
+      if (now() >= deadline) return explain_wait(*source, mark, drift, target->position());
+      const std::string& era = target->position().era;
+      if (mark && mark->era != era && source->barrier().era != era) target.emplace(*source, *store);
+    } catch (const Error&) {
+      // Sentinels and clusters find another primary by themselves. If none has ever answered, the URL may be wrong.
+      if (!config.redis.topology || !config.redis.topology->has_answered() || now() >= deadline) throw;
+      store.reset();
+      pause = 50ms;
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace freshet::daemon

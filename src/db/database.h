@@ -1,0 +1,98 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "db/change_log.h"
+#include "model/schema.h"
+
+namespace freshet::db {
+
+/// A query failed or found too much. The database is still usable.
+class LookupError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A statement was refused because row security would have hidden rows from it. The message has the fix.
+class RowSecurityError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Covers every commit that was visible when it was taken.
+struct Barrier {
+  model::Position position;
+  bool flushed = true;  ///< If not, the log may not get this far until someone writes: see Database::nudge().
+};
+
+enum class Depth {
+  quick,  ///< While schema changes are announced, it only makes sure that they still are.
+  /// It also looks for changes that were not announced, and may leave those for a later call: see Review::unfinished.
+  routine,
+  full,
+};
+
+struct Review {
+  std::shared_ptr<const model::Schema> schema;  ///< The same object for as long as nothing has changed.
+  bool quiet = false;                           ///< No transaction was writing, so no commit was logged but invisible.
+  bool unfinished = false;                      ///< A routine review goes on in the background. Ask for another soon.
+};
+
+/// SQL values as text; nothing stands for NULL.
+using Values = std::vector<std::optional<std::string>>;
+
+/// A lookup that finds more rows fails.
+inline constexpr std::size_t kMostFoundRows = 200'000;
+
+struct FoundRow {
+  std::size_t asked = 0;  ///< The index of the arguments that found it.
+  Values values;          ///< One for each of the lookup's columns in the latest Review.
+};
+
+struct FollowOptions {
+  model::Offset from = 0;  ///< Zero: as early as possible.
+  /// If not empty, the reason to give up the log that has been retained and to start at its end.
+  std::string skip_because;
+};
+
+/// The database takes its log from a follower that it has not heard from for this long, so that another can lead.
+inline constexpr std::chrono::seconds kLeaderSilence{3};
+inline constexpr Millis kLeaderPulse{500};
+
+/// The primary, as the follower needs it. Every call has a deadline, and throws ConnectionError when that passes or
+/// the link fails. It never reconnects. Not thread-safe.
+class Database {
+ public:
+  virtual ~Database() = default;
+
+  /// Takes the log. Throws LogBusy.
+  virtual std::unique_ptr<ChangeLog> follow(const FollowOptions& options) = 0;
+
+  /// Whether some follower has the log. It is cheap enough to ask many times a second.
+  virtual bool followed() { return false; }
+
+  /// For each of these committed transactions, whether every snapshot from now on sees it.
+  virtual std::vector<bool> visible(std::span<const model::TransactionId> transactions) = 0;
+
+  virtual Barrier barrier() = 0;
+
+  /// Commits something of no consequence, so that the log gets past every barrier taken so far.
+  virtual void nudge() = 0;
+
+  /// The schema, with every change that was visible when the call began. A table that has dropped out of the log is
+  /// put back first, where that is possible.
+  virtual Review review(Depth depth) = 0;
+
+  /// Whether `relation` has never had a row. False when unsure.
+  virtual bool never_written(model::RelationId relation) = 0;
+
+  /// Runs a `via` query for each of `arguments`, in snapshots that begin after the call. Throws LookupError.
+  virtual std::vector<FoundRow> lookup(model::LookupId query, std::span<const Values> arguments) = 0;
+};
+
+}  // namespace freshet::db

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/time.h"
+#include "db/database.h"
+#include "db/sql_template.h"
+
+namespace freshet::db {
+
+/// See freshet::sql::Options.
+struct LoadServerOptions {
+  std::string url;
+  std::vector<std::string> replicas;
+  std::size_t connections = 1;
+  Millis timeout{};
+  Millis position_timeout{};
+};
+
+/// One query, to be run once for each list of parameters.
+struct LoadQuery {
+  SqlTemplate sql;
+  std::vector<std::vector<std::string>> runs;  ///< Each has a value for each of the query's parameters.
+  Instant deadline;
+  std::optional<model::Position> replica_floor;  ///< Nothing: only the primary may serve it.
+  /// The query is one of a few, and stays prepared. Its parameters come from keys, so that one which PostgreSQL cannot
+  /// read as its type finds no row.
+  bool of_rule = false;
+};
+
+struct LoadedColumn {
+  enum class Kind {
+    text,
+    number,
+    boolean,  ///< "t" or "f".
+    json,
+    bytes,
+    hex_bytes,  ///< Printed as \x and hex digits.
+  };
+
+  std::string name;
+  Kind kind = Kind::text;
+
+  bool operator==(const LoadedColumn&) const = default;
+};
+
+using LoadedRows = std::vector<Values>;
+
+struct Loaded {
+  std::vector<LoadedColumn> columns;
+  std::vector<LoadedRows> runs;
+};
+
+/// A primary and its replicas, for readers. It connects when it is first used. Calls throw Error. Thread-safe.
+class LoadServers {
+ public:
+  virtual ~LoadServers() = default;
+
+  /// A barrier that the log will reach promptly.
+  virtual model::Position barrier() = 0;
+
+  /// Runs `query` in new snapshots: on a replica if one is fit for it, else on the primary.
+  virtual Loaded load(const LoadQuery& query) = 0;
+};
+
+}  // namespace freshet::db

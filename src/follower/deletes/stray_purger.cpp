@@ -1,0 +1,37 @@
+#include "follower/deletes/stray_purger.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace freshet::follower {
+
+bool StrayPurger::step(const rules::Mapper& mapper) {
+  if (strays_ == nullptr || (!sweeper_.due() && !begin(mapper))) return false;
+  sweeper_.step();
+  if (sweeper_.due()) return false;
+  strays_->end_purge();
+  return true;
+}
+
+bool StrayPurger::begin(const rules::Mapper& mapper) {
+  if (clock_.now() < next_purge_) return false;
+  // Resharding brings slots one by one, and a purge scans the whole shard for them.
+  next_purge_ = clock_.now() + Millis(200);
+  const std::size_t slots = strays_->begin_purge();
+  if (slots == 0) return false;
+
+  log::info("purging {} that no watermark speaks for: the owner has changed, or has lost its data",
+            counted(slots, "slot"));
+  std::set<model::Purge> purges;
+  for (std::size_t rule = 0; rule < rules_.size(); ++rule)
+    purges.insert({rules_[rule].key.text(), mapper.pattern(rule)});
+  for (const model::Purge& purge : purges) sweeper_.purge(purge);
+  if (observer_ != nullptr) {
+    observer_->purging(
+        {Cause::slots_moved, "some slots changed owner, or their shard lost its data; only keys in those slots went"},
+        purges);
+  }
+  return true;
+}
+
+}  // namespace freshet::follower

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/clock.h"
+#include "follower/deletes/sweeper.h"
+#include "follower/observer.h"
+#include "model/store/store.h"
+#include "rules/mapping/mapper.h"
+
+namespace freshet::follower {
+
+/// Purges every rule's keys in a cluster's stray slots, beside the follower's other work. See model::StraySlots.
+class StrayPurger {
+ public:
+  /// `observer` may be null.
+  StrayPurger(const rules::Rules& rules, model::Store& store, const Clock& clock, std::uint32_t rate,
+              Observer* observer)
+      : rules_(rules),
+        strays_(store.strays()),
+        clock_(clock),
+        observer_(observer),
+        sweeper_(store, clock, rate, strays_) {}
+
+  /// Does one page, if one is due. Returns whether that ended a purge.
+  bool step(const rules::Mapper& mapper);
+
+  /// It must be stepped now and then before this too, to look for strays.
+  Instant due() const { return sweeper_.due().value_or(Instant::max()); }
+
+ private:
+  bool begin(const rules::Mapper& mapper);
+
+  const rules::Rules& rules_;
+  model::StraySlots* strays_;
+  const Clock& clock_;
+  Observer* observer_;
+  Sweeper sweeper_;
+  Instant next_purge_{};
+};
+
+}  // namespace freshet::follower

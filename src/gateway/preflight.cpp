@@ -1,0 +1,49 @@
+#include "gateway/preflight.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "gateway/denied_to_gateway.lua.h"
+#include "gateway/io/event_loop.h"
+#include "model/guard.h"
+
+namespace freshet::gateway {
+
+bool needs_password(const config::GatewayOptions& options) {
+  return !options.allow_unauthenticated && !is_loopback(options.listen.host);
+}
+
+std::vector<std::string> preflight(const config::GatewayOptions& options, redis::Connection& connection,
+                                   const std::vector<std::string>& keys) {
+  check_tls(options.listen);
+  std::vector<std::string> obstacles;
+  redis::Pipeline questions;
+  questions.begin_script(embedded::denied_to_gateway_lua, 0, 1 + keys.size());
+  questions.argument(model::guard_key("key"));
+  for (const std::string& key : keys) questions.argument(key);
+  std::vector<std::string> denied;
+  const std::vector<redis::Reply> answers = connection.run(questions);
+  for (const redis::Reply& command : answers.front().elements) denied.push_back(one_line(command.text));
+  if (!denied.empty()) {
+    obstacles.push_back(
+        fmt::format("the gateway's Redis user may not run {}. With ACL SETUSER, allow those commands on ~freshet:* and "
+                    "on the rules' keys.",
+                    join(denied, ", ")));
+  }
+  const auto stranger = redis::Connection(connection.endpoint())
+                            .exchange(redis::Pipeline().add({"RESET"}).add({"HELLO"}), now() + std::chrono::seconds(5));
+  if (stranger.front().type == redis::Reply::Type::error) {
+    obstacles.push_back(fmt::format(
+        "the gateway checks logins with RESET, to which Redis says: {}. Allow that command, or remove [gateway].",
+        one_line(stranger.front().text)));
+  }
+  if (!needs_password(options) || stranger.back().type == redis::Reply::Type::error) return obstacles;
+  obstacles.push_back(
+      fmt::format("the gateway would listen on {}, which other machines can reach, and Redis lets anyone in without a "
+                  "password. Give Redis one, "
+                  "listen on 127.0.0.1, or set allow_unauthenticated = true under [gateway].",
+                  options.listen.host));
+  return obstacles;
+}
+
+}  // namespace freshet::gateway

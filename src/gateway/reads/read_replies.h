@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "gateway/commands/commands.h"
+#include "model/store/fill_store.h"
+
+namespace freshet::gateway {
+
+/// The reply to a read of one key that has `value`, which for a hash is packed.
+std::string single_key_reply(CommandRole role, const redis::Request& request, const model::Value& value, bool resp3,
+                             std::size_t max_output);
+
+/// FRESHET.LEASE's other two.
+std::string lease_reply(std::string_view token);
+std::string wait_reply();
+
+}  // namespace freshet::gateway

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "gateway/auth/auth_session.h"
+#include "gateway/upstream/connection_group.h"
+
+namespace freshet::gateway {
+
+/// The gateway's links to Redis. Each is opened when it is first needed, and again after it is lost.
+class Upstreams {
+ public:
+  Upstreams(EventLoop& loop, redis::Endpoint endpoint, std::size_t most_bytes);
+  ~Upstreams();
+  Upstreams(const Upstreams&) = delete;
+  Upstreams& operator=(const Upstreams&) = delete;
+
+  Primaries& primaries() { return primaries_; }
+
+  /// How the gateway itself logs in.
+  const Login& own_login() const { return login_; }
+
+  /// With that login. They are apart since Redis can pause writes, and write-behind may wait for replicas.
+  ConnectionGroup& reading() { return reading_; }
+  ConnectionGroup& writing() { return writing_; }
+  ConnectionGroup& behind() { return behind_; }
+
+  /// As writing(), with replies in the protocol of `client`.
+  ConnectionGroup& writing_for(const Login& client) { return client.resp3 ? writing_resp3_ : writing_; }
+
+  /// For trying clients' logins. Each use must begin with RESET.
+  UpstreamConnection& login_connection();
+
+  /// For a login that Redis has just accepted.
+  std::shared_ptr<AuthSession> auth_session_for(const Login& login);
+
+  /// For commands that neither block nor change the connection. `auth_session` is of the login's user.
+  UpstreamConnection& shared(const Login& login, const std::shared_ptr<AuthSession>& auth_session,
+                             const redis::Host& host);
+
+  /// One that is the caller's alone.
+  std::shared_ptr<UpstreamConnection> open(const Login& login, const redis::Host& host);
+
+  /// Gives up silent links, closes unused ones, and keeps AuthSessions from looking idle. Call it every second.
+  void watch();
+
+  /// Gives up every link to a server that has ceased to be a primary. It may go on judging logins, or leave a
+  /// subscriber waiting for ever. Call it often.
+  void leave_deposed();
+
+ private:
+  struct KeptAuthSession {
+    std::shared_ptr<AuthSession> auth_session;
+    int unused_seconds = 0;
+  };
+
+  struct Shared {
+    explicit Shared(const Primaries& primaries) : links(primaries, nullptr) {}
+
+    ConnectionGroup links;
+    int unused_seconds = 0;
+  };
+
+  EventLoop& loop_;
+  Primaries primaries_;
+  Login login_;
+  std::size_t most_bytes_;
+  ConnectionGroup reading_;
+  ConnectionGroup writing_;
+  ConnectionGroup writing_resp3_;
+  ConnectionGroup behind_;
+  std::shared_ptr<UpstreamConnection> login_connection_;
+  redis::Host login_host_;
+  std::map<std::string, KeptAuthSession> auth_sessions_;  ///< By user.
+  /// By user, whether it has given a password, database and protocol.
+  std::map<std::tuple<std::string, bool, int, bool>, Shared> shared_;
+  std::map<redis::Host, std::vector<std::weak_ptr<UpstreamConnection>>>
+      opened_;                              ///< All links, if there is a topology.
+  std::map<redis::Host, Instant> deposed_;  ///< When to leave each.
+  std::shared_ptr<const redis::Layout> last_layout_;
+};
+
+}  // namespace freshet::gateway

@@ -1,0 +1,75 @@
+#include "model/evidence.h"
+
+#include "base/text.h"
+#include "model/manifest.h"
+
+namespace freshet::model {
+namespace {
+
+std::shared_ptr<const PatternSet> compile_rules(const Manifest& manifest) {
+  std::set<KeyPattern> patterns;
+  for (const auto& [definition, pattern] : manifest.rules) patterns.insert(pattern);
+  return std::make_shared<const PatternSet>(patterns);
+}
+
+std::shared_ptr<const Definitions> definitions_in(const Manifest& manifest) {
+  auto definitions = std::make_shared<Definitions>();
+  for (const auto& [definition, pattern] : manifest.rules) definitions->insert(definition);
+  return definitions;
+}
+
+std::shared_ptr<const PatternSet> compile_pending(const Watermark& mark) {
+  std::set<KeyPattern> patterns = mark.sweeping;
+  for (const Purge& purge : mark.purging) patterns.insert(purge.pattern);
+  return std::make_shared<const PatternSet>(patterns);
+}
+
+}  // namespace
+
+std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& watermark, const std::string& node) {
+  if (watermark.empty()) return nullptr;
+  std::unique_lock lock(mutex_);
+  const auto known = last_.find(node);
+  std::shared_ptr<const ParsedWatermark> last = known == last_.end() ? latest_ : known->second;
+  lock.unlock();
+  if (last && last->text == watermark && last->mark.node == node) return last;
+
+  auto next =
+      std::make_shared<ParsedWatermark>(ParsedWatermark{.text = watermark, .mark = Watermark::decode(watermark)});
+  const Watermark& mark = next->mark;
+  if (mark.node != node) return nullptr;
+  if (!node.empty()) {
+    const bool same_slots = last && last->slots && last->mark.slots == mark.slots;
+    next->slots = same_slots ? last->slots : std::make_shared<const SlotSet>(decode_slots(mark.slots));
+  }
+  if (last && last->mark.manifest == mark.manifest) {
+    next->rules = last->rules;
+    next->definitions = last->definitions;
+  } else {
+    const std::string manifest = read_manifest_();
+    if (digest(manifest) != mark.manifest) return nullptr;
+    const Manifest decoded = Manifest::decode(manifest);
+    next->rules = compile_rules(decoded);
+    next->definitions = definitions_in(decoded);
+  }
+  const bool same_lists = last && last->mark.purging == mark.purging && last->mark.sweeping == mark.sweeping;
+  next->pending = same_lists ? last->pending : compile_pending(mark);
+  lock.lock();
+  // Each failover brings a new id.
+  constexpr std::size_t kMostNodes = 2048;
+  if (last_.size() > kMostNodes) last_.clear();
+  last_[node] = latest_ = next;
+  return next;
+}
+
+Evidence WatermarkParser::weigh(const Stamp& stamp) {
+  const std::shared_ptr<const ParsedWatermark> parsed = of(stamp.watermark, stamp.node);
+  return {parsed, stamp.time, stamp.watermark.empty() ? last() : parsed};
+}
+
+std::shared_ptr<const ParsedWatermark> WatermarkParser::last() {
+  const std::lock_guard lock(mutex_);
+  return latest_;
+}
+
+}  // namespace freshet::model

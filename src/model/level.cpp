@@ -1,0 +1,62 @@
+#include "model/level.h"
+
+#include <algorithm>
+
+namespace freshet::model {
+namespace {
+
+// A follower whose watermark is older than this is dead or far behind, and not worth waiting for.
+constexpr Micros kLiveFollowerAge = std::chrono::seconds(1);
+
+bool is_recent(Micros time, const Evidence& evidence, Micros age) {
+  // A time in the future means that the shard's clock was set back, so the age is unknown.
+  return time != Micros(0) && time <= evidence.time && evidence.time - time < age;
+}
+
+bool younger_than(const Evidence& evidence, Micros age) {
+  return is_recent(evidence.parsed->mark.as_of, evidence, age);
+}
+
+}  // namespace
+
+bool Level::rules_out(Origin::Kind origin) const {
+  using enum Origin::Kind;
+  return is_asked() && (origin == own || origin == edited || (origin == unknown && needs_origin));
+}
+
+bool is_followed(const Level& level, const Evidence& evidence) {
+  return level.definition.empty() || (evidence.last && evidence.last->definitions->contains(level.definition));
+}
+
+Verdict judge(const Level& level, const Evidence& evidence, std::string_view key, const Origin& origin) {
+  using enum Origin::Kind;
+  if (level.rules_out(origin.kind)) return Verdict::stale;
+  if (origin.kind == own) return Verdict::fresh;
+  if (!is_followed(level, evidence)) return Verdict::stale;
+  if (level.kind == Level::Kind::eventual) return Verdict::fresh;
+  if (level.kind == Level::Kind::within && origin.kind != unknown && is_recent(origin.time, evidence, level.age) &&
+      origin.basis == evidence.basis()) {
+    return Verdict::fresh;
+  }
+  if (!evidence.parsed || !evidence.parsed->speaks_for(key)) return Verdict::stale;
+  if (level.kind == Level::Kind::within) return younger_than(evidence, level.age) ? Verdict::fresh : Verdict::stale;
+  const Watermark& mark = evidence.parsed->mark;
+  if (!level.position || level.position->era != mark.era) return Verdict::stale;
+  if (mark.applied >= level.position->offset) return Verdict::fresh;
+  return younger_than(evidence, kLiveFollowerAge) ? Verdict::soon : Verdict::stale;
+}
+
+std::optional<Position> replica_floor(const Level& level, const Evidence& evidence, std::string_view key) {
+  const ParsedWatermark* parsed = evidence.parsed.get();
+  // Only a key that the follower watches is invalidated again for the commits that the replica lacks.
+  if (parsed == nullptr || !parsed->speaks_for(key)) return std::nullopt;
+
+  Position floor{parsed->mark.era, parsed->mark.begun};
+  if (level.kind == Level::Kind::eventual) return floor;
+  if (level.kind == Level::Kind::within) return younger_than(evidence, level.age) ? std::optional(floor) : std::nullopt;
+  if (!level.position || level.position->era != floor.era) return std::nullopt;
+  floor.offset = std::max(floor.offset, level.position->offset);
+  return floor;
+}
+
+}  // namespace freshet::model

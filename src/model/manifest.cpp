@@ -1,0 +1,53 @@
+#include "model/manifest.h"
+
+#include "model/record.h"
+
+namespace freshet::model {
+namespace {
+
+std::string_view load_field(const RuleOutline& outline) {
+  return outline.has_load ? "load" : "none";
+}
+
+RuleOutline outline_in(const Record& record) {
+  return {.name = record.text(1), .key_template = record.text(2), .has_load = record.text(3) == "load"};
+}
+
+}  // namespace
+
+RuleOutline Manifest::outline_of(const std::string& definition) const {
+  const auto found = outlines.find(definition);
+  return found == outlines.end() ? RuleOutline{.name = rules.at(definition).prefix + '*'} : found->second;
+}
+
+std::string Manifest::encode() const {
+  std::string text;
+  append_record(text, {"v1"});
+  for (const auto& [definition, pattern] : rules)
+    append_record(text, {"rule", definition, pattern.prefix, pattern.rest});
+  for (const auto& [name, members] : tables) {
+    append_record(text, {"table", name});
+    for (const auto& [id, fingerprint] : members) append_record(text, {"member", name, fixed_hex(id), fingerprint});
+  }
+  for (const auto& [definition, outline] : outlines)
+    append_record(text, {"outline", outline.name, outline.key_template, load_field(outline), definition});
+  for (const auto& [outline, pattern] : removed) {
+    append_record(text,
+                  {"removed", outline.name, outline.key_template, load_field(outline), pattern.prefix, pattern.rest});
+  }
+  return text;
+}
+
+Manifest Manifest::decode(std::string_view text) {
+  Manifest manifest;
+  for (const Record& record : parse_records(text, 1, "rule list")) {
+    if (record.name() == "rule") manifest.rules[record.text(1)] = {record.text(2), record.text(3)};
+    if (record.name() == "table") manifest.tables.try_emplace(record.text(1));
+    if (record.name() == "member") manifest.tables[record.text(1)][record.number(2)] = record.text(3);
+    if (record.name() == "outline") manifest.outlines[record.text(4)] = outline_in(record);
+    if (record.name() == "removed") manifest.removed.push_back({outline_in(record), {record.text(4), record.text(5)}});
+  }
+  return manifest;
+}
+
+}  // namespace freshet::model

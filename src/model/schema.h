@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace freshet::model {
+
+/// How the log names a relation: a table, or one partition of it.
+using RelationId = std::uint64_t;
+
+/// The relations that hold a table's rows, each with a fingerprint. That changes whenever the relation's rows may
+/// have changed, or may print differently, with nothing in the log to say so.
+using Members = std::map<RelationId, std::string>;
+
+/// The shapes of an integer column and of a UUID.
+inline constexpr std::string_view kIntegerShape = "0|-?[1-9][0-9]*";
+inline constexpr std::string_view kUuidShape = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}";
+
+struct Column {
+  std::string name;
+  std::string shape;  ///< A regular expression for all that the column's type can print.
+  /// A value of that shape can equal one that prints differently, as "TEA" equals "Tea" under most collations.
+  bool folds = false;
+
+  bool operator==(const Column&) const = default;
+};
+
+inline const Column* find_column(const std::vector<Column>& columns, std::string_view name) {
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  return found == columns.end() ? nullptr : &*found;
+}
+
+struct Table {
+  std::string sql_name;  ///< Quoted, for a statement.
+  std::vector<Column> columns;
+  Members members;          ///< Empty if there is no such table.
+  bool open_ended = false;  ///< A relation that joins the table is in the log at once.
+  std::string blind;        ///< Why the log lacks some of the table's changes; empty if it has them all.
+
+  bool exists() const { return !members.empty(); }
+  bool operator==(const Table&) const = default;
+};
+
+/// One `via` query: the indexes of a rule and of an entry of its `on`.
+struct LookupId {
+  std::size_t rule = 0;
+  std::size_t dependency = 0;
+
+  auto operator<=>(const LookupId&) const = default;
+};
+
+struct LookupResult {
+  std::vector<Column> columns;  ///< The last that were known; empty if the query has never run.
+  std::string problem;          ///< Why the query does not run now.
+  bool blocked = false;         ///< The problem is only that a table is locked.
+
+  bool operator==(const LookupResult&) const = default;
+};
+
+/// What the database has for the tables and queries that the rules name.
+struct Schema {
+  std::map<std::string, Table> tables;  ///< By the name that the rules use; there is one for each.
+  std::map<LookupId, LookupResult> lookups;
+  std::set<RelationId> logged;  ///< Every relation that is in the log now, whether or not a rule names it.
+  bool announced = false;       ///< Each schema change leaves an entry in the log.
+
+  bool operator==(const Schema&) const = default;
+};
+
+}  // namespace freshet::model

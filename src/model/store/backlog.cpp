@@ -1,0 +1,21 @@
+#include "model/store/backlog.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace freshet::model {
+
+EntryId EntryId::parse(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '-');
+  const auto millis = parts.size() == 2 ? parse_integer<std::uint64_t>(parts[0]) : std::nullopt;
+  const auto sequence = millis ? parse_integer<std::uint64_t>(parts[1]) : std::nullopt;
+  if (!sequence) throw FormatError(fmt::format("{} is not an id such as 1700000000000-0", quoted(text)));
+  return {*millis, *sequence};
+}
+
+std::string EntryId::text() const {
+  return fmt::format("{}-{}", millis, sequence);
+}
+
+}  // namespace freshet::model

@@ -1,0 +1,49 @@
+#include "model/watermark.h"
+
+#include "base/error.h"
+#include "model/record.h"
+
+namespace freshet::model {
+
+std::string Watermark::encode() const {
+  std::string text;
+  append_record(text, {"v1", era, fixed_hex(begun)});
+  append_record(text, {"at", fixed_hex(applied), fixed_hex(swept), fixed_hex(resume),
+                       fixed_hex(static_cast<std::uint64_t>(as_of.count()))});
+  append_record(text, {"by", fixed_hex(term), manifest, server});
+  if (!node.empty()) append_record(text, {"shard", node, slots});
+  if (recorded != Millis(0)) append_record(text, {"recorded", fixed_hex(static_cast<std::uint64_t>(recorded.count()))});
+  for (const Purge& purge : purging) {
+    append_record(text, {"purging", purge.key_template, purge.pattern.prefix, purge.pattern.rest});
+  }
+  for (const KeyPattern& pattern : sweeping) append_record(text, {"sweeping", pattern.prefix, pattern.rest});
+  return text;
+}
+
+Watermark Watermark::decode(std::string_view text) {
+  const std::vector<Record> records = parse_records(text, 1, "watermark");
+  if (records.size() < 3 || records[1].name() != "at" || records[2].name() != "by") {
+    throw FormatError("the watermark is incomplete");
+  }
+  Watermark mark{.era = records[0].text(1),
+                 .begun = records[0].number(2),
+                 .term = records[2].number(1),
+                 .applied = records[1].number(1),
+                 .swept = records[1].number(2),
+                 .resume = records[1].number(3),
+                 .as_of = Micros(static_cast<Micros::rep>(records[1].number(4))),
+                 .manifest = records[2].text(2),
+                 .server = records[2].text(3)};
+  for (const Record& record : records) {
+    if (record.name() == "purging") mark.purging.insert({record.text(1), {record.text(2), record.text(3)}});
+    if (record.name() == "sweeping") mark.sweeping.insert({record.text(1), record.text(2)});
+    if (record.name() == "recorded") mark.recorded = Millis(static_cast<Millis::rep>(record.number(1)));
+    if (record.name() == "shard") {
+      mark.node = record.text(1);
+      mark.slots = record.text(2);
+    }
+  }
+  return mark;
+}
+
+}  // namespace freshet::model

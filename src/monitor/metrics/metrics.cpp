@@ -1,0 +1,103 @@
+#include "monitor/metrics/metrics.h"
+
+#include <limits>
+
+#include "monitor/page/key_text.h"
+
+namespace freshet::monitor {
+namespace {
+
+void write_process(const View& view, Exposition& out) {
+  out.gauge("freshet_role", "1 for what this process's follower is now.");
+  for (std::size_t role = 0; role < kRoleNames.size(); ++role) {
+    out.add(role == static_cast<std::size_t>(view.standing.role), {{"role", std::string(kRoleNames[role])}});
+  }
+  out.gauge("freshet_server_up", "1 if the server has answered in the last 5 seconds.")
+      .add(view.database.status.has_value(), {{"server", "database"}})
+      .add(view.cache.status.has_value(), {{"server", "redis"}});
+  out.gauge("freshet_problems", "How many problems the status page lists.").add(view.problems().size());
+}
+
+void write_follower(const View& view, Exposition& out) {
+  const rules::Rules& rules = view.subject.rules;
+  out.histogram("freshet_commit_to_delete_seconds",
+                "From a commit, by the database's clock, until Redis has deleted its exact keys, by this host's.",
+                view.journal.commit_to_delete());
+  out.counter("freshet_purges_total", "Times that all keys of one or more rules had to go.");
+  for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
+    out.add(view.journal.purge_count(cause), {{"reason", std::string(kCauseNames[cause])}});
+  }
+  out.counter("freshet_dropped_keys_total", "Exact keys that changes invalidated, whether or not they were cached.");
+  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+    out.add(view.journal.of_rule(rule).dropped_keys.load(), {{"rule", rules[rule].name}});
+  }
+  out.counter("freshet_sweeps_total", "Batches of changes that called for a sweep.");
+  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+    out.add(view.journal.of_rule(rule).sweeps.load(), {{"rule", rules[rule].name}});
+  }
+}
+
+void write_gateway(const Subject& subject, Exposition& out) {
+  using Counters = reader::ReaderCounters;
+  const auto write = [&](std::string_view name, std::string_view help, Counters::Count Counters::* count) {
+    out.counter(name, help);
+    for (const rules::Rule& rule : subject.rules)
+      out.add((subject.stats->of(rule).*count).load(), {{"rule", rule.name}});
+  };
+  write("freshet_hits_total", "Keys that the gateway read from Redis.", &Counters::hits);
+  write("freshet_misses_total", "Keys that were not in Redis.", &Counters::misses);
+  write("freshet_bypasses_total", "Keys that were not fresh enough, or whose fill was not waited for.",
+        &Counters::bypasses);
+  write("freshet_refused_fills_total", "Loaded values that were not stored, since they might be stale.",
+        &Counters::refused_fills);
+}
+
+void write_redis(const RedisStatus& cache, Exposition& out) {
+  out.gauge("freshet_watermark_age_seconds", "How stale a cached value can be. +Inf if the shard has no watermark.");
+  for (const ShardStatus& shard : cache.shards) {
+    out.add(shard.age ? in_seconds(*shard.age) : std::numeric_limits<double>::infinity(), {{"shard", shard.address}});
+  }
+  out.gauge("freshet_pending_sweeps", "Patterns that the watermark does not vouch for until they have been swept.");
+  for (const ShardStatus& shard : cache.shards) out.add(shard.pending, {{"shard", shard.address}});
+  out.gauge("freshet_swept_position", "The place in the log before which no commit waits for a sweep.");
+  for (const ShardStatus& shard : cache.shards) out.add(shard.swept, {{"shard", shard.address}});
+  out.counter("freshet_redis_evicted_keys_total", "Keys that Redis has evicted for lack of memory.");
+  for (const ShardStatus& shard : cache.shards) {
+    if (shard.eviction) out.add(shard.eviction->evicted_keys, {{"shard", shard.address}});
+  }
+  out.gauge("freshet_redis_maxmemory_policy_info", "1, with the shard's maxmemory-policy.");
+  for (const ShardStatus& shard : cache.shards) {
+    if (shard.eviction) out.add(1, {{"shard", shard.address}, {"policy", printable(shard.eviction->policy)}});
+  }
+  out.gauge("freshet_write_behind_backlog", "Writes that are yet to reach SQL.").add(cache.backlog.entries);
+  out.gauge("freshet_write_behind_age_seconds", "How long the oldest of those has waited.")
+      .add(in_seconds(cache.backlog_age().value_or(Millis(0))));
+  out.gauge("freshet_write_behind_dead_letters", "Writes that SQL refused.").add(cache.backlog.dead_letters);
+}
+
+}  // namespace
+
+void write_watch_metrics(const std::vector<audit::AgeTally>& stats, Exposition& out) {
+  out.counter("freshet_watch_checks_total",
+              "Sampled keys that were compared with the database, that long after their delete.");
+  for (const audit::AgeTally& tally : stats) {
+    const std::string age = fmt::format("{}s", in_seconds(tally.age));
+    out.add(tally.absent, {{"age", age}, {"result", "absent"}})
+        .add(tally.consistent - tally.absent, {{"age", age}, {"result", "fresh"}})
+        .add(tally.inconsistent, {{"age", age}, {"result", "inconsistent"}})
+        .add(tally.undecided, {{"age", age}, {"result", "undecided"}});
+  }
+}
+
+void write_metrics(const View& view, Exposition& out) {
+  write_process(view, out);
+  write_follower(view, out);
+  if (view.subject.stats != nullptr) write_gateway(view.subject, out);
+  if (view.cache.status) write_redis(*view.cache.status, out);
+  if (view.subject.dialect == db::Dialect::mysql) return;
+  out.gauge("freshet_retention_alarm_bytes", "The setting retention_alarm.").add(view.subject.retention_alarm);
+  out.gauge("freshet_retained_log_bytes", "Log that PostgreSQL keeps for the slot.");
+  if (view.database.status && view.database.status->log) out.add(view.database.status->log->retained);
+}
+
+}  // namespace freshet::monitor

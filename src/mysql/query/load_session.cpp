@@ -1,0 +1,45 @@
+#include "mysql/query/load_session.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace freshet::mysql {
+
+LoadSession::LoadSession(const std::string& url, bool replica, Instant deadline)
+    : connection_({.url = url, .deadline = deadline, .replica = replica}) {
+  connection_.query("set session transaction read only");
+}
+
+db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
+  const Duration timeout = db::LoadLimit::answer_deadline(deadline) - now();
+  connection_.set_deadline(now() + timeout);
+  connection_.require_primary();
+  limit_.fit(deadline, [this](Millis limit) { connection_.query(connection_.limit_queries(limit)); });
+  const Prepared statement = query.of_rule ? of_rules_.get(query.sql) : Prepared(query.sql);
+  std::vector<std::string> statements;
+  if (!query.of_rule && prepared_ != query.sql.text()) statements.push_back(statement.prepare());
+  std::vector<std::vector<std::string>> literals = query.runs;
+  for (std::vector<std::string>& run : literals) std::ranges::transform(run, run.begin(), untyped_literal);
+  statements.push_back(statement.execute_each(literals));
+  prepared_.clear();
+  std::vector<Result> results = connection_.query_each(join(statements, ";"), timeout);
+  if (!query.of_rule) prepared_ = query.sql.text();
+  if (connection_.in_transaction()) {
+    // Every later load on this connection would read its old snapshot.
+    connection_.query("rollback; set autocommit = 1");
+    throw ConfigError("a load may not begin a transaction. Make it one query.");
+  }
+  // After the rows of a CALL comes one more result, with none.
+  std::erase_if(results, [](const Result& result) { return result.columns.empty(); });
+  if (query.of_rule && results.size() != query.runs.size()) {
+    throw ConfigError("a load must give one set of rows. Make it one query.");
+  }
+  results.resize(query.runs.size());
+  db::Loaded loaded;
+  for (const Result::Column& column : results.front().columns) loaded.columns.push_back({column.name, column.kind});
+  for (Result& result : results) loaded.runs.push_back(std::move(result.rows));
+  return loaded;
+}
+
+}  // namespace freshet::mysql

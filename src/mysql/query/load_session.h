@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "db/load_limit.h"
+#include "db/load_servers.h"
+#include "mysql/client/connection.h"
+#include "mysql/client/prepared.h"
+
+namespace freshet::mysql {
+
+/// A connection for the application's read-only queries. Calls throw Error. Not thread-safe.
+class LoadSession {
+ public:
+  LoadSession(const std::string& url, bool replica, Instant deadline);
+
+  /// Each run has a snapshot of its own. The server ends it at `deadline`.
+  db::Loaded load(const db::LoadQuery& query, Instant deadline);
+
+  Connection& connection() { return connection_; }
+
+ private:
+  Connection connection_;
+  db::LoadLimit limit_;
+  PreparedSet of_rules_{connection_};
+  std::string prepared_;  ///< The last of the other queries.
+};
+
+}  // namespace freshet::mysql

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "db/database.h"
+#include "db/lookup_rest.h"
+#include "mysql/client/connection.h"
+#include "mysql/client/prepared.h"
+#include "mysql/schema/definition.h"
+#include "rules/rule.h"
+
+namespace freshet::mysql {
+
+/// The connection for `via` queries, which is opened when it is needed. It is given up when they take too long or find
+/// too much: the server limits each statement, but many go at once.
+class LookupSession {
+ public:
+  static constexpr Millis kLongest{5000};
+
+  /// `control` must outlive this.
+  LookupSession(Connection& control, ConnectOptions connect) : control_(control), connect_(std::move(connect)) {}
+
+  /// See Connection::query_each(). No query returns more than `most_rows`, unless it has a LIMIT of its own.
+  std::vector<Result> run(const std::string& sql, std::size_t most_rows, Instant deadline);
+
+ private:
+  Connection& control_;
+  ConnectOptions connect_;
+  std::optional<Connection> connection_;
+};
+
+/// A rule's `via`. It runs once for each changed row, with many in one round trip, since MariaDB has no LATERAL.
+class ViaQuery {
+ public:
+  /// `dependency` must outlive this.
+  explicit ViaQuery(const rules::Dependency& dependency) : dependency_(&dependency), statement_(*dependency.via) {}
+
+  /// Finds out what the query returns, by running it for no rows. If that fails, the last known columns stay.
+  void describe(LookupSession& session, const TableDefinition& table);
+
+  const model::LookupResult& result() const { return result_; }
+
+  /// Whether describe() could learn something although the rule's tables have not changed.
+  bool in_doubt() const { return in_doubt_; }
+
+  /// See db::Database::lookup().
+  std::vector<db::FoundRow> run(LookupSession& session, std::span<const db::Values> arguments);
+
+ private:
+  std::string execute(const db::Values& arguments) const;
+  void gather(Result& answer, std::size_t asked, std::vector<db::FoundRow>& rows);
+
+  const rules::Dependency* dependency_;
+  Prepared statement_;
+  std::vector<ColumnType> types_;  ///< Of the parameters.
+  model::LookupResult result_;
+  bool in_doubt_ = false;
+  db::LookupRest rest_;
+};
+
+}  // namespace freshet::mysql

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "mysql/replication/binlog/context.h"
+#include "mysql/schema/definition.h"
+#include "rules/rule.h"
+
+namespace freshet::mysql {
+
+/// A foreign key that can change rows, from its parent's side.
+struct CascadeEdge {
+  /// Places among the wanted columns of the two tables.
+  struct Pair {
+    std::size_t parent = 0;
+    std::size_t child = 0;
+    bool alike = false;  ///< The child's value prints as the parent's does.
+  };
+
+  model::RelationId child = 0;
+  std::vector<Pair> pairs;
+  ForeignKey::Action on_delete{};
+  ForeignKey::Action on_update{};
+};
+
+/// A table that a rule names, or whose changes can cascade to one. It need not exist.
+struct WatchedTable {
+  model::RelationId id = 0;
+  TableDefinition definition;
+  bool ruled = false;
+  std::shared_ptr<const binlog::WantedTable> wanted;
+  std::vector<CascadeEdge> links;  ///< To its watched children.
+  std::set<model::RelationId> parents;
+};
+
+/// How the server resolves a table's name.
+struct Naming {
+  std::string default_schema;
+  bool folds_case = false;  ///< lower_case_table_names.
+
+  TableName normal(const TableName& name) const { return folds_case ? name.in_lower_case() : name; }
+  TableName of_rule(std::string_view table) const { return normal(TableName::parse(table, default_schema)); }
+};
+
+/// The watched tables at one time.
+class Catalog {
+ public:
+  using Read = std::function<TableDefinition(const TableName&)>;
+
+  Catalog(const rules::Rules& rules, Naming naming, const Read& read);
+
+  const Naming& naming() const { return naming_; }
+  const std::map<model::RelationId, WatchedTable>& tables() const { return tables_; }
+  const WatchedTable& at(model::RelationId id) const { return tables_.at(id); }
+  const WatchedTable& of_rule(std::string_view table) const { return *find(naming_.of_rule(table)); }
+
+  /// Null if it is not watched.
+  const WatchedTable* find(const TableName& name) const;
+
+  /// `table`, and all whose changes can cascade to it.
+  std::vector<const WatchedTable*> ancestry(const WatchedTable& table) const;
+
+  /// Changes whenever the table's values may print differently, or other changes can cascade to it.
+  std::string fingerprint(const WatchedTable& table) const;
+
+  bool has_same_definitions(const Catalog& other) const;
+
+ private:
+  WatchedTable& watch(const TableName& name, const Read& read);
+
+  Naming naming_;
+  std::map<model::RelationId, WatchedTable> tables_;
+  std::map<TableName, model::RelationId> ids_;
+};
+
+}  // namespace freshet::mysql

@@ -1,0 +1,112 @@
+#include "mysql/schema/definition.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "mysql/schema/sql_tokenizer.h"
+
+namespace freshet::mysql {
+namespace {
+
+std::vector<std::string> read_column_list(SqlTokenizer& words) {
+  std::vector<std::string> names;
+  while (words.take_any({"(", ","})) names.push_back(words.identifier().value_or(""));
+  words.take(")");
+  return names;
+}
+
+ForeignKey read_foreign_key(SqlTokenizer& words, std::string_view schema) {
+  ForeignKey key{.columns = read_column_list(words)};
+  words.take("references");
+  key.parent = words.table(schema).value_or(TableName());
+  key.parent_columns = read_column_list(words);
+  if (key.columns.size() != key.parent_columns.size()) throw FormatError("a foreign key's definition is malformed");
+  while (!words.done() && !words.at_any({",", ")"})) {
+    ForeignKey::Action* action = words.at("delete") ? &key.on_delete : words.at("update") ? &key.on_update : nullptr;
+    words.next();
+    if (action != nullptr && words.at("cascade")) *action = ForeignKey::Action::cascade;
+    if (action != nullptr && words.take("set") && words.at("null")) *action = ForeignKey::Action::set_null;
+  }
+  return key;
+}
+
+std::vector<ColumnDefinition> read_columns(const Result& shown) {
+  std::vector<ColumnDefinition> columns;
+  for (std::size_t row = 0; row < shown.rows.size(); ++row) {
+    const auto field = [&](std::string_view name) { return shown.text(row, shown.column({name})); };
+    const std::string extra = folded(field("Extra"));
+    const auto has = [&extra](std::string_view text) { return extra.find(text) != std::string::npos; };
+    columns.push_back({.name = field("Field"),
+                       .type = ColumnType::parse(field("Type"), field("Collation")),
+                       .spelling = field("Type") + " " + field("Collation"),
+                       .automatic = has(" generated") || has("on update"),
+                       .in_key = field("Key") == "PRI"});
+  }
+  return columns;
+}
+
+std::vector<Result> show_table(Connection& connection, const TableName& name) {
+  // The first statement waits for DDL that has the table locked. More may follow at once.
+  for (int tries = 1;; ++tries) {
+    try {
+      return connection.query_each(fmt::format("show create table {0}; show full columns from {0}", name.sql()));
+    } catch (const SqlError& error) {
+      if (!error.in_ddl() || tries == 20) throw;
+    }
+  }
+}
+
+}  // namespace
+
+const ColumnDefinition* TableDefinition::column(std::string_view wanted) const {
+  auto found = std::ranges::find(columns, wanted, &ColumnDefinition::name);
+  if (found == columns.end()) {
+    found = std::ranges::find(columns, folded(wanted), [](const auto& column) { return folded(column.name); });
+  }
+  return found == columns.end() ? nullptr : &*found;
+}
+
+void TableDefinition::read_statement(std::string_view create) {
+  // Every name in it is in backticks, so a bare word is a keyword.
+  for (SqlTokenizer words(create); !words.done();) {
+    if (words.take("foreign") && words.take("key")) {
+      ForeignKey key = read_foreign_key(words, name.schema);
+      if (key.on_delete != ForeignKey::Action::none || key.on_update != ForeignKey::Action::none) {
+        cascades.push_back(std::move(key));
+      }
+    } else if (words.take("system_time") && words.at("(")) {
+      row_end = read_column_list(words).back();
+    } else if (words.take("with") && words.take("system") && row_end.empty()) {
+      row_end = "row_end";
+    } else if (words.take("engine") && words.take("=") && engine.empty()) {
+      engine = words.next();
+    } else {
+      words.next();
+    }
+  }
+}
+
+TableDefinition read_definition(Connection& connection, const TableName& name) {
+  TableDefinition table{.name = name};
+  try {
+    const std::vector<Result> shown = show_table(connection, name);
+    table.state = shown[0].columns.at(0).name == "View" ? TableDefinition::State::view : TableDefinition::State::table;
+    if (table.state == TableDefinition::State::view) return table;
+    table.columns = read_columns(shown[1]);
+    table.read_statement(shown[0].text(0, 1));
+  } catch (const SqlError& error) {
+    constexpr unsigned kBrokenView = 1356;
+    if (error.timed_out()) throw;
+    if (error.code() == kBrokenView || std::string_view(error.what()).starts_with("SHOW VIEW")) {
+      table.state = TableDefinition::State::view;
+    } else if (error.denied()) {
+      table.state = TableDefinition::State::denied;
+    } else if (!error.missing()) {
+      table.fault = error.what();
+    }
+  }
+  return table;
+}
+
+}  // namespace freshet::mysql

@@ -1,0 +1,158 @@
+#include "mysql/setup/rule_preflight.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "mysql/client/prepared.h"
+#include "mysql/client/syntax.h"
+#include "mysql/replication/cascades.h"
+#include "mysql/replication/statement.h"
+#include "mysql/schema/tables.h"
+#include "rules/mapping/binding.h"
+#include "rules/mapping/mapper.h"
+
+namespace freshet::mysql {
+namespace {
+
+using State = TableDefinition::State;
+
+/// The first entry of `on` for each table.
+std::vector<const rules::Dependency*> distinct_dependencies(const rules::Rules& rules) {
+  std::set<std::string_view> seen;
+  std::vector<const rules::Dependency*> first;
+  for (const rules::Rule& rule : rules) {
+    for (const rules::Dependency& dependency : rule.on) {
+      if (seen.insert(dependency.table).second) first.push_back(&dependency);
+    }
+  }
+  return first;
+}
+
+/// Through views too, where the account may see them.
+void add_base_tables(Connection& connection, const std::string& sql, const std::string& schema, const Naming& naming,
+                     std::map<TableName, State>& found) {
+  for (const TableName& written : tables_read_by(sql, schema)) {
+    const TableName name = naming.normal(written);
+    if (found.contains(name)) continue;
+    found[name] = read_definition(connection, name).state;
+    if (found[name] != State::view) continue;
+    const Result view = connection.query(
+        fmt::format("select view_definition from information_schema.views where table_schema = {} and table_name = {}",
+                    text_literal(name.schema), text_literal(name.table)));
+    if (!view.rows.empty()) add_base_tables(connection, view.text(0, 0), name.schema, naming, found);
+  }
+}
+
+void check_reads(Connection& connection, const Catalog& catalog, const rules::Rule& rule, const db::SqlTemplate& query,
+                 const std::string& subject, std::vector<std::string>& warnings) {
+  std::map<TableName, State> read;
+  try {
+    connection.query(Prepared(query).prepare());
+    add_base_tables(connection, query.text(), connection.database(), catalog.naming(), read);
+  } catch (const SqlError& error) {
+    warnings.push_back(fmt::format("{} does not run: {}. Correct the query.", subject, error.what()));
+  }
+  for (const rules::Dependency& dependency : rule.on) read.erase(catalog.naming().of_rule(dependency.table));
+  for (const auto& [name, state] : read) {
+    if (state != State::table) continue;
+    warnings.push_back(fmt::format("{} reads {}, whose changes do not invalidate {}. Add that table to `on`.", subject,
+                                   name.text(), quoted(rule.name)));
+  }
+}
+
+/// Plays the deletion of a row of each parent, with all of its values known.
+void check_cascades(const Inspector& inspector, std::vector<std::string>& warnings) {
+  const Catalog& catalog = *inspector.catalog();
+  rules::Mapper mapper(inspector.rules(), inspector.schema(), {});
+  for (const auto& [id, table] : catalog.tables()) {
+    model::Change removal = unknown_removal(*table.wanted);
+    removal.bytes = "1";
+    std::ranges::fill(removal.before, model::Cell{model::Cell::Kind::value, 0, 1});
+    std::vector<model::Change> cascaded;
+    Cascades().follow(catalog, removal, cascaded);
+    rules::InvalidationBatch invalidations;
+    for (const model::Change& change : cascaded) mapper.map(change, invalidations);
+    for (const auto& [index, drop] : invalidations.drops) {
+      if (drop.unsure.empty()) continue;
+      const rules::Rule& rule = inspector.rules()[index];
+      warnings.push_back(fmt::format(
+          "{}: each DELETE on {} sweeps {}, since the binlog has no rows for what a foreign key does. If that is "
+          "frequent, build the key from the foreign key's columns, or drop its ON DELETE and change those rows "
+          "yourself.",
+          rule.where, quoted(table.definition.name.text()), quoted(rule.name)));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> find_misfits(Connection& connection, const Inspector& inspector, const ServerFacts& facts) {
+  std::vector<std::string> misfits;
+  for (const rules::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+    const TableDefinition& table = inspector.catalog()->of_rule(dependency->table).definition;
+    const std::string name = quoted(dependency->table);
+    if (!table.fault.empty()) {
+      misfits.push_back(
+          fmt::format("{}: the server cannot open the table {}: {}. Repair it.", dependency->where, name, table.fault));
+    } else if (table.state == State::absent) {
+      const std::string hint = did_you_mean(dependency->table, table_names(connection));
+      misfits.push_back(
+          fmt::format("{}: there is no table {} in {}.{}", dependency->where, name, connection.address(),
+                      hint.empty() ? " Create it, or correct the rule or the database in the URL." : hint));
+    } else if (table.state == State::denied) {
+      misfits.push_back(fmt::format("{}: the account may not read the table {}, if there is one. Run: {}",
+                                    dependency->where, name, grant_statement("SELECT", table.name, facts)));
+    } else if (table.state == State::view) {
+      misfits.push_back(
+          fmt::format("{}: {} is a view, so its changes are not in the log. Name the tables under it in `on`.",
+                      dependency->where, name));
+    }
+  }
+  for (std::string& problem : unbound_names(inspector.rules(), *inspector.schema()))
+    misfits.push_back(std::move(problem));
+  return misfits;
+}
+
+std::vector<std::string> find_blind_tables(const Inspector& inspector, const ServerFacts& facts) {
+  const Catalog& catalog = *inspector.catalog();
+  std::vector<std::string> problems;
+  for (const rules::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+    const std::string& cause = inspector.schema()->tables.at(dependency->table).blind;
+    if (cause.empty()) continue;
+    std::string grants;
+    for (const WatchedTable* table : catalog.ancestry(catalog.of_rule(dependency->table))) {
+      if (table->definition.state == State::denied)
+        grants += " " + grant_statement("SELECT", table->definition.name, facts);
+    }
+    problems.push_back(fmt::format("{}: the table {} cannot be followed: {}. {}", dependency->where,
+                                   quoted(dependency->table), cause,
+                                   grants.empty() ? "Change that, or the rule." : "Run:" + grants));
+  }
+  return problems;
+}
+
+std::vector<std::string> find_weak_rules(Connection& connection, const Inspector& inspector) {
+  const Catalog& catalog = *inspector.catalog();
+  std::vector<std::string> warnings;
+  for (const rules::Rule& rule : inspector.rules()) {
+    if (rule.load) check_reads(connection, catalog, rule, *rule.load, rule.where + ": `load`", warnings);
+    for (const rules::Dependency& dependency : rule.on) {
+      if (dependency.via)
+        check_reads(connection, catalog, rule, *dependency.via, dependency.where + ": `via`", warnings);
+    }
+  }
+  check_cascades(inspector, warnings);
+  for (const rules::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+    const TableDefinition& table = catalog.of_rule(dependency->table).definition;
+    if (folded(table.engine) != "myisam") continue;
+    warnings.push_back(fmt::format(
+        "{}: {} is a MyISAM table. A concurrent insert can become visible after its key has been dropped, and a write "
+        "through a MERGE table is missed. Run: ALTER TABLE {} ENGINE = InnoDB;",
+        dependency->where, quoted(dependency->table), table.name.sql()));
+  }
+  return warnings;
+}
+
+}  // namespace freshet::mysql

@@ -1,0 +1,78 @@
+#include "postgres/query/load_session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "postgres/client/syntax.h"
+#include "postgres/query/row_security.h"
+#include "postgres/schema/types.h"
+
+namespace freshet::postgres {
+
+LoadSession::LoadSession(const std::string& url, bool standby, Instant deadline)
+    : connection_({.url = url, .standby = standby, .deadline = deadline}) {
+  // These are the application's queries, so they wait for locks as its others do.
+  connection_.execute(
+      fmt::format("reset lock_timeout; set default_transaction_read_only = on; {}", kRowSecurityIfAsked));
+}
+
+void LoadSession::limit_statements(Instant deadline) {
+  limit_.fit(deadline,
+             [this](Millis limit) { connection_.execute(fmt::format("set statement_timeout = {}", limit.count())); });
+}
+
+db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
+  connection_.set_deadline(db::LoadLimit::answer_deadline(deadline));
+  connection_.require_primary();
+  limit_statements(deadline);
+  const std::vector<std::optional<Result>> results = run_each(query);
+  if (connection_.in_transaction()) {
+    // Every later load on this connection would read its old snapshot.
+    connection_.execute("rollback");
+    throw ConfigError("a load may not begin a transaction. Make it one query.");
+  }
+  db::Loaded loaded;
+  for (const std::optional<Result>& result : results) {
+    loaded.runs.push_back(result ? result->all() : db::LoadedRows());
+    for (std::size_t column = loaded.columns.size(); result && column < result->columns(); ++column) {
+      loaded.columns.push_back({result->column_name(column), kind_of_type(result->column_type(column))});
+    }
+  }
+  return loaded;
+}
+
+std::vector<std::optional<Result>> LoadSession::run_each(const db::LoadQuery& query) {
+  const std::string sql = query.sql.render([](std::size_t index) { return fmt::format("${}", index + 1); });
+  const auto is_text = [](const std::vector<std::string>& run) { return std::ranges::none_of(run, has_nul); };
+  std::vector<std::optional<Result>> results;
+  if (query.of_rule && std::ranges::all_of(query.runs, is_text)) {
+    try {
+      std::vector<BoundStatement> statements;
+      statements.reserve(query.runs.size());
+      for (const auto& run : query.runs) statements.push_back({&connection_.prepare(sql), {run.begin(), run.end()}});
+      for (Result& result : connection_.query_each(statements)) results.emplace_back(std::move(result));
+      return results;
+    } catch (const SqlError& error) {
+      if (error.timed_out()) throw;
+      // One key may be at fault, or the statement may be out of date.
+      connection_.forget_prepared();
+    }
+  }
+  for (const std::vector<std::string>& run : query.runs) {
+    std::optional<Result>& result = results.emplace_back();
+    if (const auto unfit = std::ranges::find_if(run, has_nul); unfit != run.end()) {
+      if (query.of_rule) continue;
+      throw ConfigError(nul_problem(query.sql.parameters()[static_cast<std::size_t>(unfit - run.begin())]));
+    }
+    try {
+      result = connection_.query(sql, run);
+    } catch (const SqlError& error) {
+      throw_if_row_security(error);
+      if (!query.of_rule || error.during() != SqlError::During::reading_a_parameter || error.timed_out()) throw;
+    }
+  }
+  return results;
+}
+
+}  // namespace freshet::postgres

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "db/schema_poller.h"
+#include "model/schema.h"
+#include "postgres/query/via_query.h"
+#include "postgres/schema/catalog.h"
+#include "postgres/setup/plan.h"
+#include "rules/rule.h"
+
+namespace freshet::postgres {
+
+/// Reads what the database has for a set of rules. It changes nothing.
+class Inspector {
+ public:
+  /// `name` is the publication's. The connection and the rules must outlive this. Call refresh() first.
+  Inspector(Connection& connection, const rules::Rules& rules, std::string name);
+
+  /// Returns whether anything has changed.
+  bool refresh();
+
+  /// Tells, on any connection and at any time, whether the catalog differs from what it is known to be now.
+  std::function<db::SchemaPoll(Connection&)> change_detector() const;
+
+  /// Whether refresh() could learn something although no transaction has ended.
+  bool in_doubt() const;
+
+  const std::string& name() const { return name_; }
+  const rules::Rules& rules() const { return rules_; }
+  const Catalog& catalog() const { return catalog_; }
+  const std::shared_ptr<const model::Schema>& schema() const { return schema_; }
+  ViaQuery& via(model::LookupId id) { return vias_.at(id); }
+
+  /// See PlanOptions::prune.
+  SetupPlan plan(bool prune) const;
+
+ private:
+  bool read_catalog();
+  model::Schema make_schema() const;
+  model::Table make_table(Oid root) const;
+
+  Connection& connection_;
+  const rules::Rules& rules_;
+  std::string name_;
+  std::set<std::string> tables_;
+  std::set<Oid> result_types_;
+  std::map<model::LookupId, ViaQuery> vias_;
+  std::string catalog_text_;
+  Catalog catalog_;
+  std::shared_ptr<const model::Schema> schema_;
+};
+
+/// Why no publication can have all changes to `relation`; empty if one can.
+std::string never_logged(const CatalogRelation& relation);
+
+}  // namespace freshet::postgres

@@ -1,0 +1,19 @@
+#include "postgres/schema/tables.h"
+
+#include "postgres/schema/tables.sql.h"
+
+namespace freshet::postgres {
+
+std::vector<TableOutline> list_tables(Connection& connection) {
+  const Result found = connection.query(std::string(embedded::tables_sql));
+  std::vector<TableOutline> tables;
+  for (std::size_t row = 0; row < found.rows(); ++row) {
+    if (tables.empty() || tables.back().reference != found.text(row, 1)) {
+      tables.push_back({.name = found.text(row, 0), .reference = found.text(row, 1)});
+    }
+    if (found.value(row, 2)) tables.back().key.push_back(found.text(row, 2));
+  }
+  return tables;
+}
+
+}  // namespace freshet::postgres

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/store/store.h"
+#include "redis/client/client.h"
+#include "redis/cluster/shard.h"
+#include "redis/cluster/slotless_primaries.h"
+
+namespace freshet::redis {
+
+/// A cluster as one Store. Slots may move between its primaries while it is in use; if the primaries change, a call
+/// throws ConnectionError.
+///
+/// Its time() is a clock of this process. It notes each shard's own at every call, and a shard's watermark gets the
+/// reading that goes with `as_of`.
+class ClusterStore final : public model::Store, public model::StraySlots {
+ public:
+  /// Throws ConnectionError.
+  ClusterStore(const Endpoint& endpoint, std::string_view name, Duration timeout = std::chrono::seconds(5));
+
+  std::string read_watermark() override { return read_checkpoint().watermark; }
+  model::Checkpoint read_checkpoint() override;
+  bool replace_checkpoint(std::string_view expected, const model::Checkpoint& next) override;
+  void invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) override;
+  void record_changes(std::string_view entry, Millis keep) override;
+  Micros time() override;
+  std::string server() const override { return {}; }
+  model::StraySlots* strays() override { return this; }
+
+  /// A page has `count` keys of each of several shards. One scan can be under way at a time, and one of strays.
+  model::ScanPage scan(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  model::ScanPage scan_strays(std::uint64_t cursor, std::string_view glob, std::size_t count) override;
+  std::size_t begin_purge() override;
+  void end_purge() override;
+
+  struct Report {
+    std::string address;
+    std::optional<model::Watermark> mark;  ///< Its `as_of` is by time().
+    std::size_t stray_slots = 0;
+  };
+
+  /// Of each shard, at the last read_checkpoint().
+  const std::vector<Report>& reports() const { return reports_; }
+
+ private:
+  struct Reading {
+    Micros time;
+    std::vector<Micros> shards;
+  };
+
+  struct Cursor {
+    Shard* shard = nullptr;
+    std::uint64_t at = 0;
+  };
+
+  void exchange();
+  void survey();
+  void take_survey(Shard& shard, const Reply& reply);
+  void tell_of_moves();
+  void unlink(std::span<const std::string> keys);
+  void settle_as_of(Micros as_of);
+  model::ScanPage scan_page(std::deque<Cursor>& cursors, std::string_view glob, std::size_t count, bool strays);
+
+  Client detours_;  ///< For the deletes that are redirected. No watermark speaks for those.
+  std::vector<std::unique_ptr<Shard>> shards_;
+  SlotlessPrimaries slotless_primaries_;
+  std::vector<Shard*> routes_;  ///< By slot.
+  std::size_t next_surveyed_ = 0;
+  std::string watermark_;  ///< The merged one, as last read or written.
+  std::string manifest_;
+  model::Position begun_;
+  std::deque<Reading> readings_;
+  std::deque<Cursor> cursors_;
+  std::deque<Cursor> stray_cursors_;
+  std::vector<Report> reports_;
+};
+
+}  // namespace freshet::redis

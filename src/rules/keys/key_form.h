@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/key_pattern.h"
+#include "model/sweep_list.h"
+#include "rules/keys/key_template.h"
+
+namespace freshet::rules {
+
+/// Keys of one rule that have to go.
+struct Drop {
+  std::vector<std::string> keys;
+  model::SweepList patterns;
+  std::string unsure;  ///< Why patterns stand where exact keys were hoped for, if they do.
+};
+
+/// A key template with the types of its placeholders: it spells keys, and patterns where it cannot.
+class KeyForm {
+ public:
+  /// `shapes` has a regular expression for each placeholder, or nothing where its column cannot be found. In that case
+  /// the rule's pattern stays `last_known`; with none, it matches no key, since a guess could match someone else's.
+  /// `key` must outlive this.
+  KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes, const model::KeyPattern* last_known);
+
+  /// All of the rule's keys.
+  const model::KeyPattern& whole() const { return whole_; }
+
+  /// Adds the key with these values, one for each placeholder. Nothing stands for any value.
+  void add(std::span<const std::optional<std::string_view>> values, Drop& drop) const;
+
+ private:
+  model::KeyPattern pattern(std::span<const std::optional<std::string_view>> values) const;
+
+  const KeyTemplate* key_;
+  std::vector<std::optional<std::string>> shapes_;
+  bool has_wildcard_;
+  bool shapes_known_;
+  model::KeyPattern whole_;
+};
+
+}  // namespace freshet::rules

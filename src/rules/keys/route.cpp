@@ -1,0 +1,229 @@
+#include "rules/keys/route.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "base/text.h"
+#include "model/store/backlog.h"
+#include "rules/mapping/binding.h"
+
+namespace freshet::rules {
+namespace {
+
+/// What else SQL reads as a value of `shape`.
+std::string lenient_shape(const std::string& shape) {
+  if (shape == model::kIntegerShape) return "[-+]?[0-9]+";
+  return shape == model::kUuidShape ? "[0-9a-fA-F]{8}(?:-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}" : shape;
+}
+
+/// How a value of lenient_shape() is printed.
+std::string printed_as(const std::string& shape, std::string_view text) {
+  if (shape == model::kUuidShape) {
+    std::string digits(text);
+    std::erase(digits, '-');
+    return hex(unhex(digits)).insert(20, "-").insert(16, "-").insert(12, "-").insert(8, "-");
+  }
+  if (shape != model::kIntegerShape) return std::string(text);
+  const std::size_t first = text.find_first_not_of("+-0");
+  return first == std::string_view::npos ? "0" : (text.starts_with('-') ? "-" : "") + std::string(text.substr(first));
+}
+
+std::vector<std::string> known_shapes(const Rules& rules, const model::Schema& schema, std::size_t index) {
+  std::vector<std::string> shapes;
+  for (const std::optional<std::string>& shape : placeholder_shapes(rules, schema, index))
+    shapes.push_back(shape.value());
+  return shapes;
+}
+
+KeySplitter exact_splitter(const KeyTemplate& key, const std::vector<std::string>& shapes) {
+  std::vector<KeySplitter::Placeholder> placeholders;
+  placeholders.reserve(shapes.size());
+  for (const std::string& shape : shapes) placeholders.push_back({shape});
+  return {key, placeholders};
+}
+
+/// Nothing if no placeholder has a second spelling.
+std::optional<KeySplitter> lenient_splitter(const KeyTemplate& key, const std::vector<std::string>& shapes) {
+  std::vector<KeySplitter::Placeholder> placeholders;
+  placeholders.reserve(shapes.size());
+  for (const std::string& shape : shapes) placeholders.push_back({lenient_shape(shape), lenient_shape(shape) == shape});
+  if (std::ranges::all_of(placeholders, &KeySplitter::Placeholder::uses_agree)) return std::nullopt;
+  return KeySplitter(key, placeholders);
+}
+
+/// The punctuation next to the placeholders.
+std::string separators_of(const std::vector<KeyTemplate::Part>& parts) {
+  std::string separators;
+  for (const KeyTemplate::Part& part : parts) {
+    if (part.kind != KeyTemplate::Part::Kind::literal) continue;
+    if (&part != &parts.front()) separators += part.text.front();
+    if (&part != &parts.back()) separators += part.text.back();
+  }
+  std::erase_if(separators, [](unsigned char letter) { return std::ispunct(letter) == 0; });
+  return separators;
+}
+
+/// The placeholders that fold in any of their sources.
+std::set<std::size_t> folding_placeholders(const Rules& rules, std::size_t index, const model::Schema& schema) {
+  std::set<std::size_t> folding;
+  const std::vector<std::string>& names = rules[index].key.placeholders();
+  for (std::size_t entry = 0; entry < rules[index].on.size(); ++entry) {
+    for (std::size_t place = 0; place < names.size(); ++place) {
+      const model::Column* column = placeholder_source(rules, schema, {index, entry}, names[place]);
+      if (column != nullptr && column->folds) folding.insert(place);
+    }
+  }
+  return folding;
+}
+
+/// Nothing unless every placeholder in `folding` is a column of some table.
+std::vector<SpellingQuery> spelling_queries_for(const Rule& rule, const model::Schema& schema, db::Dialect dialect,
+                                                std::set<std::size_t> folding) {
+  std::vector<SpellingQuery> queries;
+  const std::vector<std::string>& names = rule.key.placeholders();
+  for (const Dependency& entry : rule.on) {
+    if (entry.via) continue;
+    const model::Table& table = schema.tables.at(entry.table);
+    std::vector<std::size_t> places;
+    std::vector<std::string> shown;
+    std::vector<std::string> conditions;
+    for (std::size_t place = 0; place < names.size(); ++place) {
+      if (find_column(table.columns, names[place]) == nullptr) continue;
+      const std::string column = db::sql_identifier(names[place], dialect);
+      conditions.push_back(fmt::format("{} = :{}", column, db::sql_identifier(names[place], db::Dialect::postgres)));
+      if (folding.erase(place) == 0) continue;
+      places.push_back(place);
+      shown.push_back(column);
+    }
+    if (places.empty()) continue;
+    const std::string sql = fmt::format("select {} from {} where {} limit 1000", join(shown, ", "), table.sql_name,
+                                        join(conditions, " and "));
+    queries.push_back({db::SqlTemplate(sql, dialect), places});
+  }
+  if (!folding.empty()) queries.clear();
+  return queries;
+}
+
+}  // namespace
+
+Route::Route(const Rules& rules, std::size_t index, const model::Schema& schema, db::Dialect dialect)
+    : rule_(rules[index]), shapes_(known_shapes(rules, schema, index)), exact_(exact_splitter(rule_.key, shapes_)) {
+  using Kind = KeyTemplate::Part::Kind;
+  const std::vector<KeyTemplate::Part>& parts = rule_.key.parts();
+  if (parts.front().kind == Kind::literal) prefix_ = parts.front().text;
+  for (const KeyTemplate::Part& part : parts) {
+    if (part.kind != Kind::literal) holes_.push_back(&part);
+  }
+  is_integer_ = holes_.size() == 1 && holes_.front() == &parts.back() && shapes_.size() == 1 &&
+                shapes_.front() == model::kIntegerShape;
+  separators_ = separators_of(parts);
+  for (std::size_t place = 0; place < shapes_.size(); ++place) {
+    if (shapes_[place] == model::kAnything) texts_.push_back(place);
+  }
+  lenient_ = lenient_splitter(rule_.key, shapes_);
+  const std::set<std::size_t> folding = folding_placeholders(rules, index, schema);
+  folds_ = !folding.empty();
+  spelling_queries_ = spelling_queries_for(rule_, schema, dialect, folding);
+}
+
+bool Route::matches(std::string_view key) const {
+  return is_integer_ ? model::has_integer_shape(key.substr(prefix_.size())) : exact_.fits(key);
+}
+
+std::optional<std::string> Route::respelled(std::string_view key) const {
+  const Splits splits = lenient_ ? lenient_->split(key) : Splits();
+  if (!splits.fits()) return std::nullopt;
+  if (!splits.is_certain()) return std::string(key);
+  std::string result;
+  auto next = splits.found.front().begin();
+  for (const KeyTemplate::Part& part : rule_.key.parts()) {
+    const std::string_view text = part.kind == KeyTemplate::Part::Kind::literal ? part.text : *next++;
+    result += part.kind == KeyTemplate::Part::Kind::placeholder ? printed_as(shapes_[part.placeholder], text)
+                                                                : std::string(text);
+  }
+  return matches(result) ? std::optional(result) : std::nullopt;
+}
+
+std::string Route::ambiguity(std::string_view key) const {
+  if (exact_.is_plain() && (!lenient_ || lenient_->is_plain())) return {};
+  Splits splits = exact_.split(key);
+  if (!splits.fits() && lenient_) splits = lenient_->split(key);
+  return splits.is_certain() ? std::string() : describe(key, splits);
+}
+
+std::string Route::describe(const Split& split) const {
+  const KeyValues all = values_in(split);
+  std::vector<std::string> pairs;
+  pairs.reserve(all.size());
+  for (const std::string& name : rule_.key.placeholders()) {
+    pairs.push_back(fmt::format("{} = {}", one_line(name), quoted(value_of(name, all))));
+  }
+  return join(pairs, ", ");
+}
+
+std::string Route::describe(std::string_view key, const Splits& splits) const {
+  const std::string problem =
+      splits.found.size() < 2
+          ? "in too many places to try them all"
+          : fmt::format("in two ways: ({}) and ({})", describe(splits.found[0]), describe(splits.found[1]));
+  // Marking helps only where there is a separator, and only once.
+  const bool may_mark = std::ranges::none_of(holes_, &KeyTemplate::Part::holds_separator) &&
+                        rule_.key.parts().size() > holes_.size() + (prefix_.empty() ? 0 : 1);
+  std::string fix = "Give the rule's key separators that its values never hold.";
+  if (may_mark) {
+    const KeyTemplate::Part& last = *holes_.back();
+    fix = fmt::format(
+        "In the rule's key, put \"...\" after the name of the placeholder that may hold the separator, as in "
+        "{{{}...}}.",
+        last.kind == KeyTemplate::Part::Kind::wildcard ? "*" : one_line(rule_.key.placeholders()[last.placeholder]));
+  }
+  return fmt::format("the rule {} can split the key {} {}. {}", quoted(rule_.name), quoted(key), problem, fix);
+}
+
+KeyValues Route::values_in(const Split& split) const {
+  KeyValues result(shapes_.size());
+  for (std::size_t hole = 0; hole < holes_.size(); ++hole) {
+    if (holes_[hole]->kind == KeyTemplate::Part::Kind::placeholder) result[holes_[hole]->placeholder] = split[hole];
+  }
+  return result;
+}
+
+KeyValues Route::values(std::string_view key) const {
+  const Splits splits = exact_.split(key);
+  if (!splits.is_certain()) throw model::Refused(ambiguity(key));
+  return values_in(splits.found.front());
+}
+
+const std::string& Route::value_of(std::string_view name, const KeyValues& values) const {
+  const std::vector<std::string>& names = rule_.key.placeholders();
+  return values.at(static_cast<std::size_t>(std::ranges::find(names, name) - names.begin()));
+}
+
+std::vector<std::string> Route::arguments(const db::SqlTemplate& sql, std::string_view key) const {
+  const KeyValues all = values(key);
+  std::vector<std::string> found;
+  found.reserve(sql.parameters().size());
+  for (const std::string& name : sql.parameters()) found.push_back(value_of(name, all));
+  return found;
+}
+
+bool Route::is_doubtful(std::string_view key) const {
+  if (!ambiguity(key).empty()) return true;
+  if (texts_.empty()) return false;
+  const KeyValues all = values(key);
+  return std::ranges::any_of(
+      texts_, [&](std::size_t place) { return all[place].find_first_of(separators_) != std::string::npos; });
+}
+
+std::string Route::key(const KeyValues& values) const {
+  std::string result;
+  for (const KeyTemplate::Part& part : rule_.key.parts()) {
+    result += part.kind == KeyTemplate::Part::Kind::placeholder ? values.at(part.placeholder) : part.text;
+  }
+  return result;
+}
+
+}  // namespace freshet::rules

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "model/change.h"
+#include "model/key_pattern.h"
+#include "rules/keys/key_template.h"
+
+namespace freshet::rules {
+
+/// Which change of a batch led to which key, for people to look up. It holds nothing of a row but its keys, and is
+/// laid out so that noting a key seldom allocates. Once full it notes no more, except for wholesale().
+class InvalidationTrace {
+ public:
+  static constexpr std::size_t kMostSteps = 10'000;
+  static constexpr std::size_t kMostBytes = std::size_t{2} << 20U;
+  /// Of a longer key, or part of a pattern, only the beginning is kept.
+  static constexpr std::size_t kLongestKey = 1024;
+
+  /// Names a change among those of this trace.
+  using ChangeIndex = std::uint32_t;
+
+  struct TracedChange {
+    model::Offset commit = 0;
+    std::uint32_t table = 0;
+    model::Change::Kind kind{};
+  };
+
+  /// One key, or one pattern, that a change led to.
+  struct Step {
+    ChangeIndex origin = 0;
+    std::uint32_t rule = 0;
+    std::uint32_t first_piece = 0;
+    std::uint16_t pieces = 0;  ///< One for a key. A pattern has anything at all between each two.
+    bool via = false;
+
+    bool is_pattern() const { return pieces > 1; }
+  };
+
+  /// The rules that lose all their keys, by the kind of change and a sentence about it.
+  using Wholesale = std::map<std::pair<model::Change::Kind, std::string>, std::set<std::size_t>>;
+
+  /// Makes `change` the current one.
+  void begin(const model::Change& change, model::Offset commit);
+  ChangeIndex current() const { return current_; }
+
+  struct Provenance {
+    ChangeIndex origin = 0;
+    std::size_t rule = 0;
+    bool via = false;
+  };
+
+  void add_key(const Provenance& provenance, std::string_view key);
+
+  /// `values` are as for KeyForm::add(), and `whole` is the rule's pattern.
+  void add_pattern(const Provenance& provenance, const KeyTemplate& key,
+                   std::span<const std::optional<std::string_view>> values, const model::KeyPattern& whole);
+
+  void add_wholesale(model::Change::Kind kind, const std::string& why, std::size_t rule) {
+    wholesale_[{kind, why}].insert(rule);
+  }
+
+  const std::vector<Step>& steps() const { return steps_; }
+  const TracedChange& source(const Step& step) const { return sources_[step.origin]; }
+  const std::string& table(const Step& step) const { return tables_[source(step).table]->name; }
+  std::string_view piece(const Step& step, std::size_t index) const;
+  const Wholesale& wholesale() const { return wholesale_; }
+
+  /// The pattern of the rule of a step that is a pattern.
+  const model::KeyPattern& whole(const Step& step) const { return wholes_.at(step.rule); }
+
+  /// Whether `key` is the step's key, or has its pieces in their places.
+  bool fits(const Step& step, std::string_view key) const;
+
+  /// Whether something was left out.
+  bool overflowed() const { return overflowed_; }
+
+  /// About its size in memory.
+  std::size_t weight() const;
+
+ private:
+  static constexpr ChangeIndex kUnnoted = UINT32_MAX;
+
+  bool is_full() const { return steps_.size() >= kMostSteps || text_.size() >= kMostBytes; }
+  bool add_step(const Provenance& provenance);
+  void add_piece(std::string_view piece);
+  void drop_if_repeated();
+
+  std::vector<std::shared_ptr<const model::Relation>> tables_;
+  std::vector<TracedChange> sources_;
+  std::vector<Step> steps_;
+  std::vector<std::uint32_t> piece_ends_;
+  std::string text_;
+  std::map<std::size_t, model::KeyPattern> wholes_;
+  Wholesale wholesale_;
+  ChangeIndex current_ = kUnnoted;
+  bool overflowed_ = false;
+};
+
+}  // namespace freshet::rules

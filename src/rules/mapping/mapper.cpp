@@ -1,0 +1,191 @@
+#include "rules/mapping/mapper.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "rules/mapping/binding.h"
+
+namespace freshet::rules {
+namespace {
+
+using model::Cell;
+using model::Change;
+
+Cell cell_at(const model::Row& row, std::optional<std::size_t> place) {
+  return place ? row[*place] : Cell{};
+}
+
+bool may_differ(const Change& change, std::optional<std::size_t> place) {
+  const Cell before = cell_at(change.before, place);
+  const Cell after = cell_at(change.after, place);
+  if (after.kind == Cell::Kind::unchanged) return false;
+  return !before.known() || before.kind != after.kind || change.text(before) != change.text(after);
+}
+
+/// Empty for a change of one row.
+std::string_view why_any_row(const Change& change) {
+  if (change.kind == Change::Kind::truncate) return "was truncated";
+  if (change.kind == Change::Kind::overflow) {
+    return "had too many changes to keep while their commit was not yet visible";
+  }
+  return change.kind == Change::Kind::unlogged ? change.bytes : std::string_view();
+}
+
+void note_missing_value(const Change& change, std::string_view column, Drop& drop) {
+  if (!drop.unsure.empty()) return;
+  drop.unsure = fmt::format("the log lacks a value of {} in {}; `freshet check` says why", quoted(column),
+                            quoted(change.relation->name));
+}
+
+}  // namespace
+
+Mapper::Mapper(const Rules& rules, std::shared_ptr<const model::Schema> schema, const model::Manifest& earlier)
+    : rules_(&rules), schema_(std::move(schema)) {
+  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+    const auto known = earlier.rules.find(definition_digest(rules[rule]));
+    const model::KeyPattern* last_known = known == earlier.rules.end() ? nullptr : &known->second;
+    std::vector<std::optional<std::string>> shapes = placeholder_shapes(rules, *schema_, rule);
+    for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
+      for (const auto& [relation, fingerprint] : schema_->tables.at(rules[rule].on[index].table).members) {
+        dependents_[relation].push_back({rule, index});
+      }
+      if (last_known != nullptr && is_undescribed(*schema_, {rule, index})) std::ranges::fill(shapes, std::nullopt);
+    }
+    forms_.emplace_back(rules[rule].key, std::move(shapes), last_known);
+  }
+}
+
+void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
+  for (const Projection& projection : projections_for(change.relation)) {
+    if (const std::string_view cause = why_any_row(change); !cause.empty()) {
+      Drop& drop = invalidations.drops[projection.id.rule];
+      drop.patterns.add(pattern(projection.id.rule), pattern(projection.id.rule));
+      drop.unsure = fmt::format("{} {}", quoted(change.relation->name), cause);
+      if (invalidations.trace != nullptr)
+        invalidations.trace->add_wholesale(change.kind, drop.unsure, projection.id.rule);
+      continue;
+    }
+    const auto differs = [&change](Place place) { return may_differ(change, place); };
+    if (change.kind == Change::Kind::update && !projection.watched.empty() &&
+        std::ranges::none_of(projection.watched, differs)) {
+      continue;
+    }
+    if (change.kind != Change::Kind::insert) map_row(projection, change, change.before, invalidations);
+    const bool same_keys = change.kind == Change::Kind::update && std::ranges::none_of(projection.arguments, differs) &&
+                           std::ranges::none_of(projection.placeholders, differs);
+    if (change.kind != Change::Kind::remove && !same_keys) map_row(projection, change, change.after, invalidations);
+  }
+}
+
+void Mapper::map_row(const Projection& projection, const Change& change, const model::Row& row,
+                     InvalidationBatch& invalidations) {
+  const Rule& rule = (*rules_)[projection.id.rule];
+  values_.assign(projection.placeholders.size(), std::nullopt);
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    if (projection.looked_up[index]) continue;
+    const Cell cell = cell_at(row, projection.placeholders[index]);
+    if (cell.kind == Cell::Kind::null) return;
+    if (cell.known()) values_[index] = change.text(cell);
+  }
+  Drop& drop = invalidations.drops[projection.id.rule];
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    if (!projection.looked_up[index] && !values_[index])
+      note_missing_value(change, rule.key.placeholders()[index], drop);
+  }
+  const InvalidationTrace::ChangeIndex origin = invalidations.trace == nullptr ? 0 : invalidations.trace->current();
+  if (auto arguments = arguments_of(projection, change, row, drop)) {
+    invalidations.lookups[projection.id].insert({std::move(*arguments), {values_.begin(), values_.end()}, origin});
+  } else {
+    add({origin, projection.id.rule}, values_, drop, invalidations.trace);
+  }
+}
+
+void Mapper::add(const InvalidationTrace::Provenance& provenance,
+                 std::span<const std::optional<std::string_view>> values, Drop& drop, InvalidationTrace* trace) const {
+  forms_[provenance.rule].add(values, drop);
+  if (trace == nullptr) return;
+  const KeyTemplate& key = (*rules_)[provenance.rule].key;
+  if (key.has_wildcard() || std::ranges::any_of(values, [](const auto& value) { return !value; })) {
+    trace->add_pattern(provenance, key, values, pattern(provenance.rule));
+  } else {
+    trace->add_key(provenance, drop.keys.back());
+  }
+}
+
+std::optional<db::Values> Mapper::arguments_of(const Projection& projection, const Change& change,
+                                               const model::Row& row, Drop& drop) const {
+  const std::optional<db::SqlTemplate>& via = (*rules_)[projection.id.rule].on[projection.id.dependency].via;
+  if (!via) return std::nullopt;
+  db::Values arguments;
+  for (const Place place : projection.arguments) {
+    const Cell cell = cell_at(row, place);
+    if (!cell.known()) {
+      note_missing_value(change, via->parameters()[arguments.size()], drop);
+      return std::nullopt;
+    }
+    arguments.emplace_back();
+    if (cell.kind == Cell::Kind::value) arguments.back() = change.text(cell);
+  }
+  return arguments;
+}
+
+void Mapper::answer(model::LookupId id, const PendingLookup& pending, const db::Values& row,
+                    InvalidationBatch& invalidations) const {
+  const std::vector<model::Column>& columns = via_columns(*schema_, id);
+  const std::vector<std::string>& names = (*rules_)[id.rule].key.placeholders();
+  std::vector<std::optional<std::string_view>> values(pending.from_row.begin(), pending.from_row.end());
+  for (std::size_t index = 0; index < names.size(); ++index) {
+    const model::Column* column = find_column(columns, names[index]);
+    if (column == nullptr) continue;
+    values[index] = row.at(static_cast<std::size_t>(column - columns.data()));
+    if (!values[index]) return;
+  }
+  add({pending.origin, id.rule, true}, values, invalidations.drops[id.rule], invalidations.trace);
+}
+
+void Mapper::give_up(model::LookupId id, const PendingLookup& pending, InvalidationBatch& invalidations) const {
+  const std::vector<std::optional<std::string_view>> values(pending.from_row.begin(), pending.from_row.end());
+  add({pending.origin, id.rule, true}, values, invalidations.drops[id.rule], invalidations.trace);
+}
+
+const std::vector<Mapper::Projection>& Mapper::projections_for(const std::shared_ptr<const model::Relation>& relation) {
+  static const std::vector<Projection> none;
+  const auto dependents = dependents_.find(relation->id);
+  if (dependents == dependents_.end()) return none;
+  Projections& cached = projections_[relation->id];
+  if (cached.relation != relation) {
+    cached = {.relation = relation};
+    for (const model::LookupId id : dependents->second) cached.projections.push_back(make_projection(id, *relation));
+  }
+  return cached.projections;
+}
+
+Mapper::Projection Mapper::make_projection(model::LookupId id, const model::Relation& relation) const {
+  // By name, since partitions order their columns as they like and old changes have the columns of their day.
+  const auto place = [&relation](const std::string& name) -> Place {
+    const auto found = std::ranges::find(relation.columns, name);
+    if (found == relation.columns.end()) return std::nullopt;
+    return static_cast<std::size_t>(found - relation.columns.begin());
+  };
+  const Rule& rule = (*rules_)[id.rule];
+  const Dependency& dependency = rule.on[id.dependency];
+  Projection projection{.id = id};
+  const bool undescribed = is_undescribed(*schema_, id);
+  if (!dependency.columns.empty() && !undescribed) {
+    for (const std::string& name : columns_read(*rules_, *schema_, id)) projection.watched.push_back(place(name));
+  }
+  if (dependency.via) {
+    for (const std::string& name : dependency.via->parameters()) projection.arguments.push_back(place(name));
+  }
+
+  for (const std::string& name : rule.key.placeholders()) {
+    projection.placeholders.push_back(place(name));
+    projection.looked_up.push_back(undescribed || find_column(via_columns(*schema_, id), name) != nullptr);
+  }
+  return projection;
+}
+
+}  // namespace freshet::rules

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "db/database.h"
+#include "model/change.h"
+#include "model/manifest.h"
+#include "rules/keys/key_form.h"
+#include "rules/mapping/invalidation_trace.h"
+#include "rules/rule.h"
+
+namespace freshet::rules {
+
+/// A changed row whose keys take a `via` query to find.
+struct PendingLookup {
+  db::Values arguments;
+  db::Values from_row;  ///< For each placeholder, the row's value; nothing where it has none to give.
+  InvalidationTrace::ChangeIndex origin = 0;  ///< Of the first change that asked it.
+
+  bool operator<(const PendingLookup& other) const {
+    return std::tie(arguments, from_row) < std::tie(other.arguments, other.from_row);
+  }
+};
+
+/// What some changes call for.
+struct InvalidationBatch {
+  std::map<std::size_t, Drop> drops;  ///< By the index of the rule.
+  std::map<model::LookupId, std::set<PendingLookup>> lookups;
+  InvalidationTrace* trace = nullptr;  ///< If there is one, each change must be its current one while it is mapped.
+};
+
+/// Turns changes into keys, for one state of the schema. Whatever the log does not say becomes a pattern, as narrow as
+/// the known values allow. Not thread-safe.
+class Mapper {
+ public:
+  /// `rules` must outlive this. `earlier` gives the patterns of rules whose columns have gone.
+  Mapper(const Rules& rules, std::shared_ptr<const model::Schema> schema, const model::Manifest& earlier);
+
+  const std::shared_ptr<const model::Schema>& schema() const { return schema_; }
+  const model::KeyPattern& pattern(std::size_t rule) const { return forms_[rule].whole(); }
+
+  /// Whether the relation is a part of some table that a rule names.
+  bool knows(model::RelationId relation) const { return dependents_.contains(relation); }
+
+  void map(const model::Change& change, InvalidationBatch& invalidations);
+
+  /// Adds the keys that `row`, which the query `id` found for `pending`, stands for.
+  void answer(model::LookupId id, const PendingLookup& pending, const db::Values& row,
+              InvalidationBatch& invalidations) const;
+
+  /// Adds the pattern of every key that the query could have led to.
+  void give_up(model::LookupId id, const PendingLookup& pending, InvalidationBatch& invalidations) const;
+
+ private:
+  /// Where a relation's changes have a column; nothing if they lack it.
+  using Place = std::optional<std::size_t>;
+
+  /// How one entry of `on` reads one relation.
+  struct Projection {
+    model::LookupId id;
+    std::vector<Place> watched;  ///< Empty if every update counts.
+    std::vector<Place> arguments;
+    std::vector<Place> placeholders;
+    std::vector<bool> looked_up;  ///< For each placeholder, whether `via` gives it.
+  };
+  struct Projections {
+    std::shared_ptr<const model::Relation> relation;
+    std::vector<Projection> projections;
+  };
+
+  const std::vector<Projection>& projections_for(const std::shared_ptr<const model::Relation>& relation);
+  Projection make_projection(model::LookupId id, const model::Relation& relation) const;
+  void map_row(const Projection& projection, const model::Change& change, const model::Row& row,
+               InvalidationBatch& invalidations);
+  void add(const InvalidationTrace::Provenance& provenance, std::span<const std::optional<std::string_view>> values,
+           Drop& drop, InvalidationTrace* trace) const;
+  std::optional<db::Values> arguments_of(const Projection& projection, const model::Change& change,
+                                         const model::Row& row, Drop& drop) const;
+
+  const Rules* rules_;
+  std::shared_ptr<const model::Schema> schema_;
+  std::vector<KeyForm> forms_;
+  std::unordered_map<model::RelationId, std::vector<model::LookupId>> dependents_;
+  std::unordered_map<model::RelationId, Projections> projections_;
+  std::vector<std::optional<std::string_view>> values_;  ///< Kept between rows, to save allocations.
+};
+
+}  // namespace freshet::rules
