@@ -71,9 +71,9 @@ class SchemaPoller {
       if (!connection_) connection_.emplace(connect_);
       const Instant began = now();
       connection_->set_deadline(began + kLookWithin);
-      const SchemaPoll sight = look(*connection_);
-      const Duration earned = sight == SchemaPoll::same ? rest_factor_ * (now() - began) : Duration::zero();
-      return {sight == SchemaPoll::changed, now() + std::max(least_rest_, earned)};
+      const SchemaPoll poll = look(*connection_);
+      const Duration earned = poll == SchemaPoll::same ? rest_factor_ * (now() - began) : Duration::zero();
+      return {poll == SchemaPoll::changed, now() + std::max(least_rest_, earned)};
     } catch (const Error& error) {
       if (!stop_.stop_requested()) report_(error);
       connection_.reset();

@@ -7,12 +7,12 @@ namespace freshet::monitor {
 
 void Journal::became(follower::Role role, std::string_view failure) {
   const std::lock_guard lock(mutex_);
-  standing_ = {role, std::string(failure)};
+  follower_state_ = {role, std::string(failure)};
 }
 
-FollowerState Journal::standing() const {
+FollowerState Journal::follower_state() const {
   const std::lock_guard lock(mutex_);
-  return standing_;
+  return follower_state_;
 }
 
 void Journal::dropped(std::size_t rule, std::size_t keys, bool sweeps) {

@@ -59,7 +59,7 @@ class Journal final : public follower::Observer {
   void applied(std::span<const model::Entry> entries, model::Offset replayed, rules::InvalidationTrace trace) override;
   void purging(const follower::Reason& reason, const std::set<model::Purge>& purges) override;
 
-  FollowerState standing() const;
+  FollowerState follower_state() const;
   const RuleCounts& of_rule(std::size_t rule) const { return by_rule_[rule]; }
   std::uint64_t purge_count(std::size_t cause) const { return by_cause_.at(cause); }
   /// In seconds.
@@ -69,7 +69,7 @@ class Journal final : public follower::Observer {
 
  private:
   mutable std::mutex mutex_;
-  FollowerState standing_;
+  FollowerState follower_state_;
   std::vector<RuleCounts> by_rule_;
   std::array<std::atomic<std::uint64_t>, kCauseNames.size()> by_cause_{};
   prometheus::Histogram commit_to_delete_{

@@ -54,10 +54,10 @@ Monitor::Monitor(Subject subject, MonitorOptions options)
 }
 
 View Monitor::view() const {
-  View seen{subject_, journal_, journal_.standing(), database_.latest(), cache_.latest()};
+  View seen{subject_, journal_, journal_.follower_state(), database_.latest(), cache_.latest()};
   if (seen.database.status && seen.cache.status) seen.cache.status->hold_to(seen.database.status->end.era);
   // A sample can be from before this process took the lead.
-  if (seen.cache.status && seen.standing.role == follower::Role::leader) seen.cache.status->drift.clear();
+  if (seen.cache.status && seen.follower_state.role == follower::Role::leader) seen.cache.status->drift.clear();
   seen.stale_keys = options_.watch != nullptr && options_.watch->last_lasting() > now() - kStaleKeysCountFor;
   return seen;
 }

@@ -10,10 +10,10 @@ std::string outage(std::string_view server, const Sample<Status>& sample) {
   return sample.status ? "" : fmt::format("{} cannot be read: {}", server, sample.failure);
 }
 
-std::string not_following(const FollowerState& standing) {
-  if (standing.role != follower::Role::starting) return {};
-  return standing.failure.empty() ? "the follower is starting"
-                                  : "the follower has failed, and says: " + standing.failure;
+std::string not_following(const FollowerState& follower_state) {
+  if (follower_state.role != follower::Role::starting) return {};
+  return follower_state.failure.empty() ? "the follower is starting"
+                                        : "the follower has failed, and says: " + follower_state.failure;
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ std::string not_following(const FollowerState& standing) {
 std::vector<std::string> View::problems() const {
   std::vector<std::string> found{outage("the database", database), outage("Redis", cache)};
   // In an outage the follower would only say the same again.
-  if (database.status && cache.status) found.push_back(not_following(standing));
+  if (database.status && cache.status) found.push_back(not_following(follower_state));
   std::ranges::move(problems_of(database.status, cache.status, Asker::follower), std::back_inserter(found));
   if (stale_keys) {
     found.emplace_back(
@@ -36,7 +36,7 @@ std::string View::why_not_ready() const {
   // Without the database a gateway still serves hits and passes commands through. Taking every gateway out of service
   // then would add an outage of the cache to that of the database.
   if (subject.stats != nullptr) return {};
-  return database.status ? not_following(standing) : outage("the database", database);
+  return database.status ? not_following(follower_state) : outage("the database", database);
 }
 
 std::optional<Micros> View::watermark_age() const {

@@ -25,7 +25,7 @@ struct Subject {
 struct View {
   const Subject& subject;
   const Journal& journal;
-  FollowerState standing;
+  FollowerState follower_state;
   Sample<DatabaseStatus> database;
   Sample<RedisStatus> cache;
   bool stale_keys = false;  ///< The watch has lately found one that lasts.

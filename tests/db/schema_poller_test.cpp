@@ -65,13 +65,13 @@ TEST(SchemaPoller, ALookThatFailsIsNewsAndCostsTheConnection) {
 
 TEST(SchemaPoller, RestsInProportionOnlyToALookThatSawAll) {
   SchemaPoller schema_poller({}, Duration::zero(), 1'000'000);
-  for (const SchemaPoll sight : {SchemaPoll::blocked, SchemaPoll::changed, SchemaPoll::same}) {
-    const auto slow_look = [sight](SchemaPollerConnection& link) {
+  for (const SchemaPoll poll : {SchemaPoll::blocked, SchemaPoll::changed, SchemaPoll::same}) {
+    const auto slow_look = [poll](SchemaPollerConnection& link) {
       sleep_unless_stopped(Millis(1), link.stop);
-      return sight;
+      return poll;
     };
-    EXPECT_EQ(news_of(schema_poller, slow_look), sight == SchemaPoll::changed);
-    EXPECT_EQ(schema_poller.ready(), sight != SchemaPoll::same);
+    EXPECT_EQ(news_of(schema_poller, slow_look), poll == SchemaPoll::changed);
+    EXPECT_EQ(schema_poller.ready(), poll != SchemaPoll::same);
   }
 }
 

@@ -41,7 +41,7 @@ class BatchComparator {
   /// `keyspace` and `database` must outlive this.
   BatchComparator(Keyspace& keyspace, db::LoadServers& database, Decode decode, RateLimiter limiter);
 
-  /// An CompareBatch. Throws as RowLoader does.
+  /// A CompareBatch. Throws as RowLoader does.
   std::vector<Sighting> operator()(const rules::Route& route, std::span<const std::string> keys, Scrutiny scrutiny);
 
  private:

@@ -56,7 +56,7 @@ bool is_one_of(const redis::Request& request, std::initializer_list<std::string_
   });
 }
 
-FanOut spread_of(const Command& command, const redis::Request& request) {
+FanOut fan_out_of(const Command& command, const redis::Request& request) {
   if (!command.takes(request)) return FanOut::one_node;
   const std::vector<std::size_t> places = command.keys_in(request);
   if (places.size() == 1 && command.role != CommandRole::stateful) return FanOut::one_key;

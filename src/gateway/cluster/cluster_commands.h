@@ -22,7 +22,7 @@ enum class FanOut {
   scan,
 };
 
-FanOut spread_of(const Command& command, const redis::Request& request);
+FanOut fan_out_of(const Command& command, const redis::Request& request);
 
 /// Whether it can be sent as one command for each key, at the price of atomicity.
 bool can_split(const Command& command, const redis::Request& request);

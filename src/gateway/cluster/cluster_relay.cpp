@@ -91,7 +91,7 @@ std::shared_ptr<ClusterRelay::Errand> ClusterRelay::errand_for(const redis::Requ
 }
 
 void ClusterRelay::spread(const Command& command, const redis::Request& request, UpstreamConnection::OnFrame on_reply) {
-  const FanOut how = spread_of(command, request);
+  const FanOut how = fan_out_of(command, request);
   if (how == FanOut::each_key) return split(command, request, std::move(on_reply));
   if (how == FanOut::scan) return scan(request, on_reply);
   if (how == FanOut::every_node) {

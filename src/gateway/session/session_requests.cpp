@@ -106,7 +106,7 @@ RequestPlan Session::plan_of(const Command& command, const redis::Request& reque
   }
   // Each slot's part is guarded on its own node.
   if (plan.kind == RequestPlan::Kind::guard && role == CommandRole::mset && is_cluster() &&
-      spread_of(command, plan.rewritten.empty() ? request : plan.rewritten) == FanOut::each_key)
+      fan_out_of(command, plan.rewritten.empty() ? request : plan.rewritten) == FanOut::each_key)
     plan.kind = RequestPlan::Kind::serve;
   if (plan.kind == RequestPlan::Kind::serve && reads_keys(role) && tracking_) {
     return refused_plan("ERR Redis cannot track a rule's key for this client. Use CLIENT TRACKING ON BCAST.");
@@ -126,7 +126,7 @@ RequestPlan Session::plan_of_leveled(const redis::Request& request) const {
 Lane Session::lane_of(const Command& command, const redis::Request& request, const RequestPlan& plan) const {
   if (plan.kind == RequestPlan::Kind::pass && !is_of_connection(command.role)) {
     if (is_cluster())
-      return !transaction_ && spread_of(command, request) == FanOut::one_key ? Lane::shared_link : Lane::alone;
+      return !transaction_ && fan_out_of(command, request) == FanOut::one_key ? Lane::shared_link : Lane::alone;
     return own_link_ || needs_own_link(command.role) ? Lane::own_link : Lane::shared_link;
   }
   if (plan.kind == RequestPlan::Kind::guard && !transaction_) return context_.guarded.lane_of(*this, command, plan);

@@ -97,7 +97,7 @@ void Session::start_in_transaction(const Command& command, Call call, RequestPla
       (redis::has_word(call.request, 1, "REPLY") || redis::has_word(call.request, 1, "TRACKING"))) {
     refusal = error_reply("ERR this CLIENT command cannot be inside MULTI through the gateway");
   }
-  if (is_cluster() && spread_of(command, call.request) >= FanOut::every_node) {
+  if (is_cluster() && fan_out_of(command, call.request) >= FanOut::every_node) {
     refusal =
         error_reply("ERR this cannot be inside MULTI, since it is for every node of the cluster behind the gateway");
   }

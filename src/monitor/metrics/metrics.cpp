@@ -10,7 +10,7 @@ namespace {
 void write_process(const View& view, Exposition& out) {
   out.gauge("freshet_role", "1 for what this process's follower is now.");
   for (std::size_t role = 0; role < kRoleNames.size(); ++role) {
-    out.add(role == static_cast<std::size_t>(view.standing.role), {{"role", std::string(kRoleNames[role])}});
+    out.add(role == static_cast<std::size_t>(view.follower_state.role), {{"role", std::string(kRoleNames[role])}});
   }
   out.gauge("freshet_server_up", "1 if the server has answered in the last 5 seconds.")
       .add(view.database.status.has_value(), {{"server", "database"}})

@@ -157,7 +157,7 @@ std::string overview_json(const View& view, const History& history) {
   const prometheus::ClientMetric::Histogram commits = view.journal.commit_to_delete();
   return dump(
       {{"name", subject.name},
-       {"role", kRoleNames.at(static_cast<std::size_t>(view.standing.role))},
+       {"role", kRoleNames.at(static_cast<std::size_t>(view.follower_state.role))},
        {"gateway", subject.stats != nullptr},
        {"binlog", subject.dialect == db::Dialect::mysql},
        {"problems", view.problems()},

@@ -35,7 +35,7 @@ LeaderLock::LeaderLock(const ConnectOptions& connect, const std::string& name) :
     throw db::LogBusy(fmt::format("another follower with the name {} leads", quoted(name)));
   }
   if (!take(name_lock(name))) throw Error(name_in_use(name));
-  watermark_writer_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
+  thread_ = std::jthread([this](const std::stop_token& stop) { keep(stop); });
 }
 
 void LeaderLock::keep(const std::stop_token& stop) {

@@ -27,7 +27,7 @@ class LeaderLock {
   Connection connection_;
   mutable std::mutex mutex_;
   std::string loss_;
-  std::jthread watermark_writer_;
+  std::jthread thread_;
 };
 
 bool has_leader(Connection& connection, const std::string& name);

@@ -17,7 +17,7 @@ constexpr std::size_t kMostNames = 10'000;
 
 }  // namespace
 
-RoutineAccess read_sight(Connection& connection, const std::string& schema) {
+RoutineAccess read_routine_access(Connection& connection, const std::string& schema) {
   const Result held = connection.query(fmt::format(
       "select privilege_type, 1 from information_schema.user_privileges where grantee = {0} union all"
       " select privilege_type, 0 from information_schema.schema_privileges where grantee = {0}"
@@ -25,14 +25,14 @@ RoutineAccess read_sight(Connection& connection, const std::string& schema) {
       "concat('''', left(current_user(), char_length(current_user()) - locate('@', reverse(current_user()))), '''@''',"
       " substring_index(current_user(), '@', -1), '''')",
       text_literal(schema)));
-  RoutineAccess sight;
+  RoutineAccess access;
   for (std::size_t row = 0; row < held.rows.size(); ++row) {
     const std::string privilege = held.text(row, 0);
-    sight.triggers |= privilege == "TRIGGER";
-    sight.routines |=
+    access.triggers |= privilege == "TRIGGER";
+    access.routines |=
         privilege == "EXECUTE" || privilege == "SHOW_ROUTINE" || (privilege == "SELECT" && held.number(row, 1) == 1);
   }
-  return sight;
+  return access;
 }
 
 const RoutineAnalyzer::Schema& RoutineAnalyzer::schema(const std::string& name) {
@@ -43,7 +43,7 @@ const RoutineAnalyzer::Schema& RoutineAnalyzer::schema(const std::string& name) 
       "select table_name, view_definition from information_schema.views where table_schema = {0};"
       "select routine_name, routine_definition from information_schema.routines where routine_schema = {0}; {1}",
       text_literal(name), log_status_statement(connection_)));
-  Schema read{.sight = read_sight(connection_, name)};
+  Schema read{.access = read_routine_access(connection_, name)};
   for (std::size_t kind = 0; kind < 3; ++kind) {
     for (std::size_t row = 0; row < found[kind].rows.size(); ++row) {
       (kind == 0   ? read.triggers
@@ -58,7 +58,7 @@ const RoutineAnalyzer::Schema& RoutineAnalyzer::schema(const std::string& name) 
 
 std::set<TableName> RoutineAnalyzer::names_behind(const TableName& name, Use use, Reach& reach) {
   const Schema& programs = schema(name.schema);
-  bool hidden = (use == Use::written && !programs.sight.triggers) || (use == Use::called && !programs.sight.routines);
+  bool hidden = (use == Use::written && !programs.access.triggers) || (use == Use::called && !programs.access.routines);
   std::set<TableName> names;
   const auto read = [&](const Bodies& bodies) {
     const auto [first, last] = bodies.equal_range(folded(name.table));

@@ -16,7 +16,7 @@ struct RoutineAccess {
   bool routines = false;
 };
 
-RoutineAccess read_sight(Connection& connection, const std::string& schema);
+RoutineAccess read_routine_access(Connection& connection, const std::string& schema);
 
 /// Finds what a write that was logged as text may have changed through triggers, views and stored routines. It takes
 /// each name in their bodies for a table that they write. Throws as Connection does. Not thread-safe.
@@ -44,7 +44,7 @@ class RoutineAnalyzer {
   using Bodies = std::multimap<std::string, std::string>;
 
   struct Schema {
-    RoutineAccess sight;
+    RoutineAccess access;
     Bodies triggers;  ///< By their tables.
     Bodies views;
     Bodies routines;

@@ -108,7 +108,8 @@ std::vector<std::string> server_warnings(Connection& connection, const ServerFac
         "binlog_do_db or binlog_ignore_db is set. It goes by a session's default database, so a TRUNCATE or RENAME "
         "from a session in another one is not logged, and leaves keys stale. Remove it, and filter on the replicas.");
   }
-  if (const RoutineAccess sight = read_sight(connection, connection.database()); !sight.triggers || !sight.routines) {
+  if (const RoutineAccess access = read_routine_access(connection, connection.database());
+      !access.triggers || !access.routines) {
     // MySQL can show routines to an account that may not call them. Neither server can do that for triggers.
     const bool mysql = connection.flavour() == Flavour::mysql;
     warnings.push_back(fmt::format(
