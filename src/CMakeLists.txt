@@ -24,7 +24,7 @@ freshet_module(gateway PUBLIC freshet_write_behind PRIVATE Boost::headers OpenSS
 freshet_module(audit
   PUBLIC freshet_config freshet_os PRIVATE freshet_drivers freshet_follower PkgConfig::re2 nlohmann_json::nlohmann_json)
 freshet_module(monitor
-  PUBLIC freshet_audit freshet_follower freshet_gateway PkgConfig::prometheus PRIVATE Boost::url nlohmann_json::nlohmann_json)
+  PUBLIC freshet_audit freshet_follower freshet_gateway PkgConfig::prometheus PRIVATE freshet_postgres Boost::url nlohmann_json::nlohmann_json)
 # Asio has fences, which ThreadSanitizer does not follow, beside the locks that it does.
 set_property(TARGET freshet_gateway freshet_monitor APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 freshet_module(daemon PUBLIC freshet_monitor freshet_drivers)

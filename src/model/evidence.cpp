@@ -18,12 +18,6 @@ std::shared_ptr<const Definitions> definitions_in(const Manifest& manifest) {
   return definitions;
 }
 
-std::shared_ptr<const PatternSet> compile_pending(const Watermark& mark) {
-  std::set<KeyPattern> patterns = mark.sweeping;
-  for (const Purge& purge : mark.purging) patterns.insert(purge.pattern);
-  return std::make_shared<const PatternSet>(patterns);
-}
-
 }  // namespace
 
 std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& watermark, const std::string& node) {
@@ -53,7 +47,7 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
     next->definitions = definitions_in(decoded);
   }
   const bool same_lists = last && last->mark.purging == mark.purging && last->mark.sweeping == mark.sweeping;
-  next->pending = same_lists ? last->pending : compile_pending(mark);
+  next->pending = same_lists ? last->pending : std::make_shared<const PatternSet>(mark.pending());
   lock.lock();
   // Each failover brings a new id.
   constexpr std::size_t kMostNodes = 2048;

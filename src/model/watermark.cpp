@@ -5,6 +5,12 @@
 
 namespace freshet::model {
 
+std::set<KeyPattern> Watermark::pending() const {
+  std::set<KeyPattern> patterns = sweeping;
+  for (const Purge& purge : purging) patterns.insert(purge.pattern);
+  return patterns;
+}
+
 std::string Watermark::encode() const {
   std::string text;
   append_record(text, {"v1", era, fixed_hex(begun)});

@@ -41,6 +41,9 @@ struct Watermark {
   Position applied_position() const { return {era, applied}; }
   Position swept_position() const { return {era, swept}; }
 
+  /// The patterns of both `purging` and `sweeping`: the keys that `applied` does not vouch for.
+  std::set<KeyPattern> pending() const;
+
   /// The first line, "v1 ERA BEGUN", has a fixed width, so that scripts can raise `begun` in place.
   std::string encode() const;
 

@@ -23,9 +23,7 @@ void FollowerDebt::read() {
     applied_until_ = asked - (store_->time() - mark.as_of);
     if (as_of_ != mark.as_of) moved_ = as_of_ ? asked : applied_until_;
     as_of_ = mark.as_of;
-    std::set<model::KeyPattern> patterns = mark.sweeping;
-    for (const model::Purge& purge : mark.purging) patterns.insert(purge.pattern);
-    unswept_ = model::PatternSet(patterns);
+    unswept_ = model::PatternSet(mark.pending());
   } catch (const Error& error) {
     // An account that may read only the application's keys can still audit them.
     log::debug("going on without the watermark: {}", error.what());

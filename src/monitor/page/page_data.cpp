@@ -8,6 +8,7 @@
 #include "monitor/page/explanation.h"
 #include "monitor/page/key_text.h"
 #include "mysql/replication/binlog/place.h"
+#include "postgres/client/syntax.h"
 
 namespace freshet::monitor {
 namespace {
@@ -31,7 +32,7 @@ Json millis_json(std::optional<Micros> time) {
 
 /// As the database's own tools write it.
 std::string position_text(db::Dialect dialect, model::Offset offset) {
-  if (dialect != db::Dialect::mysql) return fmt::format("{:X}/{:X}", offset >> 32U, offset & UINT32_MAX);
+  if (dialect != db::Dialect::mysql) return postgres::format_lsn(offset);
   return fmt::format("{:06}:{}", offset >> mysql::binlog::kPositionBits, mysql::binlog::position_in_file(offset));
 }
 
