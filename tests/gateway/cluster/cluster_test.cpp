@@ -166,9 +166,13 @@ TEST(OnCluster, RulesWorkOnEveryShardAndWhileASlotMoves) {
   on.cluster.close_slot(on.cluster.slot_of("aside:1"), target);
   on.cluster.close_slot(on.cluster.slot_of("item:1"), target);
   on.site.servers().sync();
-  // Until the gateway's slot map has the new shard, no watermark vouches for its keys. Only a hit can give this.
-  on.cluster.primary(target).call({"SET", "item:1", "marked"});
-  EXPECT_TRUE(eventually([&] { return client({"GET", "item:1"}) == bulk("marked"); }));
+  // Until the gateway's slot map has the new shard, no watermark vouches for its keys, and a read loads the key anew.
+  // So each try marks it again, and removes its guard, by which it could be a hit for its own age.
+  EXPECT_TRUE(eventually([&] {
+    on.cluster.primary(target).call({"UNLINK", model::guard_key("item:1")});
+    on.cluster.primary(target).call({"SET", "item:1", "marked"});
+    return client({"GET", "item:1"}) == bulk("marked");
+  }));
   EXPECT_THAT(client.pipeline({{"GET", "aside:1"}, {"SET", "aside:1", "mate"}, {"SET", "aside:1", "new"}}),
               ElementsAre("nil", "OK", "OK"));
   EXPECT_EQ(on.stored("aside:1"), "nil");

@@ -27,7 +27,8 @@ TEST(OnSentinel, AllLeaveADeposedPrimaryThatGoesOnAnswering) {
   redis::Connection promoted(redis::Endpoint::parse(servers.primary().url(2)), kPatience);
   promoted.call({"MSET", "item:1", "promoted", "item:2", "promoted"});
   EXPECT_TRUE(eventually([&] { return cache.get("item:1", returning("loaded")) == "promoted"; }));
-  EXPECT_TRUE(eventually([&] { return client({"GET", "item:1"}) == bulk("promoted"); }));
+  // At the default level, a slow failover would leave the watermark too old, and the read would replace the value.
+  EXPECT_TRUE(eventually([&] { return client({"FRESHET.GET", "item:1", "EVENTUAL"}) == bulk("promoted"); }));
 
   site.change("update item set name = 'new' where id = 1");
   EXPECT_EQ(spell_reply(promoted.call({"MGET", "item:1", "item:2"})), R"([nil, "promoted"])");
