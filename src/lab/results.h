@@ -63,6 +63,11 @@ struct Results {
     std::erase_if(rows, [workload](const LoadResult& row) { return row.workload != workload; });
     return rows;
   }
+
+  /// Whether `sweep` has this workload's results.
+  bool has_sweep_of(const Workload& workload) const {
+    return workload.shape == Workload::Shape::ttl_sweep && !sweep.empty();
+  }
 };
 
 }  // namespace freshet::lab

@@ -116,7 +116,7 @@ std::string load_sections(const Results& results) {
       "write that had returned before the read began. A bar is a median, and its whisker the range.</p>";
   for (const Workload* workload : results.plan.workloads) {
     const std::vector<LoadResult> load = results.load_of(workload);
-    const bool swept = workload->shape == Workload::Shape::ttl_sweep && !results.sweep.empty();
+    const bool swept = results.has_sweep_of(*workload);
     if (!swept && load.empty()) continue;
     html +=
         workload_intro(*workload, results.plan.settings) + (swept ? sweep_section(results.sweep) : load_section(load));

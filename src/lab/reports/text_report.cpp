@@ -112,7 +112,7 @@ std::string text_report(const Results& results) {
   if (!results.races.empty()) text += race_table(results);
   for (const Workload* workload : results.plan.workloads) {
     const std::vector<LoadResult> load = results.load_of(workload);
-    const bool swept = workload->shape == Workload::Shape::ttl_sweep && !results.sweep.empty();
+    const bool swept = results.has_sweep_of(*workload);
     if (!swept && load.empty()) continue;
     text +=
         workload_heading(*workload, results.plan.settings) + (swept ? sweep_table(results.sweep) : load_tables(load));
