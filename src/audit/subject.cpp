@@ -71,7 +71,7 @@ rules::Router route_one_line(config::Config& config, bool will_repair) {
   for (const NamedTable& table : tables_named_in(*rule.load))
     rule.on.push_back({.table = table.name, .where = rule.where});
   const auto columns = placeholder_columns(rule, *drivers::open_source(config)->schema());
-  model::Schema schema;
+  db::Schema schema;
   rule.on = {{.table = "load"}};
   for (std::size_t index = 0; index < columns.size(); ++index) {
     const std::string& name = rule.key.placeholders()[index];

@@ -107,7 +107,7 @@ db::Loaded ReadThroughCache::load_rows(const rules::Route& route, std::string_vi
 
 void ReadThroughCache::look_up_spellings(const rules::Route& route, Keys keys, Instant deadline,
                                          const EachSpelling& each) {
-  for (const rules::SpellingQuery& lookup : route.spelling_queries()) {
+  for (const db::SpellingQuery& lookup : route.spelling_queries()) {
     const db::Loaded found = servers_->load(query_for(route, lookup.sql, keys, deadline));
     for (std::size_t index = 0; index < keys.size(); ++index) {
       std::set<rules::KeyValues> spellings;

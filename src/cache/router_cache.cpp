@@ -28,7 +28,7 @@ void RouterCache::follow(const std::stop_token& stop) {
   }
 }
 
-void RouterCache::adopt(std::shared_ptr<const model::Schema> schema) {
+void RouterCache::adopt(std::shared_ptr<const db::Schema> schema) {
   if (schema_ && *schema_ == *schema) return;
   auto next = std::make_shared<const rules::Router>(rules_, *schema, dialect_, router().get());
   schema_ = std::move(schema);

@@ -25,12 +25,12 @@ class RouterCache {
 
  private:
   void follow(const std::stop_token& stop);
-  void adopt(std::shared_ptr<const model::Schema> schema);
+  void adopt(std::shared_ptr<const db::Schema> schema);
 
   const rules::Rules& rules_;
   db::Dialect dialect_;
   OpenSource open_source_;
-  std::shared_ptr<const model::Schema> schema_;
+  std::shared_ptr<const db::Schema> schema_;
   mutable std::mutex mutex_;
   std::shared_ptr<const rules::Router> router_;
   std::jthread thread_;

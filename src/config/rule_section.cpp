@@ -32,14 +32,14 @@ db::SqlTemplate read_sql_of_key(const Setting& setting, const rules::KeyTemplate
   return sql;
 }
 
-rules::Dependency read_dependency(const Setting& entry, db::Dialect dialect) {
+db::Dependency read_dependency(const Setting& entry, db::Dialect dialect) {
   if (entry.is_string()) return {.table = std::string(entry.word()), .where = entry.where()};
   if (!entry.is_table()) {
     entry.fail(
         R"(an entry of `on` has the wrong type. Write "table" or { table = "...", columns = [...], via = "..." }.)");
   }
   const Section section(entry, "an entry of `on`", {"table", "columns", "via"});
-  rules::Dependency dependency{.where = entry.where()};
+  db::Dependency dependency{.where = entry.where()};
   dependency.table = section.require("table", R"(Add one, such as table = "item".)").word();
   if (const auto columns = section.find("columns")) {
     for (const Setting& column : columns->list()) dependency.columns.emplace_back(column.word());

@@ -56,7 +56,7 @@ void check_durability(const config::Config& config, ServingDiagnosis& diagnosis)
   }
 }
 
-void check_rules(const config::Config& config, const model::Schema& schema, std::vector<std::string>& warnings) {
+void check_rules(const config::Config& config, const db::Schema& schema, std::vector<std::string>& warnings) {
   const rules::Router router(config.rules, schema, db::dialect_of(config.source_url));
   for (const std::shared_ptr<const rules::Route>& route : router.routes()) {
     if (!route || (!config.gateway && !route->rule().refresh)) continue;

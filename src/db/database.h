@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "db/change_log.h"
-#include "model/schema.h"
+#include "db/schema.h"
 
 namespace freshet::db {
 
@@ -38,9 +38,9 @@ enum class Depth {
 };
 
 struct Review {
-  std::shared_ptr<const model::Schema> schema;  ///< The same object for as long as nothing has changed.
-  bool quiet = false;                           ///< No transaction was writing, so no commit was logged but invisible.
-  bool unfinished = false;                      ///< A routine review goes on in the background. Ask for another soon.
+  std::shared_ptr<const Schema> schema;  ///< The same object for as long as nothing has changed.
+  bool quiet = false;                    ///< No transaction was writing, so no commit was logged but invisible.
+  bool unfinished = false;               ///< A routine review goes on in the background. Ask for another soon.
 };
 
 /// SQL values as text; nothing stands for NULL.

@@ -28,6 +28,8 @@ struct LoadQuery {
   /// The query is one of a few, and stays prepared. Its parameters come from keys, so that one which PostgreSQL cannot
   /// read as its type finds no row.
   bool of_rule = false;
+  std::vector<bool> integers;  ///< For each parameter, whether it is sure to be one. May be empty.
+  std::string search_path;     ///< See Derivation::search_path.
 };
 
 struct LoadedColumn {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "db/database.h"
+#include "db/schema.h"
 #include "model/position.h"
-#include "model/schema.h"
 
 namespace freshet::db {
 
@@ -58,10 +58,10 @@ class Source {
   virtual std::optional<LogState> log_state(std::uint64_t alarm) = 0;
 
   /// What it has for the rules now, whether or not they fit it.
-  virtual std::shared_ptr<const model::Schema> schema() = 0;
+  virtual std::shared_ptr<const Schema> schema() = 0;
 
   /// The same, but throws ConfigError if a rule names something that is not there.
-  virtual std::shared_ptr<const model::Schema> fitting_schema() = 0;
+  virtual std::shared_ptr<const Schema> fitting_schema() = 0;
 
   /// Throws unless a follower could start. With `read_only`, one that changes nothing.
   virtual void require_ready(bool read_only) = 0;

@@ -39,6 +39,8 @@ class SqlTemplate {
   /// The statement with `spell(i)` in place of each use of parameters()[i]. It may end in a line comment.
   std::string render(const std::function<std::string(std::size_t)>& spell) const;
 
+  bool operator==(const SqlTemplate&) const = default;
+
  private:
   std::string text_;
   std::vector<std::string> parameters_;

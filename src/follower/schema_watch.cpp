@@ -18,7 +18,7 @@ SchemaWatch::SchemaWatch(const rules::Rules& rules, db::Database& database, mode
     : rules_(rules), database_(database), manifest_(std::move(known)) {
   for (std::size_t index = 0; index < rules.size(); ++index) {
     definitions_.push_back(definition_digest(rules[index]));
-    for (const rules::Dependency& dependency : rules[index].on) rules_by_table_[dependency.table].insert(index);
+    for (const db::Dependency& dependency : rules[index].on) rules_by_table_[dependency.table].insert(index);
   }
 }
 
@@ -30,8 +30,8 @@ Purges SchemaWatch::review(db::Depth depth) {
   return adopt(std::move(review.schema));
 }
 
-Purges SchemaWatch::adopt(std::shared_ptr<const model::Schema> schema) {
-  const std::shared_ptr<const model::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
+Purges SchemaWatch::adopt(std::shared_ptr<const db::Schema> schema) {
+  const std::shared_ptr<const db::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
   mapper_.emplace(rules_, std::move(schema), manifest_);
   model::Manifest next{.removed = manifest_.removed};
   std::map<std::size_t, std::string> reasons;
@@ -90,7 +90,7 @@ std::string SchemaWatch::difference(const std::string& name, const model::Table&
   return fmt::format("the definition of the table {}, or how it is logged, changed", quoted(name));
 }
 
-void SchemaWatch::note_unwatched(const model::Schema* earlier) {
+void SchemaWatch::note_unwatched(const db::Schema* earlier) {
   unwatched_.clear();
   blind_ = {};
   for (const auto& [name, table] : mapper_->schema()->tables) {

@@ -50,9 +50,9 @@ class SchemaWatch {
   const model::SweepList& blind() const { return blind_; }
 
  private:
-  Purges adopt(std::shared_ptr<const model::Schema> schema);
+  Purges adopt(std::shared_ptr<const db::Schema> schema);
   std::string difference(const std::string& name, const model::Table& table);
-  void note_unwatched(const model::Schema* earlier);
+  void note_unwatched(const db::Schema* earlier);
   bool is_stranger(model::RelationId relation, model::Offset commit) const;
   bool is_covered(model::RelationId relation, model::Offset commit) const;
   void purge_table(const std::string& name, const std::string& reason, Purges& purges) const;

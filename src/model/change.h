@@ -93,6 +93,7 @@ struct Entry {
   std::vector<Change> changes;
   bool schema_changed = false;
   std::vector<Attachment> attachments;
+  std::vector<std::string> redefined;  ///< Views and functions that it may have changed. See db::Derivation::objects.
   Micros time{0};  ///< Of the commit, by the database's clock, since 1970. Only for metrics; zero if it is not known.
 };
 

@@ -4,7 +4,6 @@
 #include <compare>
 #include <cstdint>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +39,7 @@ struct Table {
   std::string sql_name;  ///< Quoted, for a statement.
   std::vector<Column> columns;
   Members members;          ///< Empty if there is no such table.
+  Members frames;           ///< The same, with fingerprints that leave the columns out.
   bool open_ended = false;  ///< A relation that joins the table is in the log at once.
   std::string blind;        ///< Why the log lacks some of the table's changes; empty if it has them all.
 
@@ -70,17 +70,6 @@ struct Lineage {
   bool one_row = false;              ///< The placeholders hold a unique key of the table.
 
   bool operator==(const Lineage&) const = default;
-};
-
-/// What the database has for the tables and queries that the rules name.
-struct Schema {
-  std::map<std::string, Table> tables;  ///< By the name that the rules use; there is one for each.
-  std::map<LookupId, LookupResult> lookups;
-  std::map<LookupId, Lineage> lineages;  ///< For the entries that db::Database::ancestors() can be asked about.
-  std::set<RelationId> logged;           ///< Every relation that is in the log now, whether or not a rule names it.
-  bool announced = false;                ///< Each schema change leaves an entry in the log.
-
-  bool operator==(const Schema&) const = default;
 };
 
 }  // namespace freshet::model

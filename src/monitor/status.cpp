@@ -53,7 +53,7 @@ DatabaseStatus DatabaseProbe::read() {
   constexpr Duration kSchemaEvery = std::chrono::seconds(10);
   DatabaseStatus status{.end = source_->barrier(), .log = source_->log_state(retention_alarm_)};
   if (status.log && now() >= next_schema_) {
-    const std::shared_ptr<const model::Schema> schema = source_->schema();
+    const std::shared_ptr<const db::Schema> schema = source_->schema();
     next_schema_ = now() + kSchemaEvery;
     unfollowed_.clear();
     for (const auto& [name, table] : schema->tables) {

@@ -37,13 +37,13 @@ class Source final : public db::Source {
     return db::LogState{.leader = find_leader(connection_, name_)};
   }
 
-  std::shared_ptr<const model::Schema> schema() override {
+  std::shared_ptr<const db::Schema> schema() override {
     connection_.require_primary();
     inspector_.refresh();
     return inspector_.schema();
   }
 
-  std::shared_ptr<const model::Schema> fitting_schema() override {
+  std::shared_ptr<const db::Schema> fitting_schema() override {
     require_fit();
     require_unblocked(inspector_.rules(), *inspector_.schema());
     return inspector_.schema();

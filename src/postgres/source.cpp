@@ -41,13 +41,13 @@ class Source final : public db::Source {
                         .unbounded = slot->bounded || retention_ == Retention::any ? "" : unbounded_slot_problem()};
   }
 
-  std::shared_ptr<const model::Schema> schema() override {
+  std::shared_ptr<const db::Schema> schema() override {
     connection_.require_primary();
     inspector_.refresh();
     return inspector_.schema();
   }
 
-  std::shared_ptr<const model::Schema> fitting_schema() override {
+  std::shared_ptr<const db::Schema> fitting_schema() override {
     require_fit(connection_, inspector_);
     require_unblocked(inspector_.rules(), *inspector_.schema());
     return inspector_.schema();

@@ -1,24 +1,18 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/time.h"
+#include "db/derivation.h"
 #include "db/sql_template.h"
 #include "model/level.h"
 #include "rules/keys/key_template.h"
 
 namespace freshet::rules {
-
-/// One entry of a rule's `on`: a table whose changes invalidate the rule's keys.
-struct Dependency {
-  std::string table;                 ///< "table" or "schema.table", as written.
-  std::vector<std::string> columns;  ///< Empty: every update counts.
-  std::optional<db::SqlTemplate> via;
-  std::string where;  ///< "freshet.toml:14", for messages.
-};
 
 enum class Format { text, json, json_array, hash };
 
@@ -27,11 +21,20 @@ inline std::vector<std::string> format_names() {
   return {"text", "json", "json-array", "hash"};
 }
 
+/// The tables that each function reads, by its name as the user wrote it.
+using Functions = std::map<std::string, std::vector<std::string>>;
+
+/// A query that says what a rule's values are made from.
+struct RuleQuery {
+  std::string_view setting;  ///< "load", "audit_load" or "reads".
+  const db::SqlTemplate* sql = nullptr;
+};
+
 /// One [[cache]] table of the config.
 struct Rule {
   std::string name;
   KeyTemplate key;
-  std::vector<Dependency> on;
+  std::vector<db::Dependency> on;  ///< As it is written. See dependencies() for what is followed.
   std::optional<db::SqlTemplate> load;
   Format format = Format::text;
   Millis ttl = std::chrono::minutes(10);
@@ -48,7 +51,23 @@ struct Rule {
   /// The fields that lead into a cached JSON envelope, to what `load` gives. Empty: all of it, read as JSON.
   std::optional<std::vector<std::string>> audit_path;
   std::string audit_decoder;  ///< A shell command that turns a cached value into text or JSON.
-  std::string where;          ///< The line of `key`, as "freshet.toml:14".
+  std::vector<db::SqlTemplate> reads;
+  std::vector<std::string> ignore;
+  Functions functions;
+  bool sets_ttl = false;
+  std::string where;  ///< The line of `key`, as "freshet.toml:14".
+
+  /// What its dependencies are derived from. They refer to this object.
+  std::vector<RuleQuery> queries() const {
+    std::vector<RuleQuery> all;
+    all.reserve(reads.size() + 2);
+    if (load) all.push_back({"load", &*load});
+    if (audit_load) all.push_back({"audit_load", &*audit_load});
+    for (const db::SqlTemplate& sql : reads) all.push_back({"reads", &sql});
+    return all;
+  }
+
+  bool is_derived() const { return load || audit_load || !reads.empty(); }
 
   /// What the audit compares its keys with.
   const std::optional<db::SqlTemplate>& audited_load() const { return audit_load ? audit_load : load; }

@@ -186,8 +186,8 @@ TEST(StaleRate, HasWilsonsInterval) {
 }
 
 TEST(LoadShapes, APlaceholderTakesTheColumnThatItIsComparedWith) {
-  const model::Schema schema{.tables = {{R"(s."Item")", {.columns = {{"id", "digits"}, {"name", "word"}}}},
-                                        {"shop", {.columns = {{"id", "hex"}}}}}};
+  const db::Schema schema{.tables = {{R"(s."Item")", {.columns = {{"id", "digits"}, {"name", "word"}}}},
+                                     {"shop", {.columns = {{"id", "hex"}}}}}};
   const auto shape_in = [&schema](const std::string& rest) {
     const rules::Rule rule{.key = rules::KeyTemplate("k:{id}"), .load = db::SqlTemplate("SELECT a, b FROM " + rest)};
     return placeholder_columns(rule, schema).front().value_or(model::Column{.shape = "unknown"}).shape;

@@ -57,7 +57,7 @@ class Looks : public testing::Test {
   }
 
   std::shared_ptr<const rules::Route> make_route() const {
-    return std::make_shared<rules::Route>(rules_, 0, model::Schema{.tables = {{"t", {.columns = {{"id", "[0-9]+"}}}}}},
+    return std::make_shared<rules::Route>(rules_, 0, db::Schema{.tables = {{"t", {.columns = {{"id", "[0-9]+"}}}}}},
                                           db::Dialect::postgres);
   }
 

@@ -19,7 +19,7 @@ const std::array<std::shared_ptr<const model::Relation>, 4>& relations() {
   return all;
 }
 
-void describe_table(const std::string& name, model::Schema& schema) {
+void describe_table(const std::string& name, db::Schema& schema) {
   const model::Relation& relation = **std::ranges::find(relations(), name, &model::Relation::name);
   model::Table table{.members = {{relation.id, ""}}};
   table.columns.reserve(relation.columns.size());
@@ -29,7 +29,7 @@ void describe_table(const std::string& name, model::Schema& schema) {
 }
 
 Layout make_layout(RuleSet chosen) {
-  model::Schema schema{.announced = true};
+  db::Schema schema{.announced = true};
   Layout layout;
   if (chosen == RuleSet::exact || chosen == RuleSet::all) {
     layout.rules = {
@@ -52,9 +52,9 @@ Layout make_layout(RuleSet chosen) {
     layout.keys.insert(layout.keys.end(), {"part:1", "part:2", "part:3"});
   }
   for (const rules::Rule& rule : layout.rules) {
-    for (const rules::Dependency& entry : rule.on) describe_table(entry.table, schema);
+    for (const db::Dependency& entry : rule.on) describe_table(entry.table, schema);
   }
-  layout.schema = std::make_shared<const model::Schema>(std::move(schema));
+  layout.schema = std::make_shared<const db::Schema>(std::move(schema));
   return layout;
 }
 

@@ -13,7 +13,7 @@ namespace freshet::explorer {
 /// What one RuleSet stands for.
 struct Layout {
   rules::Rules rules;
-  std::shared_ptr<const model::Schema> schema;
+  std::shared_ptr<const db::Schema> schema;
   std::vector<std::string_view> keys;  ///< All that can be cached.
 
   static const Layout& of(RuleSet chosen);

@@ -100,10 +100,10 @@ class IndexRig {
     return rules;
   }
 
-  static std::shared_ptr<model::Schema> schema_for(bool cascades) {
+  static std::shared_ptr<db::Schema> schema_for(bool cascades) {
     const model::Table item{.columns = {{"id", std::string(model::kIntegerShape)}, {"sku", ".*"}},
                             .members = {{1, ""}}};
-    auto schema = std::make_shared<model::Schema>(model::Schema{.tables = {{"item", item}}});
+    auto schema = std::make_shared<db::Schema>(db::Schema{.tables = {{"item", item}}});
     if (cascades) schema->lineages[{0, 0}] = {.columns = {"box_id"}};
     return schema;
   }

@@ -23,7 +23,7 @@ class Mapping : public testing::Test {
   Mapper mapper_for(const std::vector<std::string>& keys, const std::vector<std::string>& columns = {}) {
     for (const std::string& key : keys) rules_.push_back({.key = KeyTemplate(key), .on = {{"item", columns}}});
     const model::Table item{.columns = {{"id", "\\d+"}, {"sku", ".*"}, {"qty", "\\d+"}}, .members = {{1, ""}}};
-    return {rules_, std::make_shared<model::Schema>(model::Schema{.tables = {{"item", item}}}), {}};
+    return {rules_, std::make_shared<db::Schema>(db::Schema{.tables = {{"item", item}}}), {}};
   }
 
   static Drop drop_for(Mapper& mapper, const Cells& before, const Cells& after) {

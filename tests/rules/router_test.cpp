@@ -18,7 +18,7 @@ using testing::Pair;
 
 LABEL_FILE({quick});
 
-model::Schema item_schema() {
+db::Schema item_schema() {
   const std::string anything(model::kAnything);
   return {.tables = {
               {"item",
@@ -80,7 +80,7 @@ TEST(Router, RefusesAKeyThatSplitsInTwoWaysOnlyOnARuleWithSql) {
 
 TEST(Router, KeepsARouteWhoseTableHasGone) {
   const Rules rules{rule_with_key("item:{id}")};
-  const model::Schema gone{.tables = {{"item", {}}}};
+  const db::Schema gone{.tables = {{"item", {}}}};
   const Router first(rules, item_schema(), db::Dialect::postgres);
   EXPECT_TRUE(Router(rules, gone, db::Dialect::postgres, &first).find("item:1"));
   EXPECT_FALSE(Router(rules, gone, db::Dialect::postgres).find("item:1"));

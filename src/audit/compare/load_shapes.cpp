@@ -30,7 +30,7 @@ bool goes_by(const NamedTable& table, const std::string& qualifier) {
 
 /// Adds the shape of each column that `comparison` can mean, and an empty one for a name that is no known column's.
 void add_shapes(const std::string& sql, const re2::RE2& comparison, const std::vector<NamedTable>& tables,
-                const model::Schema& schema, std::set<std::string>& shapes) {
+                const db::Schema& schema, std::set<std::string>& shapes) {
   re2::StringPiece rest(sql);
   for (std::string qualifier, name; re2::RE2::FindAndConsume(&rest, comparison, &qualifier, &name);) {
     std::set<std::string> found;
@@ -62,7 +62,7 @@ std::vector<NamedTable> tables_named_in(const db::SqlTemplate& load) {
   return tables;
 }
 
-std::vector<std::optional<model::Column>> placeholder_columns(const rules::Rule& rule, const model::Schema& schema) {
+std::vector<std::optional<model::Column>> placeholder_columns(const rules::Rule& rule, const db::Schema& schema) {
   const std::string sql = with_marks(*rule.load);
   const std::vector<NamedTable> tables = tables_named_in(*rule.load);
   const std::vector<std::string>& parameters = rule.load->parameters();

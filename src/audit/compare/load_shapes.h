@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/schema.h"
+#include "db/schema.h"
 #include "rules/rule.h"
 
 namespace freshet::audit {
@@ -23,6 +23,6 @@ std::vector<NamedTable> tables_named_in(const db::SqlTemplate& load);
 
 /// For each of the rule's placeholders, the column of `schema` that `load` sets it equal to. Nothing if there is none,
 /// or if it could be any of several that differ in type.
-std::vector<std::optional<model::Column>> placeholder_columns(const rules::Rule& rule, const model::Schema& schema);
+std::vector<std::optional<model::Column>> placeholder_columns(const rules::Rule& rule, const db::Schema& schema);
 
 }  // namespace freshet::audit

@@ -18,9 +18,9 @@ namespace freshet::cli {
 namespace {
 
 /// A query for the placeholders of all the rule's keys, from the first table that has them.
-std::string keys_query(const rules::Rule& rule, const model::Schema& schema, db::Dialect dialect) {
+std::string keys_query(const rules::Rule& rule, const db::Schema& schema, db::Dialect dialect) {
   const std::vector<std::string>& names = rule.key.placeholders();
-  for (const rules::Dependency& entry : rule.on) {
+  for (const db::Dependency& entry : rule.on) {
     const model::Table& table = schema.tables.at(entry.table);
     if (entry.via) continue;
     std::vector<std::string> columns;
@@ -125,7 +125,7 @@ ExitStatus warm_command(const config::Config& config, const std::string& name, s
   }
   const db::Dialect dialect = db::dialect_of(config.source_url);
   const std::unique_ptr<db::Source> source = drivers::open_source(chosen);
-  const std::shared_ptr<const model::Schema> schema = source->fitting_schema();
+  const std::shared_ptr<const db::Schema> schema = source->fitting_schema();
   const rules::Route route(chosen.rules, 0, *schema, dialect);
   const rules::Router router(config.rules, *drivers::open_source(config)->schema(), dialect);
   require_followed(chosen);

@@ -16,7 +16,7 @@ constexpr Duration kBarrierPatience = Millis(2);
 
 }  // namespace
 
-void AncestorFinder::step(const model::Schema& schema, model::Offset handled) {
+void AncestorFinder::step(const db::Schema& schema, model::Offset handled) {
   std::set<std::size_t> waiting;
   std::set<std::size_t> unresolved;
   for (const auto& [entry, lineage] : schema.lineages) {
@@ -42,7 +42,7 @@ void AncestorFinder::step(const model::Schema& schema, model::Offset handled) {
   if (failing_.contains(rule)) next_ += kRestAfterFailure;
 }
 
-void AncestorFinder::look_up(const model::Schema& schema, std::size_t rule, RuleIndex& index) {
+void AncestorFinder::look_up(const db::Schema& schema, std::size_t rule, RuleIndex& index) {
   std::vector<model::LookupId> entries;
   for (const auto& [entry, lineage] : schema.lineages) {
     if (entry.rule == rule) entries.push_back(entry);

@@ -17,14 +17,14 @@ class AncestorFinder {
       : rules_(rules), index_(index), database_(database), barriers_(barriers), clock_(clock) {}
 
   /// Every commit before `handled` has had its cascades traced.
-  void step(const model::Schema& schema, model::Offset handled);
+  void step(const db::Schema& schema, model::Offset handled);
   Instant due() const { return busy_ ? next_ : Instant::max(); }
 
   /// The rules whose last look-up failed.
   const std::set<std::size_t>& failing() const { return failing_; }
 
  private:
-  void look_up(const model::Schema& schema, std::size_t rule, RuleIndex& index);
+  void look_up(const db::Schema& schema, std::size_t rule, RuleIndex& index);
   std::vector<db::Ancestors> ask(const std::vector<model::LookupId>& entries, const std::vector<db::Values>& keys);
 
   const rules::Rules& rules_;

@@ -22,7 +22,7 @@ constexpr Duration kCheckEvery = 1s;
 // An index that lasts this long has got over whatever ended the last one.
 constexpr Duration kSteady = 1min;
 
-bool is_cascaded(const model::Schema& schema, std::size_t rule) {
+bool is_cascaded(const db::Schema& schema, std::size_t rule) {
   const auto found = schema.lineages.lower_bound({rule, 0});
   return found != schema.lineages.end() && found->first.rule == rule;
 }

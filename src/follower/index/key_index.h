@@ -86,7 +86,7 @@ class KeyIndex {
   const Clock& clock_;
   std::size_t memory_;
   Duration key_time_;
-  std::shared_ptr<const model::Schema> schema_;
+  std::shared_ptr<const db::Schema> schema_;
   std::map<std::size_t, Wanted> wanted_;
   std::multimap<std::string, Wanted*, std::less<>> by_prefix_;
   std::set<std::size_t> prefix_sizes_;

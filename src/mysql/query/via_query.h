@@ -42,7 +42,7 @@ class LookupSession {
 class ViaQuery {
  public:
   /// `dependency` must outlive this.
-  explicit ViaQuery(const rules::Dependency& dependency) : dependency_(&dependency), statement_(*dependency.via) {}
+  explicit ViaQuery(const db::Dependency& dependency) : dependency_(&dependency), statement_(*dependency.via) {}
 
   /// Finds out what the query returns, by running it for no rows. If that fails, the last known columns stay.
   void describe(LookupSession& session, const TableDefinition& table);
@@ -59,7 +59,7 @@ class ViaQuery {
   std::string execute(const db::Values& arguments) const;
   void gather(Result& answer, std::size_t asked, std::vector<db::FoundRow>& rows);
 
-  const rules::Dependency* dependency_;
+  const db::Dependency* dependency_;
   Prepared statement_;
   std::vector<ColumnType> types_;  ///< Of the parameters.
   model::LookupResult result_;

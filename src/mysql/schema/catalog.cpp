@@ -52,7 +52,7 @@ class Wishes {
   binlog::WantedTable wanted_;
 };
 
-void wish_for_rule(const rules::Rule& rule, const rules::Dependency& dependency, Wishes& wishes) {
+void wish_for_rule(const rules::Rule& rule, const db::Dependency& dependency, Wishes& wishes) {
   for (const std::string& name : dependency.columns) wishes.add(name, false);
   for (const std::string& name : rule.key.placeholders()) wishes.add(name, true);
   if (!dependency.via) return;
@@ -91,7 +91,7 @@ Catalog::Catalog(const rules::Rules& rules, Naming naming, bool logs_cascades, c
     return entry->second;
   };
   for (const rules::Rule& rule : rules) {
-    for (const rules::Dependency& dependency : rule.on) {
+    for (const db::Dependency& dependency : rule.on) {
       WatchedTable& table = watch(naming_.of_rule(dependency.table), read);
       table.ruled = true;
       wish_for_rule(rule, dependency, wishes_of(table));

@@ -83,14 +83,14 @@ void Inspector::review_lookups() {
 
 void Inspector::describe(bool all) {
   if (!all && std::ranges::none_of(vias_, [](const auto& entry) { return entry.second.in_doubt(); })) return;
-  model::Schema schema{.announced = true};
+  db::Schema schema{.announced = true};
   for (auto& [id, via] : vias_) {
     if (all || via.in_doubt())
       via.describe(session_, catalog_->of_rule(rules_[id.rule].on[id.dependency].table).definition);
     schema.lookups[id] = via.result();
   }
   for (const rules::Rule& rule : rules_) {
-    for (const rules::Dependency& dependency : rule.on) {
+    for (const db::Dependency& dependency : rule.on) {
       if (schema.tables.contains(dependency.table)) continue;
       const WatchedTable& watched = catalog_->of_rule(dependency.table);
       schema.tables[dependency.table] = make_table(watched);
@@ -101,7 +101,7 @@ void Inspector::describe(bool all) {
     for (const auto& [entry, places] : lineage.entries)
       schema.lineages[entry] = lineage.describe(*catalog_, table, entry);
   }
-  if (!schema_ || *schema_ != schema) schema_ = std::make_shared<const model::Schema>(std::move(schema));
+  if (!schema_ || *schema_ != schema) schema_ = std::make_shared<const db::Schema>(std::move(schema));
 }
 
 model::Table Inspector::make_table(const WatchedTable& watched) const {

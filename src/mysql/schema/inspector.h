@@ -7,8 +7,8 @@
 #include <set>
 #include <string>
 
+#include "db/schema.h"
 #include "db/schema_poller.h"
-#include "model/schema.h"
 #include "mysql/query/ancestor_query.h"
 #include "mysql/query/via_query.h"
 #include "mysql/schema/catalog.h"
@@ -36,7 +36,7 @@ class Inspector {
 
   /// Both are the same object for as long as nothing has changed.
   const std::shared_ptr<const Catalog>& catalog() const { return catalog_; }
-  const std::shared_ptr<const model::Schema>& schema() const { return schema_; }
+  const std::shared_ptr<const db::Schema>& schema() const { return schema_; }
 
   /// See db::Database::lookup().
   std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) {
@@ -63,7 +63,7 @@ class Inspector {
   std::string only_schemas_;  ///< binlog_do_db.
   std::string left_out_schemas_;
   std::shared_ptr<const Catalog> catalog_;
-  std::shared_ptr<const model::Schema> schema_;
+  std::shared_ptr<const db::Schema> schema_;
 };
 
 }  // namespace freshet::mysql

@@ -165,7 +165,7 @@ Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules) {
     }
   }
   Lineages found;
-  const auto consider = [&](model::LookupId entry, const rules::Dependency& dependency) {
+  const auto consider = [&](model::LookupId entry, const db::Dependency& dependency) {
     const WatchedTable& table = catalog.of_rule(dependency.table);
     const std::vector<std::string>& names = rules[entry.rule].key.placeholders();
     const Places placeholders = places_of(table, names);

@@ -19,11 +19,11 @@ namespace {
 using State = TableDefinition::State;
 
 /// The first entry of `on` for each table.
-std::vector<const rules::Dependency*> distinct_dependencies(const rules::Rules& rules) {
+std::vector<const db::Dependency*> distinct_dependencies(const rules::Rules& rules) {
   std::set<std::string_view> seen;
-  std::vector<const rules::Dependency*> first;
+  std::vector<const db::Dependency*> first;
   for (const rules::Rule& rule : rules) {
-    for (const rules::Dependency& dependency : rule.on) {
+    for (const db::Dependency& dependency : rule.on) {
       if (seen.insert(dependency.table).second) first.push_back(&dependency);
     }
   }
@@ -54,7 +54,7 @@ void check_reads(Connection& connection, const Catalog& catalog, const rules::Ru
   } catch (const SqlError& error) {
     warnings.push_back(fmt::format("{} does not run: {}. Correct the query.", subject, error.what()));
   }
-  for (const rules::Dependency& dependency : rule.on) read.erase(catalog.naming().of_rule(dependency.table));
+  for (const db::Dependency& dependency : rule.on) read.erase(catalog.naming().of_rule(dependency.table));
   for (const auto& [name, state] : read) {
     if (state != State::table) continue;
     warnings.push_back(fmt::format("{} reads {}, whose changes do not invalidate {}. Add that table to `on`.", subject,
@@ -65,7 +65,7 @@ void check_reads(Connection& connection, const Catalog& catalog, const rules::Ru
 /// Why a cascade into `table` cannot be narrowed to the children's keys of a rule, and the fix. Empty if it can.
 std::string why_cascade_sweeps(const Inspector& inspector, std::size_t rule, model::RelationId table) {
   const Catalog& catalog = *inspector.catalog();
-  const std::vector<rules::Dependency>& entries = inspector.rules()[rule].on;
+  const std::vector<db::Dependency>& entries = inspector.rules()[rule].on;
   for (std::size_t index = 0; index < entries.size(); ++index) {
     if (catalog.of_rule(entries[index].table).id != table) continue;
     const auto obstacle = catalog.lineages().obstacles.find({rule, index});
@@ -106,7 +106,7 @@ void check_cascades(const Inspector& inspector, std::vector<std::string>& warnin
 
 std::vector<std::string> find_misfits(Connection& connection, const Inspector& inspector, const ServerFacts& facts) {
   std::vector<std::string> misfits;
-  for (const rules::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+  for (const db::Dependency* dependency : distinct_dependencies(inspector.rules())) {
     const TableDefinition& table = inspector.catalog()->of_rule(dependency->table).definition;
     const std::string name = quoted(dependency->table);
     if (!table.fault.empty()) {
@@ -134,7 +134,7 @@ std::vector<std::string> find_misfits(Connection& connection, const Inspector& i
 std::vector<std::string> find_blind_tables(const Inspector& inspector, const ServerFacts& facts) {
   const Catalog& catalog = *inspector.catalog();
   std::vector<std::string> problems;
-  for (const rules::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+  for (const db::Dependency* dependency : distinct_dependencies(inspector.rules())) {
     const std::string& cause = inspector.schema()->tables.at(dependency->table).blind;
     if (cause.empty()) continue;
     std::string grants;
@@ -154,13 +154,13 @@ std::vector<std::string> find_weak_rules(Connection& connection, const Inspector
   std::vector<std::string> warnings;
   for (const rules::Rule& rule : inspector.rules()) {
     if (rule.load) check_reads(connection, catalog, rule, *rule.load, rule.where + ": `load`", warnings);
-    for (const rules::Dependency& dependency : rule.on) {
+    for (const db::Dependency& dependency : rule.on) {
       if (dependency.via)
         check_reads(connection, catalog, rule, *dependency.via, dependency.where + ": `via`", warnings);
     }
   }
   check_cascades(inspector, warnings);
-  for (const rules::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+  for (const db::Dependency* dependency : distinct_dependencies(inspector.rules())) {
     const TableDefinition& table = catalog.of_rule(dependency->table).definition;
     if (folded(table.engine) != "myisam") continue;
     warnings.push_back(fmt::format(

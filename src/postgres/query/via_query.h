@@ -26,7 +26,7 @@ class ViaQuery {
   };
 
   /// Both must outlive this.
-  ViaQuery(const rules::Rule& rule, const rules::Dependency& dependency) : rule_(&rule), dependency_(&dependency) {}
+  ViaQuery(const rules::Rule& rule, const db::Dependency& dependency) : rule_(&rule), dependency_(&dependency) {}
 
   /// Finds out what the query returns, by running it for no rows. If that fails, the last known columns stay.
   void describe(Connection& connection, const Catalog& catalog);
@@ -48,7 +48,7 @@ class ViaQuery {
   bool is_placeholder(const std::string& column) const;
 
   const rules::Rule* rule_;
-  const rules::Dependency* dependency_;
+  const db::Dependency* dependency_;
   std::string sql_;
   std::vector<ResultColumn> columns_;
   std::string problem_;

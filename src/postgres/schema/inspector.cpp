@@ -66,14 +66,14 @@ bool Inspector::refresh() {
     for (const ViaQuery::ResultColumn& column : via.columns()) result_types_.insert(column.type);
   }
   if (result_types_.size() > types_before && refresh()) return true;
-  model::Schema schema = make_schema();
+  db::Schema schema = make_schema();
   if (schema_ && *schema_ == schema) return changed;
-  schema_ = std::make_shared<const model::Schema>(std::move(schema));
+  schema_ = std::make_shared<const db::Schema>(std::move(schema));
   return true;
 }
 
-model::Schema Inspector::make_schema() const {
-  model::Schema schema{.announced = !catalog_.trigger.empty()};
+db::Schema Inspector::make_schema() const {
+  db::Schema schema{.announced = !catalog_.trigger.empty()};
   for (const std::string& name : tables_) {
     const auto root = catalog_.roots.find(name);
     schema.tables[name] = root == catalog_.roots.end() ? model::Table() : make_table(root->second);

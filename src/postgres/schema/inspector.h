@@ -6,8 +6,8 @@
 #include <set>
 #include <string>
 
+#include "db/schema.h"
 #include "db/schema_poller.h"
-#include "model/schema.h"
 #include "postgres/query/via_query.h"
 #include "postgres/schema/catalog.h"
 #include "postgres/setup/plan.h"
@@ -33,7 +33,7 @@ class Inspector {
   const std::string& name() const { return name_; }
   const rules::Rules& rules() const { return rules_; }
   const Catalog& catalog() const { return catalog_; }
-  const std::shared_ptr<const model::Schema>& schema() const { return schema_; }
+  const std::shared_ptr<const db::Schema>& schema() const { return schema_; }
   ViaQuery& via(model::LookupId id) { return vias_.at(id); }
 
   /// See PlanOptions::prune.
@@ -41,7 +41,7 @@ class Inspector {
 
  private:
   bool read_catalog();
-  model::Schema make_schema() const;
+  db::Schema make_schema() const;
   model::Table make_table(Oid root) const;
 
   Connection& connection_;
@@ -52,7 +52,7 @@ class Inspector {
   std::map<model::LookupId, ViaQuery> vias_;
   std::string catalog_text_;
   Catalog catalog_;
-  std::shared_ptr<const model::Schema> schema_;
+  std::shared_ptr<const db::Schema> schema_;
 };
 
 /// Why no publication can have all changes to `relation`; empty if one can.

@@ -64,7 +64,7 @@ std::vector<RuleQuery> queries_of(const rules::Rule& rule, const Inspector& insp
   if (rule.load) queries.push_back({rule.where, "load", rule.load->render(numbered)});
   if (rule.audit_load) queries.push_back({rule.where, "audit_load", rule.audit_load->render(numbered)});
   for (std::size_t entry = 0; entry < rule.on.size(); ++entry) {
-    const rules::Dependency& dependency = rule.on[entry];
+    const db::Dependency& dependency = rule.on[entry];
     if (!dependency.via || !inspector.schema()->lookups.at({index, entry}).problem.empty()) continue;
     const auto& columns = catalog.relations.at(catalog.roots.at(dependency.table)).columns;
     queries.push_back(
@@ -81,7 +81,7 @@ std::vector<std::string> find_missing_names(Connection& connection, Inspector& i
   std::set<std::string> seen;
   std::vector<std::string> misfits;
   for (const rules::Rule& rule : inspector.rules()) {
-    for (const rules::Dependency& dependency : rule.on) {
+    for (const db::Dependency& dependency : rule.on) {
       if (!seen.insert(dependency.table).second) continue;
       const auto root = catalog.roots.find(dependency.table);
       if (root == catalog.roots.end()) {
@@ -135,7 +135,7 @@ std::vector<std::string> find_unwatched_reads(Connection& connection, const Insp
     for (const RuleQuery& query : queries_of(rule, inspector, index)) {
       try {
         for (const auto& [id, name] : tables_read_by(connection, query)) {
-          const auto holds_it = [&](const rules::Dependency& dependency) {
+          const auto holds_it = [&](const db::Dependency& dependency) {
             return inspector.schema()->tables.at(dependency.table).members.contains(id);
           };
           if (std::ranges::any_of(rule.on, holds_it)) continue;

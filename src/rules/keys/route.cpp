@@ -31,7 +31,7 @@ std::string printed_as(const std::string& shape, std::string_view text) {
   return first == std::string_view::npos ? "0" : (text.starts_with('-') ? "-" : "") + std::string(text.substr(first));
 }
 
-std::vector<std::string> known_shapes(const Rules& rules, const model::Schema& schema, std::size_t index) {
+std::vector<std::string> known_shapes(const Rules& rules, const db::Schema& schema, std::size_t index) {
   std::vector<std::string> shapes;
   for (const std::optional<std::string>& shape : placeholder_shapes(rules, schema, index))
     shapes.push_back(shape.value());
@@ -67,7 +67,7 @@ std::string separators_of(const std::vector<KeyTemplate::Part>& parts) {
 }
 
 /// The placeholders that fold in any of their sources.
-std::set<std::size_t> folding_placeholders(const Rules& rules, std::size_t index, const model::Schema& schema) {
+std::set<std::size_t> folding_placeholders(const Rules& rules, std::size_t index, const db::Schema& schema) {
   std::set<std::size_t> folding;
   const std::vector<std::string>& names = rules[index].key.placeholders();
   for (std::size_t entry = 0; entry < rules[index].on.size(); ++entry) {
@@ -80,11 +80,11 @@ std::set<std::size_t> folding_placeholders(const Rules& rules, std::size_t index
 }
 
 /// Nothing unless every placeholder in `folding` is a column of some table.
-std::vector<SpellingQuery> spelling_queries_for(const Rule& rule, const model::Schema& schema, db::Dialect dialect,
-                                                std::set<std::size_t> folding) {
-  std::vector<SpellingQuery> queries;
+std::vector<db::SpellingQuery> spelling_queries_for(const Rule& rule, const db::Schema& schema, db::Dialect dialect,
+                                                    std::set<std::size_t> folding) {
+  std::vector<db::SpellingQuery> queries;
   const std::vector<std::string>& names = rule.key.placeholders();
-  for (const Dependency& entry : rule.on) {
+  for (const db::Dependency& entry : rule.on) {
     if (entry.via) continue;
     const model::Table& table = schema.tables.at(entry.table);
     std::vector<std::size_t> places;
@@ -109,7 +109,7 @@ std::vector<SpellingQuery> spelling_queries_for(const Rule& rule, const model::S
 
 }  // namespace
 
-Route::Route(const Rules& rules, std::size_t index, const model::Schema& schema, db::Dialect dialect)
+Route::Route(const Rules& rules, std::size_t index, const db::Schema& schema, db::Dialect dialect)
     : rule_(rules[index]), shapes_(known_shapes(rules, schema, index)), exact_(exact_splitter(rule_.key, shapes_)) {
   using Kind = KeyTemplate::Part::Kind;
   const std::vector<KeyTemplate::Part>& parts = rule_.key.parts();

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/schema.h"
+#include "db/schema.h"
 #include "rules/keys/key_splitter.h"
 #include "rules/rule.h"
 
@@ -14,17 +14,11 @@ namespace freshet::rules {
 /// The values of a key's placeholders, in their order.
 using KeyValues = std::vector<std::string>;
 
-/// A query for the rows that equal a key. Its result columns are the placeholders `folding`, as those rows spell them.
-struct SpellingQuery {
-  db::SqlTemplate sql;
-  std::vector<std::size_t> folding;
-};
-
 /// A rule with the types of its placeholders: it takes keys apart. Thread-safe.
 class Route {
  public:
   /// `rules` must outlive this. Every placeholder must have a shape.
-  Route(const Rules& rules, std::size_t index, const model::Schema& schema, db::Dialect dialect);
+  Route(const Rules& rules, std::size_t index, const db::Schema& schema, db::Dialect dialect);
 
   const Rule& rule() const { return rule_; }
   const std::string& prefix() const { return prefix_; }
@@ -61,7 +55,7 @@ class Route {
   bool folds() const { return folds_; }
 
   /// Together they show how the rows spell a key. Empty if no table has a placeholder that folds.
-  const std::vector<SpellingQuery>& spelling_queries() const { return spelling_queries_; }
+  const std::vector<db::SpellingQuery>& spelling_queries() const { return spelling_queries_; }
 
  private:
   KeyValues values_in(const Split& split) const;
@@ -78,7 +72,7 @@ class Route {
   KeySplitter exact_;
   std::optional<KeySplitter> lenient_;  ///< Nothing if respelled() never has an answer.
   bool folds_ = false;
-  std::vector<SpellingQuery> spelling_queries_;
+  std::vector<db::SpellingQuery> spelling_queries_;
 };
 
 }  // namespace freshet::rules

@@ -21,7 +21,7 @@ Match match_of(const std::shared_ptr<const Route>& route, std::string key) {
 
 }  // namespace
 
-Router::Router(const Rules& rules, const model::Schema& schema, db::Dialect dialect, const Router* earlier) {
+Router::Router(const Rules& rules, const db::Schema& schema, db::Dialect dialect, const Router* earlier) {
   for (std::size_t index = 0; index < rules.size(); ++index) {
     const auto shapes = placeholder_shapes(rules, schema, index);
     if (std::ranges::all_of(shapes, [](const auto& shape) { return shape.has_value(); })) {

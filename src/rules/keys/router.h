@@ -26,7 +26,7 @@ struct Match {
 class Router {
  public:
   /// A rule whose columns have gone keeps its route in `earlier`. Without one it matches nothing.
-  Router(const Rules& rules, const model::Schema& schema, db::Dialect dialect, const Router* earlier = nullptr);
+  Router(const Rules& rules, const db::Schema& schema, db::Dialect dialect, const Router* earlier = nullptr);
 
   /// Of two rules that match, the first.
   Match find(std::string_view key) const;

@@ -17,10 +17,10 @@ std::vector<std::string> names_of(const std::vector<model::Column>& columns) {
   return names;
 }
 
-void check_dependency(const Rules& rules, const model::Schema& schema, model::LookupId id,
+void check_dependency(const Rules& rules, const db::Schema& schema, model::LookupId id,
                       std::vector<std::string>& problems) {
   const Rule& rule = rules[id.rule];
-  const Dependency& dependency = rule.on[id.dependency];
+  const db::Dependency& dependency = rule.on[id.dependency];
   const model::Table& table = schema.tables.at(dependency.table);
   if (!table.exists()) return;
   const std::size_t problems_before = problems.size();
@@ -66,19 +66,19 @@ void check_dependency(const Rules& rules, const model::Schema& schema, model::Lo
 
 }  // namespace
 
-const std::vector<model::Column>& via_columns(const model::Schema& schema, model::LookupId id) {
+const std::vector<model::Column>& via_columns(const db::Schema& schema, model::LookupId id) {
   static const std::vector<model::Column> none;
   const auto found = schema.lookups.find(id);
   return found == schema.lookups.end() ? none : found->second.columns;
 }
 
-bool is_undescribed(const model::Schema& schema, model::LookupId id) {
+bool is_undescribed(const db::Schema& schema, model::LookupId id) {
   const auto found = schema.lookups.find(id);
   return found != schema.lookups.end() && found->second.columns.empty() && !found->second.problem.empty();
 }
 
-std::set<std::string> columns_read(const Rules& rules, const model::Schema& schema, model::LookupId id) {
-  const Dependency& dependency = rules[id.rule].on[id.dependency];
+std::set<std::string> columns_read(const Rules& rules, const db::Schema& schema, model::LookupId id) {
+  const db::Dependency& dependency = rules[id.rule].on[id.dependency];
   std::set<std::string> columns(dependency.columns.begin(), dependency.columns.end());
   if (dependency.via) columns.insert(dependency.via->parameters().begin(), dependency.via->parameters().end());
   for (const std::string& name : rules[id.rule].key.placeholders()) {
@@ -87,7 +87,7 @@ std::set<std::string> columns_read(const Rules& rules, const model::Schema& sche
   return columns;
 }
 
-const model::Column* placeholder_source(const Rules& rules, const model::Schema& schema, model::LookupId id,
+const model::Column* placeholder_source(const Rules& rules, const db::Schema& schema, model::LookupId id,
                                         std::string_view name) {
   if (is_undescribed(schema, id)) return nullptr;
   const model::Column* column = find_column(via_columns(schema, id), name);
@@ -95,7 +95,7 @@ const model::Column* placeholder_source(const Rules& rules, const model::Schema&
                            : find_column(schema.tables.at(rules[id.rule].on[id.dependency].table).columns, name);
 }
 
-std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, const model::Schema& schema,
+std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, const db::Schema& schema,
                                                            std::size_t rule) {
   std::vector<std::optional<std::string>> shapes;
   for (const std::string& name : rules[rule].key.placeholders()) {
@@ -110,7 +110,7 @@ std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, c
   return shapes;
 }
 
-std::vector<std::string> unbound_names(const Rules& rules, const model::Schema& schema) {
+std::vector<std::string> unbound_names(const Rules& rules, const db::Schema& schema) {
   std::vector<std::string> problems;
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
     for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
@@ -120,7 +120,7 @@ std::vector<std::string> unbound_names(const Rules& rules, const model::Schema& 
   return problems;
 }
 
-void require_unblocked(const Rules& rules, const model::Schema& schema) {
+void require_unblocked(const Rules& rules, const db::Schema& schema) {
   for (const auto& [id, lookup] : schema.lookups) {
     if (!lookup.blocked) continue;
     throw Error(
@@ -132,7 +132,7 @@ void require_unblocked(const Rules& rules, const model::Schema& schema) {
 std::string definition_digest(const Rule& rule) {
   // The order of `on` and of `columns` means nothing.
   std::set<std::string> dependencies;
-  for (const Dependency& dependency : rule.on) {
+  for (const db::Dependency& dependency : rule.on) {
     std::string text;
     model::append_record(text, {"on", dependency.table, dependency.via ? dependency.via->text() : ""});
     for (const std::string& column : std::set(dependency.columns.begin(), dependency.columns.end())) {

@@ -43,7 +43,7 @@ void note_missing_value(const Change& change, std::string_view column, Drop& dro
 
 }  // namespace
 
-Mapper::Mapper(const Rules& rules, std::shared_ptr<const model::Schema> schema, const model::Manifest& earlier)
+Mapper::Mapper(const Rules& rules, std::shared_ptr<const db::Schema> schema, const model::Manifest& earlier)
     : rules_(&rules), schema_(std::move(schema)) {
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
     const auto known = earlier.rules.find(definition_digest(rules[rule]));
@@ -211,7 +211,7 @@ Mapper::Projection Mapper::make_projection(model::LookupId id, const model::Rela
     return static_cast<std::size_t>(found - relation.columns.begin());
   };
   const Rule& rule = (*rules_)[id.rule];
-  const Dependency& dependency = rule.on[id.dependency];
+  const db::Dependency& dependency = rule.on[id.dependency];
   Projection projection{.id = id};
   const bool undescribed = is_undescribed(*schema_, id);
   if (!dependency.columns.empty() && !undescribed) {

@@ -53,9 +53,9 @@ struct InvalidationBatch {
 class Mapper {
  public:
   /// `rules` must outlive this. `earlier` gives the patterns of rules whose columns have gone.
-  Mapper(const Rules& rules, std::shared_ptr<const model::Schema> schema, const model::Manifest& earlier);
+  Mapper(const Rules& rules, std::shared_ptr<const db::Schema> schema, const model::Manifest& earlier);
 
-  const std::shared_ptr<const model::Schema>& schema() const { return schema_; }
+  const std::shared_ptr<const db::Schema>& schema() const { return schema_; }
   const KeyForm& form(std::size_t rule) const { return forms_[rule]; }
   const model::KeyPattern& pattern(std::size_t rule) const { return forms_[rule].whole(); }
 
@@ -103,7 +103,7 @@ class Mapper {
                                          const model::Row& row, Drop& drop) const;
 
   const Rules* rules_;
-  std::shared_ptr<const model::Schema> schema_;
+  std::shared_ptr<const db::Schema> schema_;
   std::vector<KeyForm> forms_;
   std::unordered_map<model::RelationId, std::vector<model::LookupId>> dependents_;
   std::unordered_map<model::RelationId, Projections> projections_;

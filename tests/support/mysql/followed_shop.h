@@ -24,7 +24,7 @@ class FollowedShop {
         log_(database_.follow({})) {}
 
   db::Database& database() { return database_; }
-  std::shared_ptr<const model::Schema> schema() { return database_.review(db::Depth::quick).schema; }
+  std::shared_ptr<const db::Schema> schema() { return database_.review(db::Depth::quick).schema; }
 
   /// Runs `statements`, and returns all changes since the last call.
   std::vector<model::Change> changes_of(const std::string& statements) {

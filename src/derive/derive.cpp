@@ -1,0 +1,1 @@
+#include "derive/derive.h"
