@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "rules/mapping/binding.h"
 #include "model/guard.h"
 
 namespace freshet::follower {
@@ -31,7 +32,8 @@ bool is_cascaded(const db::Schema& schema, std::size_t rule) {
 
 bool needs_index(const rules::Mapper& mapper, std::size_t rule) {
   const rules::KeyForm& form = mapper.form(rule);
-  return form.shapes_known() && (form.key().has_wildcard() || is_cascaded(*mapper.schema(), rule));
+  return form.shapes_known() && (form.key().has_wildcard() || rules::drops_groups(*mapper.schema(), rule) ||
+                                 is_cascaded(*mapper.schema(), rule));
 }
 
 KeyIndex::KeyIndex(const rules::Rules& rules, model::Store& store, const Clock& clock, std::size_t memory,
@@ -50,7 +52,7 @@ void KeyIndex::adopt(const rules::Mapper& mapper) {
   }
   const auto same = [](const auto& left, const auto& right) {
     return left.first == right.first && left.second.cascades == right.second.cascades &&
-           left.second.form.shapes() == right.second.form.shapes();
+           left.second.form.shapes() == right.second.form.shapes() && left.second.form.open() == right.second.form.open();
   };
   if (std::ranges::equal(wanted, wanted_, same)) return relink(0);
 

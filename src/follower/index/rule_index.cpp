@@ -9,6 +9,8 @@ namespace {
 // Of keys that can be read in too many ways. They are tested against every group.
 constexpr TagMap::Tag kAnyGroup = TagMap::kLast;
 
+constexpr std::size_t kMostTested = 256;
+
 // The groups of a rule without prefixes differ in their expressions, or in what comes before the first wildcard.
 TagMap::Tag group_tag(const model::KeyPattern& group) {
   return std::hash<std::string>()(group.prefix + group.rest);
@@ -47,9 +49,11 @@ void RuleIndex::remove(IndexedKey* key) {
 
 std::optional<std::vector<IndexedKey*>> RuleIndex::find(const model::KeyPattern& pattern, std::size_t most) {
   const bool is_whole = pattern == groups_.form().whole();
-  if (!is_whole && !groups_.is_group(pattern)) return std::nullopt;
+  const bool is_group = is_whole || groups_.is_group(pattern);
+  // Its keys can be few among those with its prefix, and a sweep looks at those once for many patterns.
+  if (!is_group) most = std::min(most, kMostTested);
   std::vector<IndexedKey*> found;
-  if (is_whole || groups_.have_prefixes()) {
+  if (is_whole || !is_group || groups_.have_prefixes()) {
     found = keys_.range(pattern.prefix, {}, most + 1);
     if (found.size() > most) return std::nullopt;
     if (is_whole || pattern.rest == model::kAnything) return found;

@@ -18,11 +18,13 @@ bool fits_in_pattern(const std::optional<std::string_view>& value) {
 }  // namespace
 
 KeyForm::KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes,
-                 const model::KeyPattern* last_known)
+                 const model::KeyPattern* last_known, std::vector<bool> open)
     : key_(&key),
       shapes_(std::move(shapes)),
+      open_(std::move(open)),
       has_wildcard_(key.has_wildcard()),
       shapes_known_(std::ranges::all_of(shapes_, [](const auto& shape) { return shape.has_value(); })) {
+  open_.resize(shapes_.size());
   const std::vector<std::optional<std::string_view>> any_values(shapes_.size());
   whole_ = !shapes_known_ && last_known != nullptr ? *last_known : pattern(any_values);
 }

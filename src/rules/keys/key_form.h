@@ -24,12 +24,15 @@ class KeyForm {
  public:
   /// `shapes` has a regular expression for each placeholder, or nothing where its column cannot be found. In that case
   /// the rule's pattern stays `last_known`; with none, it matches no key, since a guess could match someone else's.
-  /// `key` must outlive this.
-  KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes, const model::KeyPattern* last_known);
+  /// `open` is as open_placeholders() gives it, or empty for none. `key` must outlive this.
+  KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes, const model::KeyPattern* last_known, std::vector<bool> open = {});
 
   const KeyTemplate& key() const { return *key_; }
   const std::vector<std::optional<std::string>>& shapes() const { return shapes_; }
   bool shapes_known() const { return shapes_known_; }
+
+  /// For each placeholder, whether its keys only ever go together, as those of a wildcard do.
+  const std::vector<bool>& open() const { return open_; }
 
   /// All of the rule's keys.
   const model::KeyPattern& whole() const { return whole_; }
@@ -43,6 +46,7 @@ class KeyForm {
  private:
   const KeyTemplate* key_;
   std::vector<std::optional<std::string>> shapes_;
+  std::vector<bool> open_;
   bool has_wildcard_;
   bool shapes_known_;
   model::KeyPattern whole_;

@@ -9,10 +9,11 @@
 
 namespace freshet::rules {
 
-/// A rule's keys, grouped by the values of their placeholders. The keys of a group differ only in their wildcards.
+/// A rule's keys, grouped by the values of their placeholders. The keys of a group differ only in their wildcards
+/// and open placeholders.
 class KeyGroups {
  public:
-  /// A value for each placeholder.
+  /// A value for each placeholder that is not open.
   using Values = std::vector<std::optional<std::string_view>>;
 
   /// The form's shapes must be known.
@@ -24,7 +25,7 @@ class KeyGroups {
   /// own.
   bool have_prefixes() const { return have_prefixes_; }
 
-  /// Whether `pattern`, which the form has made, has a value for each placeholder.
+  /// Whether `pattern`, which the form has made, has a value for each placeholder that is not open.
   bool is_group(const model::KeyPattern& pattern) const;
 
   /// The values of each group that `key` is in, which refer to it. Nothing if there are too many to tell.
@@ -33,7 +34,7 @@ class KeyGroups {
  private:
   KeyForm form_;
   KeySplitter splitter_;
-  std::size_t wildcards_ = 0;
+  std::size_t holes_ = 0;  ///< In a group's pattern.
   bool have_prefixes_ = true;
 };
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
+#include <ranges>
 #include <utility>
 
 #include "base/text.h"
@@ -49,14 +49,20 @@ Mapper::Mapper(const Rules& rules, std::shared_ptr<const db::Schema> schema, con
     const auto known = earlier.rules.find(definition_digest(rules[rule]));
     const model::KeyPattern* last_known = known == earlier.rules.end() ? nullptr : &known->second;
     std::vector<std::optional<std::string>> shapes = placeholder_shapes(rules, *schema_, rule);
-    for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
-      for (const auto& [relation, fingerprint] : schema_->tables.at(rules[rule].on[index].table).members) {
+    const std::vector<db::Dependency>& entries = dependencies(rules, schema_->derivations, rule);
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      for (const auto& [relation, fingerprint] : schema_->tables.at(entries[index].table).members) {
         dependents_[relation].push_back({rule, index});
       }
-      if (last_known != nullptr && is_undescribed(*schema_, {rule, index})) std::ranges::fill(shapes, std::nullopt);
+      if (last_known != nullptr && !entries[index].derived && is_undescribed(*schema_, {rule, index}))
+        std::ranges::fill(shapes, std::nullopt);
     }
-    forms_.emplace_back(rules[rule].key, std::move(shapes), last_known);
+    forms_.emplace_back(rules[rule].key, std::move(shapes), last_known, open_placeholders(rules, *schema_, rule));
   }
+}
+
+const db::Dependency& Mapper::dependency(model::LookupId id) const {
+  return dependency_of(*rules_, *schema_, id);
 }
 
 void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
@@ -74,13 +80,13 @@ void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
       continue;
     }
     const auto differs = [&change](Place place) { return may_differ(change, place); };
-    if (change.kind == Change::Kind::update && !projection.watched.empty() &&
+    if (change.kind == Change::Kind::update && !projection.counts_every_update &&
         std::ranges::none_of(projection.watched, differs)) {
       continue;
     }
     if (change.kind != Change::Kind::insert) map_row(projection, change, change.before, invalidations);
     const bool same_keys = change.kind == Change::Kind::update && std::ranges::none_of(projection.arguments, differs) &&
-                           std::ranges::none_of(projection.placeholders, differs);
+                           std::ranges::none_of(projection.key_columns, differs);
     if (change.kind != Change::Kind::remove && !same_keys) map_row(projection, change, change.after, invalidations);
   }
 }
@@ -89,7 +95,7 @@ void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
 bool Mapper::read_values(const Projection& projection, const Change& change, const model::Row& row) {
   values_.assign(projection.placeholders.size(), std::nullopt);
   for (std::size_t index = 0; index < values_.size(); ++index) {
-    if (projection.looked_up[index]) continue;
+    if (projection.bindings[index].from != db::Binding::From::row) continue;
     const Cell cell = cell_at(row, projection.placeholders[index]);
     if (cell.kind == Cell::Kind::null) return false;
     if (cell.known()) values_[index] = change.text(cell);
@@ -108,7 +114,7 @@ void Mapper::note_moves(const Projection& projection, const Change& change, Inva
   const auto differs = [&change](Place place) { return may_differ(change, place); };
   const bool moves = change.kind == Change::Kind::insert ||
                      (change.kind == Change::Kind::update &&
-                      (std::ranges::any_of(projection.placeholders, differs) ||
+                      (std::ranges::any_of(projection.key_columns, differs) ||
                        (change.ancestor == 0 && std::ranges::any_of(projection.links, differs))));
   if (moves && read_values(projection, change, change.after))
     forms_[rule].add(values_, invalidations.cascaded[rule].moved);
@@ -125,15 +131,17 @@ Drop& Mapper::drop_below_ancestor(const Projection& projection, const Change& ch
 
 void Mapper::map_row(const Projection& projection, const Change& change, const model::Row& row,
                      InvalidationBatch& invalidations) {
-  const Rule& rule = (*rules_)[projection.id.rule];
   if (!read_values(projection, change, row)) return;
+  const auto is_missing = [&](std::size_t index) {
+    return projection.bindings[index].from == db::Binding::From::row && !values_[index];
+  };
+  const auto places = std::views::iota(std::size_t{0}, values_.size());
   const bool by_ancestor = invalidations.by_ancestor && change.ancestor != 0 && !projection.links.empty() &&
-                           &row == &change.before && std::ranges::any_of(values_, std::logical_not());
+                           &row == &change.before && std::ranges::any_of(places, is_missing);
   Drop& drop =
       by_ancestor ? drop_below_ancestor(projection, change, invalidations) : invalidations.drops[projection.id.rule];
-  for (std::size_t index = 0; index < values_.size(); ++index) {
-    if (!projection.looked_up[index] && !values_[index])
-      note_missing_value(change, rule.key.placeholders()[index], drop);
+  for (const std::size_t index : places) {
+    if (is_missing(index)) note_missing_value(change, projection.bindings[index].column, drop);
   }
   const InvalidationTrace::ChangeIndex origin = invalidations.trace == nullptr ? 0 : invalidations.trace->current();
   if (auto arguments = arguments_of(projection, change, row, drop)) {
@@ -157,7 +165,7 @@ void Mapper::add(const InvalidationTrace::Provenance& provenance,
 
 std::optional<db::Values> Mapper::arguments_of(const Projection& projection, const Change& change,
                                                const model::Row& row, Drop& drop) const {
-  const std::optional<db::SqlTemplate>& via = (*rules_)[projection.id.rule].on[projection.id.dependency].via;
+  const std::optional<db::SqlTemplate>& via = dependency(projection.id).via;
   if (!via) return std::nullopt;
   db::Values arguments;
   for (const Place place : projection.arguments) {
@@ -175,10 +183,12 @@ std::optional<db::Values> Mapper::arguments_of(const Projection& projection, con
 void Mapper::answer(model::LookupId id, const PendingLookup& pending, const db::Values& row,
                     InvalidationBatch& invalidations) const {
   const std::vector<model::Column>& columns = via_columns(*schema_, id);
-  const std::vector<std::string>& names = (*rules_)[id.rule].key.placeholders();
   std::vector<std::optional<std::string_view>> values(pending.from_row.begin(), pending.from_row.end());
-  for (std::size_t index = 0; index < names.size(); ++index) {
-    const model::Column* column = find_column(columns, names[index]);
+  const db::Dependency& entry = dependency(id);
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    if (entry.derived && entry.bindings[index].from != db::Binding::From::via) continue;
+    const model::Column* column = find_column(
+        columns, entry.derived ? entry.bindings[index].column : (*rules_)[id.rule].key.placeholders()[index]);
     if (column == nullptr) continue;
     values[index] = row.at(static_cast<std::size_t>(column - columns.data()));
     if (!values[index]) return;
@@ -210,22 +220,20 @@ Mapper::Projection Mapper::make_projection(model::LookupId id, const model::Rela
     if (found == relation.columns.end()) return std::nullopt;
     return static_cast<std::size_t>(found - relation.columns.begin());
   };
-  const Rule& rule = (*rules_)[id.rule];
-  const db::Dependency& dependency = rule.on[id.dependency];
-  Projection projection{.id = id};
-  const bool undescribed = is_undescribed(*schema_, id);
-  if (!dependency.columns.empty() && !undescribed) {
-    for (const std::string& name : columns_read(*rules_, *schema_, id)) projection.watched.push_back(place(name));
-  }
-  if (dependency.via) {
-    for (const std::string& name : dependency.via->parameters()) projection.arguments.push_back(place(name));
+  const db::Dependency& entry = dependency(id);
+  Projection projection{
+      .id = id, .counts_every_update = entry.counts_every_update() || (!entry.derived && is_undescribed(*schema_, id))};
+  for (const std::string& name : columns_read(*rules_, *schema_, id)) projection.watched.push_back(place(name));
+  if (entry.via) {
+    for (const std::string& name : entry.via->parameters()) projection.arguments.push_back(place(name));
   }
   if (const auto lineage = schema_->lineages.find(id); lineage != schema_->lineages.end()) {
     for (const std::string& name : lineage->second.columns) projection.links.push_back(place(name));
   }
-  for (const std::string& name : rule.key.placeholders()) {
-    projection.placeholders.push_back(place(name));
-    projection.looked_up.push_back(undescribed || find_column(via_columns(*schema_, id), name) != nullptr);
+  for (std::size_t index = 0; index < (*rules_)[id.rule].key.placeholders().size(); ++index) {
+    const db::Binding& binding = projection.bindings.emplace_back(binding_of(*rules_, *schema_, id, index));
+    projection.placeholders.push_back(place(binding.column));
+    if (binding.from == db::Binding::From::row) projection.key_columns.push_back(projection.placeholders.back());
   }
   return projection;
 }

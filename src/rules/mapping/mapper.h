@@ -58,6 +58,7 @@ class Mapper {
   const std::shared_ptr<const db::Schema>& schema() const { return schema_; }
   const KeyForm& form(std::size_t rule) const { return forms_[rule]; }
   const model::KeyPattern& pattern(std::size_t rule) const { return forms_[rule].whole(); }
+  const db::Dependency& dependency(model::LookupId id) const;
 
   /// Whether the relation is a part of some table that a rule names.
   bool knows(model::RelationId relation) const { return dependents_.contains(relation); }
@@ -78,10 +79,12 @@ class Mapper {
   /// How one entry of `on` reads one relation.
   struct Projection {
     model::LookupId id;
-    std::vector<Place> watched;  ///< Empty if every update counts.
+    bool counts_every_update = false;
+    std::vector<Place> watched;
     std::vector<Place> arguments;
     std::vector<Place> placeholders;
-    std::vector<bool> looked_up;  ///< For each placeholder, whether `via` gives it.
+    std::vector<db::Binding> bindings;
+    std::vector<Place> key_columns;  ///< Of `placeholders`, those that the row gives.
     std::vector<Place> links;     ///< The columns of the entry's lineage, if it has one.
   };
   struct Projections {
