@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 db::LoadQuery query_for(const rules::Route& route, const db::SqlTemplate& sql, ReadThroughCache::Keys keys,
                         Instant deadline) {
-  db::LoadQuery query{.sql = sql, .deadline = deadline, .of_rule = true};
+  db::LoadQuery query = route.query(sql, deadline);
   for (const std::string_view key : keys) query.runs.push_back(route.arguments(sql, key));
   return query;
 }
@@ -38,9 +38,10 @@ ReadThroughCache::ReadThroughCache(const ReadThroughOptions& options, std::uniqu
       anything_(options, redis::ValueType::any, *this),
       timeout_(options.timeout) {}
 
-reader::Read ReadThroughCache::begin(const rules::Rule& rule, redis::ValueType type, Keys keys,
+reader::Read ReadThroughCache::begin(const rules::Route& route, redis::ValueType type, Keys keys,
                                      const model::Level& level, bool loads, reader::ReaderCounters* tally) {
-  return reader_of(type).begin(keys, {in_effect(rule.at(level)), loads, rule.ttl, rule.fill_window}, tally);
+  const rules::Rule& rule = route.rule();
+  return reader_of(type).begin(keys, {in_effect(route.at(level)), loads, rule.ttl, rule.fill_window}, tally);
 }
 
 void ReadThroughCache::await_hits(redis::ValueType type, reader::Read& read) {
@@ -66,7 +67,7 @@ void ReadThroughCache::finish(const rules::Route& route, reader::Read& read) {
 }
 
 void ReadThroughCache::warm(const rules::Route& route, Keys keys) {
-  reader::Read read = begin(route.rule(), value_type(route.rule()), keys, {}, true, nullptr);
+  reader::Read read = begin(route, value_type(route.rule()), keys, {}, true, nullptr);
   finish(route, read);
 }
 

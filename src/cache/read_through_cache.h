@@ -42,7 +42,7 @@ class ReadThroughCache {
   ReadThroughCache(const ReadThroughOptions& options, std::unique_ptr<db::LoadServers> servers);
 
   /// See Reader::begin(). It goes by the rule and by in_effect(). With ValueType::any, each value is empty.
-  reader::Read begin(const rules::Rule& rule, redis::ValueType type, Keys keys, const model::Level& level, bool loads,
+  reader::Read begin(const rules::Route& route, redis::ValueType type, Keys keys, const model::Level& level, bool loads,
                      reader::ReaderCounters* tally);
 
   /// See Reader::await_hits() and Reader::finish(). While the database does not answer, a read at a default level

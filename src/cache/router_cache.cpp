@@ -1,5 +1,7 @@
 #include "cache/router_cache.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/log.h"
 
@@ -11,11 +13,24 @@ RouterCache::RouterCache(const rules::Rules& rules, db::Dialect dialect, OpenSou
   thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
 
+void RouterCache::doubt() const {
+  const std::lock_guard lock(mutex_);
+  in_doubt_ = true;
+  doubted_.notify_one();
+}
+
+bool RouterCache::rest(Duration longest, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  doubted_.wait_for(lock, stop, longest, [this] { return in_doubt_; });
+  in_doubt_ = false;
+  return !stop.stop_requested();
+}
+
 void RouterCache::follow(const std::stop_token& stop) {
   constexpr Duration kShortestPause = std::chrono::seconds(1);
   constexpr int kRestAfterReading = 50;
   std::unique_ptr<db::Source> source;
-  for (Duration pause = kShortestPause; sleep_unless_stopped(pause, stop);) {
+  for (Duration pause = kShortestPause; rest(pause, stop);) {
     try {
       if (!source) source = open_source_(stop);
       const Instant began = now();

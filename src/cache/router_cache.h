@@ -1,5 +1,6 @@
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -23,7 +24,11 @@ class RouterCache {
     return router_;
   }
 
+  /// Has the schema read again soon, since the leader has seen it change. It does not block.
+  void doubt() const;
+
  private:
+  bool rest(Duration longest, const std::stop_token& stop);
   void follow(const std::stop_token& stop);
   void adopt(std::shared_ptr<const db::Schema> schema);
 
@@ -32,6 +37,8 @@ class RouterCache {
   OpenSource open_source_;
   std::shared_ptr<const db::Schema> schema_;
   mutable std::mutex mutex_;
+  mutable std::condition_variable_any doubted_;
+  mutable bool in_doubt_ = false;
   std::shared_ptr<const rules::Router> router_;
   std::jthread thread_;
 };

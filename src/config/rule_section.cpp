@@ -133,26 +133,22 @@ void read_audit_settings(const Section& section, const RuleContext& context, rul
   }
 }
 
-/// A list, or one item without the brackets.
-std::vector<Setting> read_items(const Setting& setting) {
-  return setting.is_string() ? std::vector{setting} : setting.list();
-}
-
 void read_derivation_settings(const Section& section, const RuleContext& context, rules::Rule& rule) {
   rule.sets_ttl = section.find("ttl").has_value();
   if (const auto reads = section.find("reads")) {
-    for (const Setting& sql : read_items(*reads)) rule.reads.push_back(read_sql_of_key(sql, rule.key, context.dialect));
-    if (rule.reads.empty()) reads->fail("`reads` is empty. List the queries that the value is made from, or remove it.");
+    for (const Setting& sql : reads->list()) rule.reads.push_back(read_sql_of_key(sql, rule.key, context.dialect));
+    if (rule.reads.empty())
+      reads->fail("`reads` is empty. List the queries that the value is made from, or remove it.");
   }
   const auto ignore = section.find("ignore");
-  for (const Setting& item : ignore ? read_items(*ignore) : std::vector<Setting>()) rule.ignore.emplace_back(item.word());
+  for (const Setting& item : ignore ? ignore->list() : std::vector<Setting>()) rule.ignore.emplace_back(item.word());
   const auto functions = section.find("functions");
   if (functions) {
     if (!functions->is_table())
       functions->fail(R"(`functions` has the wrong type. Write functions = { price_of = ["price"], slug = [] }.)");
-    for (const auto& [name, tables] : functions->entries()) {
-      std::vector<std::string>& names = rule.functions[std::string(trim(name))];
-      for (const Setting& table : read_items(tables)) names.emplace_back(table.word());
+    for (const Setting& tables : functions->entries()) {
+      std::vector<std::string>& names = rule.functions[std::string(trim(tables.name()))];
+      for (const Setting& table : tables.list()) names.emplace_back(table.word());
     }
   }
   for (const auto& setting : {ignore, functions}) {
@@ -169,7 +165,8 @@ rules::Rule read_rule(const Section& section, const RuleContext& context) {
   rule.name = name ? name->word() : key_text;
 
   const auto on = section.find("on");
-  for (const Setting& entry : on ? on->list() : std::vector<Setting>()) rule.on.push_back(read_dependency(entry, dialect));
+  for (const Setting& entry : on ? on->list() : std::vector<Setting>())
+    rule.on.push_back(read_dependency(entry, dialect));
   if (on && rule.on.empty()) on->fail(R"(`on` is empty. Name the tables, as in on = ["item"], or remove it.)");
 
   if (const auto load = section.find("load")) rule.load = read_sql_of_key(*load, rule.key, dialect);
@@ -202,10 +199,10 @@ rules::Rules read_rules(const std::vector<Setting>& tables, const RuleContext& c
   if (tables.size() > kMaxRules) {
     tables[kMaxRules].fail(fmt::format("there are over {} rules. Merge some, with placeholders or {{*}}.", kMaxRules));
   }
-  const std::vector<std::string> known{"name",          "key",          "on",         "load",         "format",
-                                       "ttl",           "freshness",    "refresh",    "delete_again", "fill_window",
-                                       "write",         "delete",       "write_mode", "audit_load",   "audit_path",
-                                       "audit_decoder", "max_staleness", "reads", "ignore", "functions"};
+  const std::vector<std::string> known{"name",          "key",           "on",         "load",         "format",
+                                       "ttl",           "freshness",     "refresh",    "delete_again", "fill_window",
+                                       "write",         "delete",        "write_mode", "audit_load",   "audit_path",
+                                       "audit_decoder", "max_staleness", "reads",      "ignore",       "functions"};
   rules::Rules all;
   std::unordered_map<std::string, std::string> place_of_name;
   for (const Setting& table : tables) {

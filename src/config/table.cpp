@@ -121,6 +121,12 @@ std::vector<Setting> Setting::list() const {
   return elements;
 }
 
+std::vector<Setting> Setting::entries() const {
+  std::vector<Setting> settings;
+  for (const auto& [key, node] : *node_->as_table()) settings.emplace_back(node, key.str(), file_);
+  return settings;
+}
+
 Section::Section(const Setting& setting, std::string_view title, const std::vector<std::string>& known)
     : self_(setting), title_(title) {
   if (!setting.is_table()) setting.fail_type(fmt::format("it as a table, {}", title));

@@ -71,6 +71,9 @@ class Setting {
   /// The elements of an array. Any other value is a list of one.
   std::vector<Setting> list() const;
 
+  /// The settings of a table, whatever their names.
+  std::vector<Setting> entries() const;
+
  private:
   friend class Section;
 

@@ -75,13 +75,15 @@ class Deriver {
       for (const auto& [id, table] : reads_[query].tables()) {
         const auto is_it = [&table = table](const std::string& item) { return names(item, *table); };
         if (table->unlogged.empty() || std::ranges::any_of(rule_.ignore, is_it)) continue;
-        note(query, fmt::format("cannot be followed: {}. Read ordinary tables; or add {} to `ignore`, and rely on `ttl`.",
-                                table->unlogged, quoted(table->schema + "." + table->bare_name)));
+        note(query,
+             fmt::format("cannot be followed: {}. Read ordinary tables; or add {} to `ignore`, and rely on `ttl`.",
+                         table->unlogged, quoted(table->schema + "." + table->bare_name)));
       }
       if (analysis.clock.empty() || rule_.sets_ttl) continue;
-      note(query, fmt::format("has {}, so its result changes although no row does. Set `ttl` to the age that its values "
-                              "may reach.",
-                              analysis.clock));
+      note(query,
+           fmt::format("has {}, so its result changes although no row does. Set `ttl` to the age that its values "
+                       "may reach.",
+                       analysis.clock));
     }
   }
 
@@ -121,7 +123,8 @@ class Deriver {
       }
       placeholder = {.shape = shapes.size() == 1 ? *shapes.begin() : std::string(model::kAnything),
                      .used = !shapes.empty()};
-      const auto binds = std::ranges::find_if(paths, [place](const Path& path) { return path.values[place].has_value(); });
+      const auto binds =
+          std::ranges::find_if(paths, [place](const Path& path) { return path.values[place].has_value(); });
       if (binds != paths.end()) placeholder = {binds->types[place]->shape, true, binds->types[place]->folds, true};
     }
   }

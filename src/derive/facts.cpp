@@ -24,7 +24,8 @@ std::optional<Term> term_of(const Expr& expr, Wrapper wrapper = {}) {
 
 bool is_among(const ExprPtr& output, const std::vector<ExprPtr>& keys) {
   const std::optional<Term> term = term_of(*output);
-  return std::ranges::any_of(keys, [&](const ExprPtr& key) { return key == output || (term && term == term_of(*key)); });
+  return std::ranges::any_of(keys,
+                             [&](const ExprPtr& key) { return key == output || (term && term == term_of(*key)); });
 }
 
 }  // namespace

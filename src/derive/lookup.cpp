@@ -16,9 +16,9 @@ std::string create_index(const Hop& hop, db::Dialect dialect) {
     const std::string term = index_term(*hop.table, condition.own, dialect);
     terms.push_back(condition.own.wrapper.empty() ? term : "(" + term + ")");
   }
-  return fmt::format(fmt::runtime(dialect == db::Dialect::mysql ? "ALTER TABLE {} ADD INDEX ({});"
-                                                                : "CREATE INDEX ON {} ({});"),
-                     hop.table->sql_name, join(terms, ", "));
+  return fmt::format(
+      fmt::runtime(dialect == db::Dialect::mysql ? "ALTER TABLE {} ADD INDEX ({});" : "CREATE INDEX ON {} ({});"),
+      hop.table->sql_name, join(terms, ", "));
 }
 
 bool has_index_for(const Hop& hop, db::Dialect dialect) {
@@ -79,7 +79,8 @@ void keep_rows(Path& path, const std::vector<bool>& kept) {
 
 std::string sql_of(const Path& path, const Value& value, db::Dialect dialect) {
   const Column& column = path.table_of(value.row).columns[value.column];
-  if (value.row > 0) return value.wrapper.around(fmt::format("t{}.{}", value.row, sql_identifier(column.name, dialect)));
+  if (value.row > 0)
+    return value.wrapper.around(fmt::format("t{}.{}", value.row, sql_identifier(column.name, dialect)));
   return value.wrapper.around(column.as_parameter.around(":" + sql_identifier(column.name, db::Dialect::postgres)));
 }
 

@@ -34,8 +34,8 @@ class CaseFinder {
     std::vector<JoinGraph> all;
     for (std::size_t branch = 0; branch < facts.choices()[choice].size(); ++branch) {
       const Facts supposed = facts.supposing(choice, branch);
-      const bool tells_more =
-          supposed.equalities().size() > facts.equalities().size() || supposed.choices().size() >= facts.choices().size();
+      const bool tells_more = supposed.equalities().size() > facts.equalities().size() ||
+                              supposed.choices().size() >= facts.choices().size();
       if (!tells_more) return {};
       for (JoinGraph& graph : cases(supposed, depth + 1)) {
         if (graph.bound(reference_) <= bound || all.size() == kMostCases) return {};
@@ -63,7 +63,8 @@ std::vector<Path> find_paths(const Analysis& analysis, const Reads& reads,
       found.front().watched = reads.columns(reference);
       found.front().why_wide = "no equality that can be trusted leads from all its rows to the key";
       if (facts.was_stopped())
-        found.front().why_wide = "an equality does not pass through LIMIT, or an aggregate or a window by other columns";
+        found.front().why_wide =
+            "an equality does not pass through LIMIT, or an aggregate or a window by other columns";
       if (!budget.spend()) found.front().why_wide = "the query is too large to be followed through";
       std::ranges::move(found, std::back_inserter(paths));
     }

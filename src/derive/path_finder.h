@@ -7,8 +7,8 @@
 
 namespace freshet::derive {
 
-/// The paths by which a statement's tables lead to its keys: together they find every key whose result a commit changes.
-/// They take no account of indexes or of spellings, and refer to `analysis`.
+/// The paths by which a statement's tables lead to its keys: together they find every key whose result a commit
+/// changes. They take no account of indexes or of spellings, and refer to `analysis`.
 std::vector<Path> find_paths(const Analysis& analysis, const Reads& reads, const std::vector<KeyParameter>& parameters);
 
 }  // namespace freshet::derive

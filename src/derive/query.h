@@ -151,7 +151,8 @@ struct Select {
 
 /// What a reader of SQL has found out about one statement.
 struct Analysis {
-  /// The statement, if it could be read; then any that stand for what it may read besides, each of which counts whole.
+  /// The statement; then any that stand for what it may read besides, each of which counts whole. It is empty only with
+  /// `error` or `blocked`: for a statement that is `unbounded` and cannot be read at all, it has an empty Select.
   std::vector<SelectPtr> selects;
   /// What each parameter can be where no trusted equality says: model::kIntegerShape, say. One that is left out can be
   /// anything.

@@ -19,14 +19,6 @@ constexpr int kRestAfterRoutineReview = 50;
 // The schema is read although the log announces its changes, in case some session has silenced that.
 constexpr Duration kReviewEvery = std::chrono::seconds(1);
 
-std::size_t most_lookups_in_a_rule(const rules::Rules& rules) {
-  std::ptrdiff_t most = 0;
-  for (const rules::Rule& rule : rules) {
-    most = std::max(most, std::ranges::count_if(rule.on, [](const auto& entry) { return entry.via.has_value(); }));
-  }
-  return static_cast<std::size_t>(most);
-}
-
 Cause cause_of(model::Change::Kind kind) {
   if (kind == model::Change::Kind::truncate) return Cause::truncate;
   return kind == model::Change::Kind::overflow ? Cause::overflow : Cause::unlogged;
@@ -46,7 +38,6 @@ Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store
       takeover_(take_over(rules, database, store, watermark_writer_, watch_, options.takeover)),
       translator_(database, *takeover_.log, watch_, clock, *this,
                   {.from = takeover_.from, .traces = options.observer != nullptr, .by_ancestor = true}),
-      holds_(most_lookups_in_a_rule(rules)),
       deferred_(rules),
       index_(rules, store, clock, options.index_memory, options.sweep_rate),
       invalidator_(rules, store, index_, clock, options.sweep_rate, options.dropped, options.observer),
@@ -113,7 +104,9 @@ void Applier::completed(std::span<const model::Entry> entries, rules::Invalidati
                         bool looked_up) {
   if (looked_up) drop(invalidations.drops, true);
   if (invalidations.trace != nullptr) report(entries, std::move(*invalidations.trace));
-  if (looked_up) holds_.add(translator_.handled(), barriers_.take(kLookupPatience));
+  if (!looked_up) return;
+  holds_.deepen(watch_.mapper().most_lookups());
+  holds_.add(translator_.handled(), barriers_.take(kLookupPatience));
 }
 
 bool Applier::drop(DeferredDrops::Drops& drops, bool wait) {
@@ -158,6 +151,14 @@ void Applier::purge(const Purges& purges) {
   if (purges.empty()) return;
   raise_begun();
   invalidator_.purge(purges);
+  if (watch_.revision() == stored_revision_) return;
+  // As at a takeover, the manifest goes in first, so that no fill by an old meaning lands behind the purge's cursor.
+  model::Watermark mark = watermark();
+  mark.begun = begun_;
+  for (const auto& [reason, list] : purges) mark.purging.insert(list.begin(), list.end());
+  mark.sweeping.insert(watch_.unwatched().begin(), watch_.unwatched().end());
+  watermark_writer_.move(std::move(mark), &watch_.manifest());
+  stored_revision_ = watch_.revision();
 }
 
 // The cause of a purge may be a commit that the log has yet to bring, or never will.

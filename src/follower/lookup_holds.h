@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -12,8 +13,8 @@ namespace freshet::follower {
 /// follower gets to that removal. The removal may need a query of its own, and so on, once for each `via` of the rule.
 class LookupHolds {
  public:
-  /// `depth` is the most `via` queries that one rule has.
-  explicit LookupHolds(std::size_t depth) : depth_(depth) {}
+  /// `depth` is the most `via` queries that one rule has. It never goes down.
+  void deepen(std::size_t depth) { depth_ = std::max(depth_, depth); }
 
   /// Queries ran for changes that are no earlier than `floor`. `barrier` was taken after them.
   void add(model::Offset floor, model::Offset barrier);
@@ -28,7 +29,7 @@ class LookupHolds {
     std::size_t round = 1;
   };
 
-  std::size_t depth_;
+  std::size_t depth_ = 0;
   std::vector<Hold> holds_;  ///< Lowest floor first.
   model::Offset latest_barrier_ = 0;
 };

@@ -12,30 +12,53 @@ namespace {
 
 constexpr std::size_t kQuestionsInOneQuery = 1000;
 
-void answer_some(db::Database& database, const rules::Mapper& mapper, model::LookupId id,
-                 std::span<const rules::PendingLookup> lookups, rules::InvalidationBatch& invalidations) {
-  std::vector<db::Values> arguments;
-  for (const rules::PendingLookup& pending : lookups) arguments.push_back(pending.arguments);
-  for (const db::FoundRow& row : database.lookup(id, arguments)) {
-    mapper.answer(id, lookups[row.asked], row.values, invalidations);
+struct Asker {
+  model::LookupId id;
+  const rules::PendingLookup* pending = nullptr;
+};
+
+/// What one query is asked, by any entries that have it.
+using Questions = std::map<db::Values, std::vector<Asker>>;
+
+void ask(db::Database& database, const rules::Mapper& mapper, model::LookupId query, Questions& questions,
+         rules::InvalidationBatch& invalidations) {
+  while (!questions.empty()) {
+    std::vector<db::Values> arguments;
+    std::vector<const std::vector<Asker>*> askers;
+    auto next = questions.begin();
+    for (; next != questions.end() && arguments.size() < kQuestionsInOneQuery; ++next) {
+      arguments.push_back(next->first);
+      askers.push_back(&next->second);
+    }
+    for (const db::FoundRow& row : database.lookup(query, arguments)) {
+      for (const auto& [id, pending] : *askers[row.asked]) mapper.answer(id, *pending, row.values, invalidations);
+    }
+    questions.erase(questions.begin(), next);
   }
 }
 
 }  // namespace
 
 void run_lookups(db::Database& database, const rules::Mapper& mapper, rules::InvalidationBatch& invalidations) {
-  for (const auto& [id, distinct] : std::exchange(invalidations.lookups, {})) {
-    const std::vector<rules::PendingLookup> lookups(distinct.begin(), distinct.end());
-    std::span<const rules::PendingLookup> left = lookups;
+  const auto lookups = std::exchange(invalidations.lookups, {});
+  std::map<std::pair<std::string_view, std::string_view>, model::LookupId> shared;
+  std::map<model::LookupId, Questions> by_query;
+  for (const auto& [id, distinct] : lookups) {
+    const db::Dependency& entry = mapper.dependency(id);
+    Questions& questions =
+        by_query[entry.derived ? shared.try_emplace({entry.table, entry.via.value().text()}, id).first->second : id];
+    for (const rules::PendingLookup& pending : distinct) questions[pending.arguments].push_back({id, &pending});
+  }
+  for (auto& [query, questions] : by_query) {
     try {
-      while (!left.empty()) {
-        const std::size_t count = std::min(left.size(), kQuestionsInOneQuery);
-        answer_some(database, mapper, id, left.first(count), invalidations);
-        left = left.subspan(count);
-      }
+      ask(database, mapper, query, questions, invalidations);
     } catch (const db::LookupError& error) {
-      invalidations.drops[id.rule].unsure = fmt::format("its `via` query failed: {}", error.what());
-      for (const rules::PendingLookup& pending : left) mapper.give_up(id, pending, invalidations);
+      for (const auto& [arguments, askers] : questions) {
+        for (const auto& [id, pending] : askers) {
+          invalidations.drops[id.rule].unsure = fmt::format("its `via` query failed: {}", error.what());
+          mapper.give_up(id, *pending, invalidations);
+        }
+      }
     }
   }
 }

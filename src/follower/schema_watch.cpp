@@ -16,10 +16,8 @@ using model::RelationId;
 
 SchemaWatch::SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known)
     : rules_(rules), database_(database), manifest_(std::move(known)) {
-  for (std::size_t index = 0; index < rules.size(); ++index) {
-    definitions_.push_back(definition_digest(rules[index]));
-    for (const db::Dependency& dependency : rules[index].on) rules_by_table_[dependency.table].insert(index);
-  }
+  definitions_.reserve(rules.size());
+  for (const rules::Rule& rule : rules) definitions_.push_back(definition_digest(rule));
 }
 
 Purges SchemaWatch::review(db::Depth depth) {
@@ -34,19 +32,19 @@ Purges SchemaWatch::adopt(std::shared_ptr<const db::Schema> schema) {
   const std::shared_ptr<const db::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
   mapper_.emplace(rules_, std::move(schema), manifest_);
   model::Manifest next{.removed = manifest_.removed};
-  std::map<std::size_t, std::string> reasons;
-  for (const auto& [name, table] : mapper_->schema()->tables) {
-    next.tables[name] = table.members;
-    if (const std::string reason = difference(name, table); !reason.empty()) {
-      for (const std::size_t rule : rules_by_table_.at(name)) reasons.try_emplace(rule, reason);
-    }
+  rules_by_table_.clear();
+  for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+    for (const db::Dependency& entry : dependencies(rules_, mapper_->schema()->derivations, rule))
+      rules_by_table_[entry.table].insert(rule);
   }
+  std::map<std::size_t, std::string> reasons = compare_tables(next);
 
   Purges purges;
   for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
     const std::string& key = rules_[rule].key.text();
     const model::KeyPattern& pattern = next.rules[definitions_[rule]] = mapper_->pattern(rule);
     next.outlines[definitions_[rule]] = {rules_[rule].name, key, rules_[rule].load.has_value()};
+    if (std::string reason = compare_sql(rule, next); !reason.empty()) reasons.try_emplace(rule, std::move(reason));
     const auto known = manifest_.rules.find(definitions_[rule]);
     if (known == manifest_.rules.end()) {
       purges[{Cause::rule_changed, "a rule is new or has changed"}].insert({key, pattern});
@@ -75,26 +73,75 @@ void SchemaWatch::remember(std::vector<model::RemovedRule> removed) {
   ++revision_;
 }
 
-std::string SchemaWatch::difference(const std::string& name, const model::Table& table) {
-  const auto known = manifest_.tables.find(name);
-  if (known == manifest_.tables.end() || known->second == table.members) return {};
-  if (!table.exists()) return fmt::format("the table {} is gone", quoted(name));
+bool SchemaWatch::is_read_by_sql(std::size_t rule, const std::string& table) const {
+  const db::Derivations& derivations = mapper_->schema()->derivations;
+  const auto found = derivations.find(rule);
+  return found != derivations.end() && found->second.read.contains(table);
+}
+
+/// Puts the tables into `next`, and returns why each rule that has to be purged for them is.
+std::map<std::size_t, std::string> SchemaWatch::compare_tables(model::Manifest& next) {
+  std::map<std::size_t, std::string> reasons;
+  for (const auto& [name, table] : mapper_->schema()->tables) {
+    next.tables[name] = table.members;
+    const auto known = manifest_.tables.find(name);
+    const std::string of_all = known == manifest_.tables.end() ? "" : difference(name, known->second, table.members);
+    const auto frames = manifest_.frames.find(name);
+    const std::string of_frames =
+        of_all.empty() || frames == manifest_.frames.end() ? of_all : difference(name, frames->second, table.frames);
+    for (const std::size_t rule : rules_by_table_.at(name)) {
+      const bool is_read = is_read_by_sql(rule, name);
+      if (is_read && table.exists()) next.frames[name] = table.frames;
+      // The columns that the SQL reads are a part of its meaning.
+      const std::string& reason = is_read && manifest_.meanings.contains(definitions_[rule]) ? of_frames : of_all;
+      if (!reason.empty()) reasons.try_emplace(rule, reason);
+    }
+  }
+  return reasons;
+}
+
+/// Puts what the rule's SQL means into `next`, and returns why it has to be purged for that, if it has.
+std::string SchemaWatch::compare_sql(std::size_t rule, model::Manifest& next) const {
+  const auto found = mapper_->schema()->derivations.find(rule);
+  if (found == mapper_->schema()->derivations.end()) return {};
+  const db::Derivation& derivation = found->second;
+  const std::string& definition = definitions_[rule];
+  if (!derivation.meaning.empty()) next.meanings[definition] = derivation.meaning;
+  const auto was_uncached = manifest_.uncached.find(definition);
+  if (const std::string why = rules::why_uncached(*mapper_->schema(), rule); !why.empty()) {
+    next.uncached[definition] = why;
+    if (was_uncached == manifest_.uncached.end() || was_uncached->second != why || revision_ == 0)
+      log::error("{}", rules::uncached_problem(rules_[rule].name, why));
+    if (was_uncached == manifest_.uncached.end()) return "its values can no longer be cached";
+  } else if (was_uncached != manifest_.uncached.end()) {
+    return "its values can be cached again";
+  }
+  const std::string known = manifest_.meaning_of(definition);
+  if (known.empty()) return derivation.extends ? "its SQL reads more than its `on` has" : "";
+  return known == derivation.meaning ? "" : "a table, a view or a function that its SQL uses has changed";
+}
+
+std::string SchemaWatch::difference(const std::string& name, const model::Members& known,
+                                    const model::Members& members) {
+  if (known == members) return {};
+  if (members.empty()) return fmt::format("the table {} is gone", quoted(name));
   // A partition that is made ahead of its rows, as is done daily, changes no query's result.
   const auto harmless = [&](const auto& member) {
-    return known->second.contains(member.first) || database_.never_written(member.first);
+    return known.contains(member.first) || database_.never_written(member.first);
   };
-  if (!known->second.empty() && std::ranges::includes(table.members, known->second) &&
-      std::ranges::all_of(table.members, harmless)) {
-    return {};
-  }
+  if (!known.empty() && std::ranges::includes(members, known) && std::ranges::all_of(members, harmless)) return {};
   return fmt::format("the definition of the table {}, or how it is logged, changed", quoted(name));
 }
 
 void SchemaWatch::note_unwatched(const db::Schema* earlier) {
   unwatched_.clear();
   blind_ = {};
+  for (const auto& [rule, derivation] : mapper_->schema()->derivations) {
+    if (derivation.blocked) unwatched_.insert(mapper_->pattern(rule));
+  }
   for (const auto& [name, table] : mapper_->schema()->tables) {
-    const model::Table* before = earlier == nullptr ? nullptr : &earlier->tables.at(name);
+    const model::Table* before =
+        earlier == nullptr || !earlier->tables.contains(name) ? nullptr : &earlier->tables.at(name);
     if (!table.exists() && (before == nullptr || before->exists())) {
       log::warning("the table {} does not exist; it will be followed once it does", quoted(name));
     }
@@ -124,7 +171,9 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
   // A partition can come and go between two reviews, and then only the log knows that it was there.
   std::set<RelationId> strangers;
   std::vector<model::Attachment> attachments;
+  std::set<std::string> redefined;
   for (const Entry& entry : entries) {
+    redefined.insert(entry.redefined.begin(), entry.redefined.end());
     for (const model::Attachment& attachment : entry.attachments) {
       if (!is_covered(attachment.child, entry.commit)) attachments.push_back(attachment);
     }
@@ -142,7 +191,19 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
     }
   }
   cover(strangers);
+  purge_redefined(redefined, purges);
   return purges;
+}
+
+// A definition can be changed and changed back between two reviews.
+void SchemaWatch::purge_redefined(const std::set<std::string>& objects, Purges& purges) const {
+  for (const auto& [rule, derivation] : mapper_->schema()->derivations) {
+    const model::Purge purge{rules_[rule].key.text(), mapper_->pattern(rule)};
+    const auto is_used = [&used = derivation.objects](const std::string& object) { return used.contains(object); };
+    const auto has_it = [&purge](const auto& entry) { return entry.second.contains(purge); };
+    if (std::ranges::any_of(objects, is_used) && std::ranges::none_of(purges, has_it))
+      purges[{Cause::schema_changed, "a view or a function that its SQL uses has been defined again"}].insert(purge);
+  }
 }
 
 bool SchemaWatch::is_stranger(RelationId relation, model::Offset commit) const {

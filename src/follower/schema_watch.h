@@ -43,7 +43,8 @@ class SchemaWatch {
   bool quiet() const { return quiet_; }
   bool unfinished() const { return unfinished_; }
 
-  /// The patterns of rules with a table that is missing or not wholly in the log. Nothing can vouch for their keys.
+  /// The patterns of rules with a table that is missing or not wholly in the log, or whose SQL a lock keeps from being
+  /// read again. Nothing can vouch for their keys.
   const std::set<model::KeyPattern>& unwatched() const { return unwatched_; }
 
   /// Of those, the ones whose rows can change at any time.
@@ -51,7 +52,11 @@ class SchemaWatch {
 
  private:
   Purges adopt(std::shared_ptr<const db::Schema> schema);
-  std::string difference(const std::string& name, const model::Table& table);
+  std::string difference(const std::string& name, const model::Members& known, const model::Members& members);
+  std::map<std::size_t, std::string> compare_tables(model::Manifest& next);
+  std::string compare_sql(std::size_t rule, model::Manifest& next) const;
+  bool is_read_by_sql(std::size_t rule, const std::string& table) const;
+  void purge_redefined(const std::set<std::string>& objects, Purges& purges) const;
   void note_unwatched(const db::Schema* earlier);
   bool is_stranger(model::RelationId relation, model::Offset commit) const;
   bool is_covered(model::RelationId relation, model::Offset commit) const;

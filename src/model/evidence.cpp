@@ -16,8 +16,26 @@ std::shared_ptr<const PatternSet> compile_rules(const Manifest& manifest) {
 
 std::shared_ptr<const Definitions> definitions_in(const Manifest& manifest) {
   auto definitions = std::make_shared<Definitions>();
-  for (const auto& [definition, pattern] : manifest.rules) definitions->insert(definition);
+  for (const auto& [definition, pattern] : manifest.rules) {
+    if (!manifest.uncached.contains(definition)) definitions->emplace(definition, manifest.meaning_of(definition));
+  }
   return definitions;
+}
+
+std::shared_ptr<const std::set<KeyPattern>> uncached_in(const Manifest& manifest) {
+  auto patterns = std::make_shared<std::set<KeyPattern>>();
+  for (const auto& [definition, why] : manifest.uncached) patterns->insert(manifest.rules.at(definition));
+  return patterns;
+}
+
+std::shared_ptr<const PatternSet> compile_pending(const ParsedWatermark& next, const ParsedWatermark* last) {
+  if (last != nullptr && last->mark.purging == next.mark.purging && last->mark.sweeping == next.mark.sweeping &&
+      last->uncached == next.uncached) {
+    return last->pending;
+  }
+  std::set<KeyPattern> patterns = next.mark.pending();
+  patterns.insert(next.uncached->begin(), next.uncached->end());
+  return std::make_shared<const PatternSet>(patterns);
 }
 
 std::shared_ptr<const std::vector<PatternSet>> compile_deferred(const Deferrals& deferrals,
@@ -64,15 +82,16 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
   if (last && last->mark.manifest == mark.manifest) {
     next->rules = last->rules;
     next->definitions = last->definitions;
+    next->uncached = last->uncached;
   } else {
     const std::string manifest = read_manifest_();
     if (digest(manifest) != mark.manifest) return nullptr;
     const Manifest decoded = Manifest::decode(manifest);
     next->rules = compile_rules(decoded);
     next->definitions = definitions_in(decoded);
+    next->uncached = uncached_in(decoded);
   }
-  const bool same_lists = last && last->mark.purging == mark.purging && last->mark.sweeping == mark.sweeping;
-  next->pending = same_lists ? last->pending : std::make_shared<const PatternSet>(mark.pending());
+  next->pending = compile_pending(*next, last.get());
   next->deferred = compile_deferred(mark.deferred, last.get());
   lock.lock();
   // Each failover brings a new id.

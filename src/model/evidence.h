@@ -17,8 +17,8 @@
 
 namespace freshet::model {
 
-/// The digests of the definitions of a leader's rules.
-using Definitions = std::set<std::string, std::less<>>;
+/// The rules whose values a leader lets be cached: the digest of each definition, and its meaning if it has one.
+using Definitions = std::map<std::string, std::string, std::less<>>;
 
 /// A watermark with its patterns compiled.
 struct ParsedWatermark {
@@ -26,6 +26,7 @@ struct ParsedWatermark {
   Watermark mark;
   std::shared_ptr<const PatternSet> rules;
   std::shared_ptr<const Definitions> definitions;
+  std::shared_ptr<const std::set<KeyPattern>> uncached;  ///< These are `pending` for good.
   std::shared_ptr<const PatternSet> pending;
   std::shared_ptr<const std::vector<PatternSet>> deferred;  ///< One for each of `mark.deferred`, in its order.
   std::shared_ptr<const SlotSet> slots;                     ///< Null but in a cluster.

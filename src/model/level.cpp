@@ -30,7 +30,10 @@ bool Level::rules_out(Origin::Kind origin) const {
 }
 
 bool is_followed(const Level& level, const Evidence& evidence) {
-  return level.definition.empty() || (evidence.last && evidence.last->definitions->contains(level.definition));
+  if (level.definition.empty()) return true;
+  if (!evidence.last) return false;
+  const auto found = evidence.last->definitions->find(level.definition);
+  return found != evidence.last->definitions->end() && (found->second.empty() || found->second == level.meaning);
 }
 
 Verdict judge(const Level& level, const Evidence& evidence, std::string_view key, const Origin& origin) {

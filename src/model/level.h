@@ -20,6 +20,8 @@ struct Level {
   bool is_default = false;
   /// The digest of the rule that the reader goes by, if it has one. The leader must have the same.
   std::string_view definition;
+  /// What the rule's SQL means to the reader: see db::Derivation. The leader must agree, if it reads SQL.
+  std::string_view meaning;
   /// The application writes these keys, so the watermark speaks only for a value that is known to have been loaded.
   bool needs_origin = false;
 

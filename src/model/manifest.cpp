@@ -20,11 +20,25 @@ RuleOutline Manifest::outline_of(const std::string& definition) const {
   return found == outlines.end() ? RuleOutline{.name = rules.at(definition).prefix + '*'} : found->second;
 }
 
+std::string Manifest::meaning_of(const std::string& definition) const {
+  const auto found = meanings.find(definition);
+  return found == meanings.end() ? std::string() : found->second;
+}
+
 std::string Manifest::encode() const {
   std::string text;
   append_record(text, {"v1"});
-  for (const auto& [definition, pattern] : rules)
-    append_record(text, {"rule", definition, pattern.prefix, pattern.rest});
+  for (const auto& [definition, pattern] : rules) {
+    if (const auto why = uncached.find(definition); why != uncached.end()) {
+      append_record(text, {"uncached", definition, pattern.prefix, pattern.rest, why->second});
+    } else {
+      append_record(text, {"rule", definition, pattern.prefix, pattern.rest});
+    }
+  }
+  for (const auto& [definition, meaning] : meanings) append_record(text, {"meaning", definition, meaning});
+  for (const auto& [name, members] : frames) {
+    for (const auto& [id, fingerprint] : members) append_record(text, {"frame", name, fixed_hex(id), fingerprint});
+  }
   for (const auto& [name, members] : tables) {
     append_record(text, {"table", name});
     for (const auto& [id, fingerprint] : members) append_record(text, {"member", name, fixed_hex(id), fingerprint});
@@ -41,7 +55,11 @@ std::string Manifest::encode() const {
 Manifest Manifest::decode(std::string_view text) {
   Manifest manifest;
   for (const Record& record : parse_records(text, 1, "rule list")) {
-    if (record.name() == "rule") manifest.rules[record.text(1)] = {record.text(2), record.text(3)};
+    if (record.name() == "rule" || record.name() == "uncached")
+      manifest.rules[record.text(1)] = {record.text(2), record.text(3)};
+    if (record.name() == "uncached") manifest.uncached[record.text(1)] = record.text(4);
+    if (record.name() == "meaning") manifest.meanings[record.text(1)] = record.text(2);
+    if (record.name() == "frame") manifest.frames[record.text(1)][record.number(2)] = record.text(3);
     if (record.name() == "table") manifest.tables.try_emplace(record.text(1));
     if (record.name() == "member") manifest.tables[record.text(1)][record.number(2)] = record.text(3);
     if (record.name() == "outline") manifest.outlines[record.text(4)] = outline_in(record);

@@ -34,6 +34,15 @@ struct Manifest {
   std::map<std::string, Members> tables;        ///< By the name that the rules use.
   std::map<std::string, RuleOutline> outlines;  ///< As `rules`. A stored manifest need not have them.
   std::vector<RemovedRule> removed;             ///< The oldest first.
+  /// As `rules`, for those whose SQL has been read. See db::Derivation::meaning.
+  std::map<std::string, std::string> meanings;
+  /// As `rules`: why a rule's values must not be cached, with the fix. Such a rule is stored under another name, so
+  /// that a release which does not know of this vouches for none of its keys.
+  std::map<std::string, std::string> uncached;
+  std::map<std::string, Members> frames;  ///< As `tables`, for those that some rule's SQL reads. See Table::frames.
+
+  /// Empty if it has none.
+  std::string meaning_of(const std::string& definition) const;
 
   /// Of one of `rules`. One that has no outline is named after the beginning of its keys, as in "item:*".
   RuleOutline outline_of(const std::string& definition) const;

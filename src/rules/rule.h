@@ -77,13 +77,6 @@ struct Rule {
   bool has_sql() const { return load || writes_sql(); }
   /// Whether the application fills it, and may write to its keys whatever it likes.
   bool is_cache_aside() const { return !load && !write; }
-
-  /// `level`, for a reader that goes by this rule. It refers to this object.
-  model::Level at(model::Level level) const {
-    level.definition = definition;
-    level.needs_origin = is_cache_aside();
-    return level;
-  }
 };
 
 using Rules = std::vector<Rule>;

@@ -9,14 +9,16 @@ namespace {
 LABEL_FILE({quick});
 
 TEST(LookupHolds, KeepsAppliedBackUntilTheLogPassesTheBarrier) {
-  LookupHolds holds(1);
+  LookupHolds holds;
+  holds.deepen(1);
   holds.add(10, 50);
   EXPECT_EQ(holds.limit(49), 10);
   EXPECT_EQ(holds.limit(50), 50);
 }
 
 TEST(LookupHolds, WaitsAgainForTheLookupsThatTheWaitBrought) {
-  LookupHolds holds(2);
+  LookupHolds holds;
+  holds.deepen(2);
   holds.add(10, 50);
   holds.add(40, 90);
   EXPECT_EQ(holds.limit(50), 10);
@@ -24,7 +26,8 @@ TEST(LookupHolds, WaitsAgainForTheLookupsThatTheWaitBrought) {
 }
 
 TEST(LookupHolds, MovesOnUnderEndlessLookups) {
-  LookupHolds holds(2);
+  LookupHolds holds;
+  holds.deepen(2);
   model::Offset limit = 0;
   for (model::Offset handled = 10; handled <= 1000; handled += 10) {
     holds.add(handled - 10, handled + 20);

@@ -67,7 +67,7 @@ db::Loaded RowLoader::run(const db::LoadQuery& query) {
 
 std::optional<std::string> RowLoader::add_runs(const rules::Route& route, std::span<const std::string_view> keys,
                                                Loads& loads) {
-  db::LoadQuery query{.sql = *route.rule().audited_load(), .deadline = Instant::max(), .of_rule = true};
+  db::LoadQuery query = route.query(*route.rule().audited_load(), Instant::max());
   query.runs.reserve(keys.size());
   for (const std::string_view key : keys) query.runs.push_back(route.arguments(query.sql, key));
   const Instant began = now();

@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "rules/mapping/binding.h"
 #include "model/guard.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::follower {
 namespace {
@@ -52,7 +52,8 @@ void KeyIndex::adopt(const rules::Mapper& mapper) {
   }
   const auto same = [](const auto& left, const auto& right) {
     return left.first == right.first && left.second.cascades == right.second.cascades &&
-           left.second.form.shapes() == right.second.form.shapes() && left.second.form.open() == right.second.form.open();
+           left.second.form.shapes() == right.second.form.shapes() &&
+           left.second.form.open() == right.second.form.open();
   };
   if (std::ranges::equal(wanted, wanted_, same)) return relink(0);
 

@@ -32,8 +32,8 @@ class RuleIndex {
   /// Adds a key, if it is the rule's. One that was only announced is `doubted`. Returns it if it is new.
   IndexedKey* add(std::string_view name, bool doubted);
 
-  /// The keys of a pattern that the form has made. Nothing if that takes looking at over `most`, or for a pattern that is
-  /// neither a group nor the whole rule, at more than a few.
+  /// The keys of a pattern that the form has made. Nothing if that takes looking at over `most`, or for a pattern that
+  /// is neither a group nor the whole rule, at more than a few.
   std::optional<std::vector<IndexedKey*>> find(const model::KeyPattern& pattern, std::size_t most);
 
   /// Forgets the ancestors of these keys.

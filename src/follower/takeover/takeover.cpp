@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "follower/barriers.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::follower {
 namespace {
@@ -35,7 +36,7 @@ std::optional<Reason> why_unusable(const std::optional<Watermark>& stored, const
 
 void purge_volatile_tables(const rules::Rules& rules, db::Database& database, SchemaWatch& watch, Purges& purges) {
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    for (const db::Dependency& dependency : rules[rule].on) {
+    for (const db::Dependency& dependency : dependencies(rules, watch.mapper().schema()->derivations, rule)) {
       if (!database.is_volatile(dependency.table)) continue;
       const Reason reason{
           Cause::new_era,

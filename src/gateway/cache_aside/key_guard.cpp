@@ -106,7 +106,7 @@ void KeyGuard::take_claim(Key& key, const redis::Reply& reply, const ChangeLists
   model::WriteCircumstances circumstances = shard.circumstances(access.key, end.window);
   if (access.may_answer && standing != Standing::continued && standing != Standing::torn)
     circumstances.last_read = caller_->notes.answer(access.key, end.claim.witness, access.is_part);
-  const bool followed = model::is_followed(access.rule().at({}), shard.evidence());
+  const bool followed = model::is_followed(access.route->at({}), shard.evidence());
   end.source = followed ? model::judge_write(end.claim, circumstances) : WriteSource::refused;
   key.changed = circumstances.changed;
   key.was_forestalled = standing == Standing::unasked && circumstances.last_read == model::LastRead::later_miss;

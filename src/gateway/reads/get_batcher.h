@@ -41,7 +41,7 @@ class GetBatcher {
     std::shared_ptr<const rules::Route> route;
     bool takes_origin = false;
 
-    model::Level level() const { return route->rule().at(caller->level_for(route->rule())); }
+    model::Level level() const { return route->at(caller->level_for(route->rule())); }
   };
 
   struct Get {

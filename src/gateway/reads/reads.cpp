@@ -22,7 +22,7 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
     plan_.keys.reserve(keys.size());
     for (Screened& key : keys) {
       const rules::Match& match = plan_.keys.emplace_back(KeyArgument{0, std::move(key.match)}).match;
-      wanted_.push_back({match.route.get(), match.rule().at(std::move(key.level))});
+      wanted_.push_back({match.route.get(), match.route->at(std::move(key.level))});
       keys_.emplace_back(match.key);
     }
   }
@@ -36,7 +36,8 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
       index = plan_.keys.size() == 1 ? 0 : known.try_emplace(key.match.key, wanted_.size()).first->second;
       if (index < wanted_.size()) continue;
       const rules::Rule& rule = key.match.rule();
-      wanted_.push_back({key.match.route.get(), rule.at(plan_.level.value_or(call_.caller->level_for(rule)))});
+      wanted_.push_back(
+          {key.match.route.get(), key.match.route->at(plan_.level.value_or(call_.caller->level_for(rule)))});
       keys_.emplace_back(key.match.key);
     }
   }
@@ -171,7 +172,7 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
       const Wanted& first = wanted_[group.indexes.front()];
       const bool loads = first.rule().load && plan_.role != CommandRole::lease;
       reader::Read& read = group.read.emplace(
-          reads_.services_.cache.begin(first.rule(), type(), keys, first.level, loads, &tally(first.rule())));
+          reads_.services_.cache.begin(*first.route, type(), keys, first.level, loads, &tally(first.rule())));
       for (std::size_t place = 0; place < keys.size(); ++place) {
         const std::size_t index = group.indexes[place];
         read.glanced(place, std::move(glances[index]), *wanted_[index].evidence);
@@ -335,7 +336,7 @@ Reads::Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Wo
       upstreams_(upstreams),
       lookers_(lookers),
       loaders_(loaders),
-      watermarks_(upstreams.primaries(), services.name),
+      watermarks_(upstreams.primaries(), services.name, [&routes = services.routes] { routes.doubt(); }),
       batcher_(loop, upstreams, watermarks_, services, std::bind_front(&Reads::begin, this)),
       backlog_(services.name) {}
 

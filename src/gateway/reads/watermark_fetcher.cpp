@@ -38,6 +38,10 @@ model::Evidence WatermarkFetcher::take(const std::string& node, std::uint16_t ho
     log::debug("the gateway has no watermark to go by: {}", error.what());
   }
   lacks_manifest_ = !evidence.parsed;
+  if (evidence.parsed && evidence.parsed->definitions != definitions_) {
+    if (definitions_ && *definitions_ != *evidence.parsed->definitions) on_new_rules_();
+    definitions_ = evidence.parsed->definitions;
+  }
   return evidence;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -15,7 +16,10 @@ class WatermarkFetcher {
  public:
   using SharedEvidence = std::shared_ptr<const model::Evidence>;
 
-  WatermarkFetcher(const Primaries& primaries, std::string_view name) : primaries_(primaries), name_(name) {}
+  /// `on_new_rules` is called when the leader's rules, or what they mean, have changed.
+  WatermarkFetcher(
+      const Primaries& primaries, std::string_view name, std::function<void()> on_new_rules = [] {})
+      : primaries_(primaries), name_(name), on_new_rules_(std::move(on_new_rules)) {}
 
   /// By the time that the reply to the next command of `link` comes, the result has been filled in: before that
   /// command, on the same server, and after this call. `link` is to `node`. With `tolerance`, it may have been
@@ -34,7 +38,9 @@ class WatermarkFetcher {
 
   const Primaries& primaries_;
   std::string name_;
+  std::function<void()> on_new_rules_;
   std::string manifest_;
+  std::shared_ptr<const model::Definitions> definitions_;
   bool lacks_manifest_ = true;
   model::WatermarkParser watermarks_{[this] { return manifest_; }};
   std::map<redis::Host, Asked> asked_;

@@ -25,7 +25,8 @@ class KeyForm {
   /// `shapes` has a regular expression for each placeholder, or nothing where its column cannot be found. In that case
   /// the rule's pattern stays `last_known`; with none, it matches no key, since a guess could match someone else's.
   /// `open` is as open_placeholders() gives it, or empty for none. `key` must outlive this.
-  KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes, const model::KeyPattern* last_known, std::vector<bool> open = {});
+  KeyForm(const KeyTemplate& key, std::vector<std::optional<std::string>> shapes, const model::KeyPattern* last_known,
+          std::vector<bool> open = {});
 
   const KeyTemplate& key() const { return *key_; }
   const std::vector<std::optional<std::string>>& shapes() const { return shapes_; }

@@ -16,7 +16,8 @@ std::vector<KeySplitter::Placeholder> placeholders_of(const KeyForm& form) {
 std::size_t holes_in(const model::KeyPattern& pattern) {
   std::size_t holes = 0;
   for (const std::string_view mark : {model::kAnything, std::string_view("(?:")}) {
-    for (std::size_t at = pattern.rest.find(mark); at != std::string::npos; at = pattern.rest.find(mark, at + 1)) ++holes;
+    for (std::size_t at = pattern.rest.find(mark); at != std::string::npos; at = pattern.rest.find(mark, at + 1))
+      ++holes;
   }
   return holes;
 }
@@ -50,7 +51,8 @@ std::optional<std::vector<KeyGroups::Values>> KeyGroups::of(std::string_view key
     Values& values = groups.emplace_back(form_.shapes().size());
     auto hole = split.begin();
     for (const KeyTemplate::Part& part : form_.key().parts()) {
-      if (part.kind == KeyTemplate::Part::Kind::placeholder && !form_.open()[part.placeholder]) values[part.placeholder] = *hole;
+      if (part.kind == KeyTemplate::Part::Kind::placeholder && !form_.open()[part.placeholder])
+        values[part.placeholder] = *hole;
       if (part.kind != KeyTemplate::Part::Kind::literal) ++hole;
     }
   }

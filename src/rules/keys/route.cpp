@@ -66,13 +66,15 @@ std::string separators_of(const std::vector<KeyTemplate::Part>& parts) {
   return separators;
 }
 
-/// The placeholders that fold in any of their sources.
-std::set<std::size_t> folding_placeholders(const Rules& rules, std::size_t index, const db::Schema& schema) {
+/// The placeholders that the rule's SQL does not bind, and that fold in the source of one of its own entries.
+std::set<std::size_t> folding_by_name(const Rules& rules, std::size_t index, const db::Schema& schema) {
   std::set<std::size_t> folding;
-  const std::vector<std::string>& names = rules[index].key.placeholders();
-  for (std::size_t entry = 0; entry < rules[index].on.size(); ++entry) {
-    for (std::size_t place = 0; place < names.size(); ++place) {
-      const model::Column* column = placeholder_source(rules, schema, {index, entry}, names[place]);
+  const std::vector<db::Dependency>& entries = dependencies(rules, schema.derivations, index);
+  for (std::size_t place = 0; place < rules[index].key.placeholders().size(); ++place) {
+    const db::Placeholder* derived = derived_placeholder(schema.derivations, index, place);
+    if (derived != nullptr && derived->bound) continue;
+    for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+      const model::Column* column = placeholder_source(rules, schema, {index, entry}, place);
       if (column != nullptr && column->folds) folding.insert(place);
     }
   }
@@ -85,8 +87,9 @@ std::vector<db::SpellingQuery> spelling_queries_for(const Rule& rule, const db::
   std::vector<db::SpellingQuery> queries;
   const std::vector<std::string>& names = rule.key.placeholders();
   for (const db::Dependency& entry : rule.on) {
-    if (entry.via) continue;
-    const model::Table& table = schema.tables.at(entry.table);
+    const auto found = schema.tables.find(entry.table);
+    if (entry.via || found == schema.tables.end()) continue;
+    const model::Table& table = found->second;
     std::vector<std::size_t> places;
     std::vector<std::string> shown;
     std::vector<std::string> conditions;
@@ -124,9 +127,29 @@ Route::Route(const Rules& rules, std::size_t index, const db::Schema& schema, db
     if (shapes_[place] == model::kAnything) texts_.push_back(place);
   }
   lenient_ = lenient_splitter(rule_.key, shapes_);
-  const std::set<std::size_t> folding = folding_placeholders(rules, index, schema);
+  const std::set<std::size_t> folding = folding_by_name(rules, index, schema);
   folds_ = !folding.empty();
   spelling_queries_ = spelling_queries_for(rule_, schema, dialect, folding);
+  definition_ = rule_.definition;
+  if (const auto found = schema.derivations.find(index); found != schema.derivations.end()) adopt(found->second);
+}
+
+void Route::adopt(const db::Derivation& derivation) {
+  // No leader has this definition, not even one that does not read SQL.
+  if (!derivation.problem.empty()) definition_ = "uncached";
+  meaning_ = derivation.meaning;
+  search_path_ = derivation.search_path;
+  if (folds_ && spelling_queries_.empty()) return;
+  spelling_queries_.insert(spelling_queries_.end(), derivation.spellings.begin(), derivation.spellings.end());
+  folds_ = !spelling_queries_.empty();
+}
+
+db::LoadQuery Route::query(const db::SqlTemplate& sql, Instant deadline) const {
+  db::LoadQuery query{.sql = sql, .deadline = deadline, .of_rule = true, .search_path = search_path_};
+  query.integers.reserve(sql.parameters().size());
+  for (const std::string& name : sql.parameters())
+    query.integers.push_back(value_of(name, shapes_) == model::kIntegerShape);
+  return query;
 }
 
 bool Route::matches(std::string_view key) const {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "db/load_servers.h"
 #include "db/schema.h"
 #include "rules/keys/key_splitter.h"
 #include "rules/rule.h"
@@ -22,6 +23,17 @@ class Route {
 
   const Rule& rule() const { return rule_; }
   const std::string& prefix() const { return prefix_; }
+
+  /// `level`, for a reader that goes by this rule. It refers to this object.
+  model::Level at(model::Level level) const {
+    level.definition = definition_;
+    level.meaning = meaning_;
+    level.needs_origin = rule_.is_cache_aside();
+    return level;
+  }
+
+  /// `sql`, whose parameters must all be placeholders, with no runs yet.
+  db::LoadQuery query(const db::SqlTemplate& sql, Instant deadline) const;
 
   /// Whether `key`, which begins with prefix(), is one of the rule's.
   bool matches(std::string_view key) const;
@@ -58,11 +70,15 @@ class Route {
   const std::vector<db::SpellingQuery>& spelling_queries() const { return spelling_queries_; }
 
  private:
+  void adopt(const db::Derivation& derivation);
   KeyValues values_in(const Split& split) const;
   std::string describe(const Split& split) const;
   std::string describe(std::string_view key, const Splits& splits) const;
 
   const Rule& rule_;
+  std::string definition_;
+  std::string meaning_;
+  std::string search_path_;
   std::string prefix_;
   std::vector<const KeyTemplate::Part*> holes_;
   std::vector<std::string> shapes_;  ///< For each placeholder.

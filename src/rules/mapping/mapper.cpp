@@ -57,6 +57,8 @@ Mapper::Mapper(const Rules& rules, std::shared_ptr<const db::Schema> schema, con
       if (last_known != nullptr && !entries[index].derived && is_undescribed(*schema_, {rule, index}))
         std::ranges::fill(shapes, std::nullopt);
     }
+    const auto lookups = std::ranges::count_if(entries, [](const auto& entry) { return entry.via.has_value(); });
+    most_lookups_ = std::max(most_lookups_, static_cast<std::size_t>(lookups));
     forms_.emplace_back(rules[rule].key, std::move(shapes), last_known, open_placeholders(rules, *schema_, rule));
   }
 }

@@ -60,6 +60,9 @@ class Mapper {
   const model::KeyPattern& pattern(std::size_t rule) const { return forms_[rule].whole(); }
   const db::Dependency& dependency(model::LookupId id) const;
 
+  /// The most `via` queries that one rule has.
+  std::size_t most_lookups() const { return most_lookups_; }
+
   /// Whether the relation is a part of some table that a rule names.
   bool knows(model::RelationId relation) const { return dependents_.contains(relation); }
 
@@ -85,7 +88,7 @@ class Mapper {
     std::vector<Place> placeholders;
     std::vector<db::Binding> bindings;
     std::vector<Place> key_columns;  ///< Of `placeholders`, those that the row gives.
-    std::vector<Place> links;     ///< The columns of the entry's lineage, if it has one.
+    std::vector<Place> links;        ///< The columns of the entry's lineage, if it has one.
   };
   struct Projections {
     std::shared_ptr<const model::Relation> relation;
@@ -108,6 +111,7 @@ class Mapper {
   const Rules* rules_;
   std::shared_ptr<const db::Schema> schema_;
   std::vector<KeyForm> forms_;
+  std::size_t most_lookups_ = 0;
   std::unordered_map<model::RelationId, std::vector<model::LookupId>> dependents_;
   std::unordered_map<model::RelationId, Projections> projections_;
   std::vector<std::optional<std::string_view>> values_;  ///< Kept between rows, to save allocations.
