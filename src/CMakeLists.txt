@@ -6,7 +6,7 @@ freshet_module(rules PUBLIC freshet_db PRIVATE PkgConfig::re2 nlohmann_json::nlo
 freshet_module(derive PUBLIC freshet_rules PRIVATE Boost::headers)
 freshet_module(net PUBLIC freshet_base PRIVATE OpenSSL::SSL)
 freshet_module(redis PUBLIC freshet_base freshet_model freshet_net PRIVATE Boost::url)
-freshet_module(postgres PUBLIC freshet_base freshet_derive PRIVATE PostgreSQL::PostgreSQL nlohmann_json::nlohmann_json Boost::headers)
+freshet_module(postgres PUBLIC freshet_base freshet_derive PRIVATE PostgreSQL::PostgreSQL PkgConfig::re2 nlohmann_json::nlohmann_json Boost::headers)
 freshet_module(mysql
   PUBLIC freshet_base freshet_derive PRIVATE freshet_net PkgConfig::mariadb PkgConfig::zstd ZLIB::ZLIB Boost::url)
 freshet_module(drivers PUBLIC freshet_rules freshet_redis PRIVATE freshet_mysql freshet_postgres)

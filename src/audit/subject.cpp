@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "audit/compare/decoder.h"
-#include "audit/compare/load_shapes.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/flag.h"
@@ -66,26 +65,20 @@ rules::Router route_config(const config::Config& config, const std::stop_token& 
                                 quoted(rule.key.text())));
 }
 
-rules::Router route_one_line(config::Config& config, bool will_repair) {
-  rules::Rule& rule = config.rules.front();
-  for (const NamedTable& table : tables_named_in(*rule.load))
-    rule.on.push_back({.table = table.name, .where = rule.where});
-  const auto columns = placeholder_columns(rule, *drivers::open_source(config)->schema());
-  db::Schema schema;
-  rule.on = {{.table = "load"}};
-  for (std::size_t index = 0; index < columns.size(); ++index) {
-    const std::string& name = rule.key.placeholders()[index];
-    schema.tables["load"].columns.push_back(columns[index].value_or(model::Column{name, "[^:]+"}));
-    if (columns[index]) continue;
+rules::Router route_one_line(const config::Config& config, bool will_repair) {
+  const rules::Rule& rule = config.rules.front();
+  db::Schema schema = *drivers::open_source(config)->fitting_schema();
+  std::vector<db::Placeholder>& placeholders = schema.derivations.at(0).placeholders;
+  for (std::size_t place = 0; place < placeholders.size(); ++place) {
+    if (placeholders[place].bound || placeholders[place].shape != model::kAnything) continue;
+    placeholders[place].shape = "[^:]+";
+    const std::string& name = rule.key.placeholders()[place];
     const std::string doubt = fmt::format("cannot tell which table's column --load sets equal to :{}", one_line(name));
     if (will_repair) {
-      throw ConfigError(
-          doubt +
-          ", so --repair could delete keys that are not the rule's. Write a config, whose `on` gives the column.");
+      throw ConfigError(doubt + ", so --repair could delete keys that are not the rule's. Write a config for it.");
     }
     log::warning("{}, so {{{}}} matches anything but a colon", doubt, name);
   }
-  schema.tables.try_emplace("load");
   return {config.rules, schema, db::dialect_of(config.source_url)};
 }
 

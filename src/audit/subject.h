@@ -17,7 +17,7 @@ rules::Router route_config(const config::Config& config, const std::stop_token& 
 
 /// The same for one_line_config(), whose `on` it fills in. If `will_repair`, it refuses to guess at what a placeholder
 /// matches.
-rules::Router route_one_line(config::Config& config, bool will_repair);
+rules::Router route_one_line(const config::Config& config, bool will_repair);
 
 /// For each rule, whether `names` has it, or is empty. Throws ConfigError.
 std::vector<bool> choose_rules(const rules::Rules& rules, const std::vector<std::string>& names);

@@ -83,6 +83,12 @@ std::string upper_case(std::string_view text) {
   return result;
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& byte : result) byte = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
+  return result;
+}
+
 std::string one_line(std::string_view text) {
   std::string line;
   for (const char letter : text) {

@@ -22,8 +22,9 @@ bool is_utf8(std::string_view bytes);
 std::string hex(std::string_view bytes);
 std::string unhex(std::string_view digits);
 
-/// With ASCII letters in upper case.
+/// Only ASCII letters change.
 std::string upper_case(std::string_view text);
+std::string lower_case(std::string_view text);
 
 /// `text` in double quotes on one line, with control characters and invalid UTF-8 escaped. A long text is cut.
 /// This is how users' keys and names get into messages.

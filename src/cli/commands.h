@@ -26,6 +26,12 @@ struct RunOptions {
   daemon::FollowingOptions following;
 };
 
+struct ExplainOptions {
+  std::string rule;
+  std::string sql;
+  bool json = false;
+};
+
 struct DeadLetterOptions {
   std::string action = "list";  ///< Or "retry", "drop" or "skip".
   std::vector<std::string> ids;
@@ -37,6 +43,7 @@ struct DeadLetterOptions {
 // Results go to stdout, logs and progress to stderr.
 ExitStatus init_command(const InitOptions& options);
 ExitStatus check_command(const config::Config& config);
+ExitStatus explain_command(const config::Config& config, const ExplainOptions& options);
 ExitStatus setup_command(const config::Config& config, bool print);
 ExitStatus teardown_command(const config::Config& config);
 ExitStatus run_command(const config::Config& config, const RunOptions& options);

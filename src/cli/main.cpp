@@ -75,6 +75,15 @@ class CommandLine {
 
     add("check", "Check the rules, settings and grants, and print each fix; changes nothing",
         "freshet check -c shop.toml", [this] { return check_command(config()); });
+    CLI::App& explain =
+        add("explain", "Show which changes drop which keys of a rule, and why",
+            "freshet explain --rule 'item:{id}'\n  freshet explain --sql 'select name from item where id = :id'",
+            [this] { return explain_command(config(), explain_); });
+    explain.add_option("--rule", explain_.rule, "The rule's name, which by default is its key")
+        ->type_name("NAME")
+        ->excludes(
+            explain.add_option("--sql", explain_.sql, "A query that need not be in any rule")->type_name("TEXT"));
+    explain.add_flag("--json", explain_.json, "Print JSON");
     add("setup", "Make the database ready, as with PostgreSQL's publication and slot",
         "freshet setup --print > setup.sql", [this] { return setup_command(config(), print_); })
         .add_flag("--print", print_, "Print the SQL instead of running it");
@@ -192,6 +201,7 @@ class CommandLine {
   lab::DemoOptions demo_;
   LabFlags lab_;
   InitOptions init_;
+  ExplainOptions explain_;
   RunOptions run_;
   bool print_ = false;
   bool json_ = false;

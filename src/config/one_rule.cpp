@@ -35,4 +35,13 @@ Config with_one_rule(const Config& config, const std::string& name) {
   return chosen;
 }
 
+Config without_queries(Config config) {
+  for (rules::Rule& rule : config.rules) {
+    rule.load.reset();
+    rule.audit_load.reset();
+    rule.reads.clear();
+  }
+  return config;
+}
+
 }  // namespace freshet::config

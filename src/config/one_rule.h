@@ -18,4 +18,7 @@ const rules::Rule& find_rule(const rules::Rules& rules, const std::string& name)
 /// `config` with only that rule.
 Config with_one_rule(const Config& config, const std::string& name);
 
+/// `config` with only the rules' own `on`, for a look at the database that need not read their SQL.
+Config without_queries(Config config);
+
 }  // namespace freshet::config

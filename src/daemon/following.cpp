@@ -5,6 +5,7 @@
 
 #include "audit/watch/watching.h"
 #include "base/log.h"
+#include "config/one_rule.h"
 #include "daemon/serving.h"
 #include "drivers/drivers.h"
 #include "follower/follower.h"
@@ -50,8 +51,8 @@ std::unique_ptr<monitor::Monitor> open_monitor(const config::Config& config, con
       monitor::MonitorOptions{
           .listen = *config.http,
           .redis = config.redis,
-          .open_source =
-              [&config](const std::stop_token& stop) { return drivers::open_source(config, {.stop = stop}); },
+          .open_source = [plain = std::make_shared<config::Config>(config::without_queries(config))](
+                             const std::stop_token& stop) { return drivers::open_source(*plain, {.stop = stop}); },
           .watch = watch});
 }
 

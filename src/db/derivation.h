@@ -70,9 +70,10 @@ struct Derivation {
   /// Changes whenever the same rows may give another value. It leaves out what model::Table::frames has for `read`, and
   /// does not depend on indexes or sizes, so all processes agree on it.
   std::string meaning;
-  std::set<std::string> read;     ///< The tables of `on` that the SQL reads.
-  std::set<std::string> objects;  ///< The views and functions that it goes through.
-  std::string search_path;        ///< On PostgreSQL, the one under which it means this.
+  std::set<std::string> read;        ///< The tables of `on` that the SQL reads.
+  std::set<std::string> objects;     ///< The views and functions that it goes through.
+  std::set<std::string> transients;  ///< What else may have changed its meaning, if the log names it.
+  std::string search_path;           ///< On PostgreSQL, the one under which it means this.
 
   std::string problem;   ///< Why its values must not be cached, with the fix. Empty if they may be.
   bool broken = false;   ///< The problem is that the server refuses a query.

@@ -23,9 +23,11 @@ struct Diagnosis {
 };
 
 struct TableOutline {
-  std::string name;              ///< With its schema, if the session would not find it without.
-  std::string reference;         ///< The same, with quotes where a rule's `on` needs them.
-  std::vector<std::string> key;  ///< The primary key, else some unique index; empty if it has neither.
+  std::string name;                  ///< With its schema, if the session would not find it without.
+  std::string reference;             ///< The same, with quotes where a rule's `on` needs them.
+  std::string sql_name;              ///< The same, for a statement.
+  std::vector<std::string> key;      ///< The primary key, else some unique index; empty if it has neither.
+  std::vector<std::string> sql_key;  ///< The same, for a statement.
 };
 
 struct LogState {

@@ -61,6 +61,13 @@ std::string sql_identifier(std::string_view name, Dialect dialect) {
   return result + quote;
 }
 
+std::string sql_parameter(std::string_view name) {
+  const bool is_plain = name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") ==
+                            std::string_view::npos &&
+                        name.find_first_not_of("0123456789") == 0;
+  return ":" + (is_plain ? std::string(name) : sql_identifier(name, Dialect::postgres));
+}
+
 SqlTemplate::SqlTemplate(std::string_view text, Dialect dialect) : text_(only_statement(text, dialect)), pieces_(1) {
   std::unordered_map<std::string, std::size_t> indexes;
   int open_brackets = 0;

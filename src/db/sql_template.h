@@ -18,6 +18,9 @@ inline Dialect dialect_of(std::string_view url) {
 /// `name` as an SQL identifier, always quoted.
 std::string sql_identifier(std::string_view name, Dialect dialect);
 
+/// The parameter `name` as an SqlTemplate has it, quoted if it must be.
+std::string sql_parameter(std::string_view name);
+
 /// One SQL statement with `:name` parameters, scanned by its dialect's lexical rules. A colon is left alone in a
 /// `::type` cast, in `:=`, in any kind of string, in a quoted identifier, in a comment, and in an array slice right
 /// after its lower bound (`a[1:n]`, `a[lo:hi]`).

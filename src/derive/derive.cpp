@@ -136,6 +136,7 @@ class Deriver {
         model::append_record(text, {"object", name, version});
         result_.objects.insert(name);
       }
+      result_.transients.insert(analyses_[query]->transients.begin(), analyses_[query]->transients.end());
       for (const auto& [id, table] : reads_[query].tables()) {
         model::append_record(text, {"table", table->name, table->version});
         for (const std::size_t column : reads_[query].columns(id))

@@ -81,7 +81,7 @@ std::string sql_of(const Path& path, const Value& value, db::Dialect dialect) {
   const Column& column = path.table_of(value.row).columns[value.column];
   if (value.row > 0)
     return value.wrapper.around(fmt::format("t{}.{}", value.row, sql_identifier(column.name, dialect)));
-  return value.wrapper.around(column.as_parameter.around(":" + sql_identifier(column.name, db::Dialect::postgres)));
+  return value.wrapper.around(column.as_parameter.around(db::sql_parameter(column.name)));
 }
 
 /// DISTINCT would take two spellings of a value for one.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -159,6 +160,9 @@ struct Analysis {
   std::map<std::string, std::string> parameter_shapes;
   /// The views, functions and so on that it goes through, each with a version that changes with its definition.
   std::map<std::string, std::string> objects;
+  /// What else can change its meaning for a while and leave no trace, as a table that hides another. See
+  /// model::Entry::redefined.
+  std::set<std::string> transients;
   std::string clock;      ///< Names something in it that reads the clock or is random, such as "now()".
   std::string unbounded;  ///< Why nobody can tell all that it reads: a clause, a full stop, and the fix as a sentence.
   std::string error;      ///< Why the server refuses it.

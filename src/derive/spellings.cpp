@@ -59,7 +59,7 @@ db::SpellingQuery spelling_query(const Path& anchor, const std::vector<std::size
     const std::optional<Value>& value = anchor.values[place];
     if (!value) continue;
     const std::string term = index_term(*anchor.table, *value, dialect);
-    conditions.push_back(fmt::format("{} = :{}", term, sql_identifier(placeholders[place], db::Dialect::postgres)));
+    conditions.push_back(fmt::format("{} = {}", term, db::sql_parameter(placeholders[place])));
     if (std::ranges::count(folding, place) > 0) shown.push_back(term);
   }
   return {db::SqlTemplate(fmt::format("select {} from {} where {} limit 1000", join(shown, ", "),

@@ -199,10 +199,12 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
 void SchemaWatch::purge_redefined(const std::set<std::string>& objects, Purges& purges) const {
   for (const auto& [rule, derivation] : mapper_->schema()->derivations) {
     const model::Purge purge{rules_[rule].key.text(), mapper_->pattern(rule)};
-    const auto is_used = [&used = derivation.objects](const std::string& object) { return used.contains(object); };
+    const auto is_used = [&sql = derivation](const std::string& name) {
+      return sql.objects.contains(name) || sql.transients.contains(name);
+    };
     const auto has_it = [&purge](const auto& entry) { return entry.second.contains(purge); };
     if (std::ranges::any_of(objects, is_used) && std::ranges::none_of(purges, has_it))
-      purges[{Cause::schema_changed, "a view or a function that its SQL uses has been defined again"}].insert(purge);
+      purges[{Cause::schema_changed, "something that its SQL names has been defined again"}].insert(purge);
   }
 }
 

@@ -97,7 +97,11 @@ RedisStatus RedisProbe::read() {
   } catch (const FormatError&) {
     status.mark.reset();
   }
-  if (const auto drift = status.mark ? drift_.read(*store_, *status.mark) : std::nullopt) status.drift = drift->all();
+  if (const auto drift = status.mark ? drift_.read(*store_, *status.mark) : std::nullopt) {
+    status.drift = drift->all();
+    status.uncached = drift->uncached;
+    status.uncached_rules = drift->uncached_rules;
+  }
   auto* single = dynamic_cast<redis::Store*>(store_.get());
   std::vector<redis::ClusterStore::Report> reports;
   if (single == nullptr) {
@@ -133,6 +137,7 @@ std::vector<std::string> problems_of(const std::optional<DatabaseStatus>& databa
   }
   if (database && database->led() && cache && cache->mark && cache->mark->era == database->end.era) {
     problems.insert(problems.end(), cache->drift.begin(), cache->drift.end());
+    problems.insert(problems.end(), cache->uncached.begin(), cache->uncached.end());
     std::ranges::move(fallback_problems(cache->mark->index), std::back_inserter(problems));
   }
   if (database) problems.insert(problems.end(), {database->log->retention_problem, database->log->unbounded});

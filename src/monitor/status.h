@@ -62,7 +62,9 @@ struct RedisStatus {
   std::optional<model::Watermark> mark;  ///< In a cluster, the least that the shards' say.
   std::vector<ShardStatus> shards;
   redis::BacklogState backlog;
-  std::vector<std::string> drift;  ///< How the config's rules differ from those that `mark` speaks of.
+  std::vector<std::string> drift;     ///< How the config's rules differ from those that `mark` speaks of.
+  std::vector<std::string> uncached;  ///< See follower::Drift, for this and the next.
+  std::size_t uncached_rules = 0;
 
   std::optional<Millis> backlog_age() const;
 

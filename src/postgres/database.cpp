@@ -94,24 +94,28 @@ std::vector<bool> Database::visible(std::span<const model::TransactionId> transa
 
 db::Review Database::review(db::Depth depth) {
   // A snapshot does not list transactions that began after the last one to end; age() counts those. Nothing announces
-  // a change to the triggers themselves, such as a restore makes.
-  const Result state = connection_.query_often(
+  // a change to the triggers themselves, such as a restore makes, or to the search_path.
+  static const std::string sql = fmt::format(
       "select s, age(pg_snapshot_xmax(s)::xid) = 0, current_setting('synchronous_standby_names'),"
-      " current_setting('application_name'), (select string_agg(xmin::text, ' ' order by oid) from pg_event_trigger)"
-      " from pg_current_snapshot() as s");
+      " current_setting('application_name'), concat((select string_agg(xmin::text, ' ' order by oid) from "
+      "pg_event_trigger),"
+      " current_setting('search_path'), {}) from pg_current_snapshot() as s",
+      kPathSettings);
+  const Result state = connection_.query_often(sql);
   if (const std::string obstacle = standby_problem(state.text(0, 2), state.text(0, 3)); !obstacle.empty()) {
     throw NotReady(obstacle);
   }
   const std::string snapshot = state.text(0, 0);
   snapshot_.emplace(snapshot);
   const bool announced =
-      inspector_.schema() && inspector_.schema()->announced && state.text(0, 4) == reviewed_triggers_;
+      inspector_.schema() && inspector_.schema()->announced && state.text(0, 4) == reviewed_settings_;
   const bool doubt = depth != db::Depth::quick && inspector_.in_doubt();
   if (depth == db::Depth::full || !announced || doubt || repairer_.due() ||
       (depth == db::Depth::routine && has_unannounced_change(snapshot))) {
-    const bool changed = (snapshot != reviewed_snapshot_ || doubt) && inspector_.refresh();
+    const bool changed =
+        (snapshot != reviewed_snapshot_ || doubt || state.text(0, 4) != reviewed_settings_) && inspector_.refresh();
     reviewed_snapshot_ = snapshot;
-    reviewed_triggers_ = state.text(0, 4);
+    reviewed_settings_ = state.text(0, 4);
     if (!options_.read_only && (changed || repairer_.due()) && repairer_.mend()) inspector_.refresh();
   }
   return {.schema = inspector_.schema(),

@@ -49,7 +49,7 @@ class Database final : public db::Database {
   std::optional<Snapshot> snapshot_;
   std::string looked_at_snapshot_;
   std::string reviewed_snapshot_;  ///< From before the catalog was last read.
-  std::string reviewed_triggers_;
+  std::string reviewed_settings_;
 };
 
 /// The NotReady for a database that `setup` has not seen.

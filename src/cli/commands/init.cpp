@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/output.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "config/url.h"
 #include "drivers/drivers.h"
@@ -17,10 +18,9 @@ constexpr std::string_view kRuleAdvice = R"(
 # One rule for each table. Change each key to the one that your application uses, and remove the rules that you do not
 # need: Freshet deletes whatever a key matches. Then run `freshet check`.
 #
-#   key = "item:{id}"     {column} is that column of the changed row, old and new; {*} is anything
-#   on = ["item"]         the tables that the cached value is made from
-#   on = [{ table = "item", columns = ["price"] }]      only updates of these columns count
-#   on = [{ table = "brand", via = "select id from item where brand_id = :id" }]      find the keys by a query
+#   key = "item:{id}"     the Redis keys; {id} is :id in the SQL
+#   load = "select ..."   the query that gives the value. Freshet works out which changes drop which keys
+#   reads = ["select ...", "select ..."]      in place of `load` and `format`, if your application stores the value itself
 )";
 
 std::string toml_string(const std::string& text) {
@@ -43,10 +43,19 @@ std::string rule_for(const db::TableOutline& table) {
     return column.find_first_of("{}") == std::string::npos && column != "*" && trim(column) == column;
   };
   const bool keyed = !table.key.empty() && std::ranges::all_of(table.key, spellable);
-  for (const std::string& column : keyed ? table.key : std::vector<std::string>{"*"}) key += ":{" + column + "}";
-  return fmt::format("\n[[cache]]\nkey = {}{}\non = [{}]\n", toml_string(key),
-                     keyed ? "" : "  # it has no key to go by, so each change drops all of these",
-                     toml_string(table.reference));
+  if (!keyed) {
+    return fmt::format(
+        "\n[[cache]]\nkey = {}  # it has no key to go by, so each change drops all of these\non = [{}]\n",
+        toml_string(key + ":{*}"), toml_string(table.reference));
+  }
+  std::vector<std::string> conditions;
+  conditions.reserve(table.key.size());
+  for (const std::string& column : table.key) {
+    key += ":{" + column + "}";
+    conditions.push_back(fmt::format("{} = {}", table.sql_key[conditions.size()], db::sql_parameter(column)));
+  }
+  return fmt::format("\n[[cache]]\nkey = {}\nload = {}\nformat = \"json\"\n", toml_string(key),
+                     toml_string(fmt::format("select * from {} where {}", table.sql_name, join(conditions, " and "))));
 }
 
 }  // namespace

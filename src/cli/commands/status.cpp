@@ -3,6 +3,7 @@
 
 #include "base/output.h"
 #include "cli/commands.h"
+#include "config/one_rule.h"
 #include "drivers/drivers.h"
 #include "monitor/fallbacks.h"
 #include "monitor/status.h"
@@ -22,7 +23,8 @@ struct Status {
 };
 
 Status read_status(const config::Config& config) {
-  monitor::DatabaseProbe probe(drivers::open_source(config), config.retention_alarm);
+  const config::Config plain = config::without_queries(config);
+  monitor::DatabaseProbe probe(drivers::open_source(plain), config.retention_alarm);
   Status status{.database = probe.read(), .cache = monitor::RedisProbe(config.redis, config.name, config.rules).read()};
   const model::Position& end = status.database.end;
   status.cache.hold_to(end.era);

@@ -13,24 +13,29 @@
 #include "model/record.h"
 #include "os/temp_directory.h"
 #include "redis/store/store.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::cli {
 namespace {
 
 /// A query for the placeholders of all the rule's keys, from the first table that has them.
-std::string keys_query(const rules::Rule& rule, const db::Schema& schema, db::Dialect dialect) {
-  const std::vector<std::string>& names = rule.key.placeholders();
-  for (const db::Dependency& entry : rule.on) {
-    const model::Table& table = schema.tables.at(entry.table);
-    if (entry.via) continue;
+std::string keys_query(const rules::Rules& rules, const db::Schema& schema, db::Dialect dialect) {
+  const rules::Rule& rule = rules.front();
+  const std::vector<db::Dependency>& entries = dependencies(rules, schema.derivations, 0);
+  for (std::size_t index = 0; index < entries.size(); ++index) {
     std::vector<std::string> columns;
-    std::ranges::transform(names, std::back_inserter(columns),
-                           [dialect](const std::string& name) { return sql_identifier(name, dialect); });
-    return fmt::format("select distinct {} from {}", join(columns, ", "), table.sql_name);
+    for (std::size_t place = 0; place < rule.key.placeholders().size(); ++place) {
+      const db::Binding binding = binding_of(rules, schema, {0, index}, place);
+      if (binding.from == db::Binding::From::row) columns.push_back(sql_identifier(binding.column, dialect));
+    }
+    if (!entries[index].via && columns.size() == rule.key.placeholders().size())
+      return fmt::format("select distinct {} from {}", join(columns, ", "),
+                         schema.tables.at(entries[index].table).sql_name);
   }
-  throw ConfigError(fmt::format(
-      "{}: every table of the rule {} has a `via`, so none lists its keys. Add the table that has the key's columns.",
-      rule.where, quoted(rule.name)));
+  throw ConfigError(
+      fmt::format("{}: no table of the rule {} has a column for each placeholder, so none lists its keys. Read the "
+                  "ones that matter through the gateway.",
+                  rule.where, quoted(rule.name)));
 }
 
 struct Listing {
@@ -108,6 +113,7 @@ void require_followed(const config::Config& chosen) {
     throw Error(
         "no follower has written to this Redis, so nothing would keep the keys fresh. Start `freshet run` first.");
   if (!drift->unfollowed.empty()) throw Error(drift->unfollowed.front());
+  if (!drift->uncached.empty()) throw Error(drift->uncached.front());
 }
 
 }  // namespace
@@ -132,8 +138,8 @@ ExitStatus warm_command(const config::Config& config, const std::string& name, s
 
   const os::TempDirectory directory;
   std::fstream file(directory.path() / "keys", std::ios::in | std::ios::out | std::ios::trunc | std::ios::binary);
-  const Listing listing = list_keys(*source, router, route,
-                                    rule.key.placeholders().empty() ? "" : keys_query(rule, *schema, dialect), file);
+  const Listing listing = list_keys(
+      *source, router, route, rule.key.placeholders().empty() ? "" : keys_query(chosen.rules, *schema, dialect), file);
   const std::unique_ptr<cache::ReadThroughCache> cache = daemon::open_read_through_cache(chosen);
   load_keys(*cache, route, file.seekg(0), listing.keys, rate);
 

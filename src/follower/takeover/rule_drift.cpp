@@ -38,13 +38,16 @@ Drift find_drift(const rules::Rules& rules, const model::Manifest& leaders) {
   constexpr std::string_view kFix = "Restart each `freshet run` with the same config.";
   std::map<std::string, model::KeyPattern> only_theirs = leaders.rules;
   std::vector<const rules::Rule*> only_ours;
+  Drift drift;
   for (const rules::Rule& rule : rules) {
     const std::string definition = definition_digest(rule);
     if (!leaders.rules.contains(definition)) only_ours.push_back(&rule);
     only_theirs.erase(definition);
+    if (const auto why = leaders.uncached.find(definition); why != leaders.uncached.end())
+      drift.uncached.push_back(rules::uncached_problem(rule.name, why->second));
   }
+  drift.uncached_rules = drift.uncached.size();
 
-  Drift drift;
   for (const rules::Rule* rule : only_ours) {
     const auto version = std::ranges::find_if(
         only_theirs, [&](const auto& entry) { return is_version_of(*rule, leaders, entry.first); });
@@ -60,6 +63,7 @@ Drift find_drift(const rules::Rules& rules, const model::Manifest& leaders) {
   }
   keep_first_messages(drift.unfollowed, "the leader does not follow");
   keep_first_messages(drift.surplus, "only the leader has");
+  keep_first_messages(drift.uncached, "nothing is cached for");
   return drift;
 }
 

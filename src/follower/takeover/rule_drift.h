@@ -15,7 +15,10 @@ namespace freshet::follower {
 struct Drift {
   std::vector<std::string> unfollowed;  ///< Rules that the leader lacks, or defines in another way.
   std::vector<std::string> surplus;     ///< Rules that only the leader has.
+  std::vector<std::string> uncached;    ///< Rules that both have, and whose values the leader does not let be cached.
+  std::size_t uncached_rules = 0;
 
+  /// The first two kinds.
   std::vector<std::string> all() const;
 };
 

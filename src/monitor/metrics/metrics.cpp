@@ -74,6 +74,8 @@ void write_redis(const RedisStatus& cache, Exposition& out) {
   for (const ShardStatus& shard : cache.shards) out.add(shard.pending, {{"shard", shard.address}});
   out.gauge("freshet_swept_position", "The place in the log before which no commit waits for a sweep.");
   for (const ShardStatus& shard : cache.shards) out.add(shard.swept, {{"shard", shard.address}});
+  out.gauge("freshet_uncached_rules", "Rules that are not cached, since their SQL cannot be followed.")
+      .add(cache.uncached_rules);
   write_index(cache.mark ? cache.mark->index : model::IndexReport(), out);
   out.counter("freshet_redis_evicted_keys_total", "Keys that Redis has evicted for lack of memory.");
   for (const ShardStatus& shard : cache.shards) {

@@ -86,8 +86,17 @@ void Connection::refuse_if_read_only() {
 }
 
 void Connection::start_session() {
-  PQsetNoticeProcessor(
-      connection_.get(), [](void*, const char* notice) { log::debug("PostgreSQL: {}", trim(notice)); }, nullptr);
+  const auto hear = [](void* argument, const PGresult* notice) {
+    auto& self = *static_cast<Connection*>(argument);
+    const char* message = PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY);
+    const char* detail = PQresultErrorField(notice, PG_DIAG_MESSAGE_DETAIL);
+    if (message != nullptr && detail != nullptr && self.awaited_notice_ == message) {
+      self.heard_ = detail;
+    } else {
+      log::debug("PostgreSQL: {}", trim(PQresultErrorMessage(notice)));
+    }
+  };
+  PQsetNoticeReceiver(connection_.get(), hear, this);
   if (PQsetnonblocking(connection_.get(), 1) != 0) fail();
   pin_settings();
 }
@@ -159,6 +168,18 @@ const PreparedStatement& Connection::prepare(const std::string& sql) {
     statement.parameter_types.push_back(PQparamtype(description.get(), index));
   }
   return prepared_.emplace(sql, std::move(statement)).first->second;
+}
+
+std::string Connection::parse_and_hear(const std::string& sql, const std::vector<Oid>& parameter_types,
+                                       std::string_view title) {
+  awaited_notice_ = title;
+  heard_.clear();
+  if (PQsendPrepare(connection_.get(), "", sql.c_str(), static_cast<int>(parameter_types.size()),
+                    parameter_types.data()) == 0) {
+    fail();
+  }
+  finish(next_deadline());
+  return std::exchange(heard_, {});
 }
 
 bool Connection::forget_prepared() {

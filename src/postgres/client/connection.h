@@ -61,6 +61,9 @@ class Connection final : public db::HostChoice {
   /// Prepares `sql` unless it has been. The result is valid until forget_prepared().
   const PreparedStatement& prepare(const std::string& sql);
 
+  /// Has the server read `sql`, and not run it. Returns the detail of the last notice with the message `title`, if any.
+  std::string parse_and_hear(const std::string& sql, const std::vector<Oid>& parameter_types, std::string_view title);
+
   /// A prepared statement keeps the types that it had, and so can fail after a migration. Returns whether there was
   /// any.
   bool forget_prepared();
@@ -109,6 +112,8 @@ class Connection final : public db::HostChoice {
   std::optional<Instant> deadline_;
   Duration timeout_ = kTimeout;
   bool began_writable_ = false;
+  std::string awaited_notice_;
+  std::string heard_;
   std::map<std::string, PreparedStatement> prepared_;  ///< By their text.
   std::uint64_t ever_prepared_ = 0;
   int socket_ = -1;  ///< A duplicate, since libpq closes its own without notice.

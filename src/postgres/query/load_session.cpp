@@ -26,6 +26,12 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
   connection_.set_deadline(db::LoadLimit::answer_deadline(deadline));
   connection_.require_primary();
   limit_statements(deadline);
+  if (query.search_path != search_path_) {
+    connection_.execute(query.search_path.empty()
+                            ? "reset search_path"
+                            : fmt::format("select set_config('search_path', {}, false)", literal(query.search_path)));
+    search_path_ = query.search_path;
+  }
   const std::vector<std::optional<Result>> results = run_each(query);
   if (connection_.in_transaction()) {
     // Every later load on this connection would read its old snapshot.

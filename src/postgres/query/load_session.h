@@ -26,6 +26,7 @@ class LoadSession {
 
   Connection connection_;
   db::LoadLimit limit_;
+  std::string search_path_;  ///< Empty while it is the role's own.
 };
 
 }  // namespace freshet::postgres

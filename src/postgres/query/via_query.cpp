@@ -37,31 +37,35 @@ std::optional<std::string> with_typed_parameters(const db::SqlTemplate& sql, con
   return sql.render([&](std::size_t index) { return fmt::format("({}::{})", spell(index), types[index]); });
 }
 
-bool ViaQuery::is_placeholder(const std::string& column) const {
-  const std::vector<std::string>& names = rule_->key.placeholders();
-  return std::ranges::find(names, column) != names.end();
+ViaQuery::Subject ViaQuery::subject_of(const rules::Rule& rule, const db::Dependency& dependency) {
+  return {dependency.table, dependency.via.value().text(),
+          dependency.derived ? std::nullopt : std::optional(rule.key.placeholders())};
+}
+
+bool ViaQuery::is_wanted(const std::string& column) const {
+  return !wanted_ || std::ranges::count(*wanted_, column) > 0;
 }
 
 void ViaQuery::describe(Connection& connection, const Catalog& catalog) {
   in_doubt_ = false;
   blocked_ = false;
   problem_ = "its table, or a column that it uses, does not exist";
-  const auto root = catalog.roots.find(dependency_->table);
+  const auto root = catalog.roots.find(table_);
   if (root == catalog.roots.end()) return;
-  const auto query = with_typed_parameters(*dependency_->via, catalog, catalog.relations.at(root->second).columns,
+  const auto query = with_typed_parameters(via_, catalog, catalog.relations.at(root->second).columns,
                                            [](std::size_t index) { return fmt::format("freshet_{}", index); });
   if (!query) return;
-  const std::string source = batched_source(*query, dependency_->via->parameters().size());
+  const std::string source = batched_source(*query, via_.parameters().size());
   try {
     const Result shape = connection.query("select freshet_found.* from " + source + " limit 0", bind({}));
     std::vector<ResultColumn> columns;
     std::string wanted = "freshet_row";
     for (std::size_t index = 0; index < shape.columns(); ++index) {
       const ResultColumn& column = columns.emplace_back(shape.column_name(index), shape.column_type(index));
-      wanted += is_placeholder(column.name) ? ", freshet_found." + identifier(column.name) : ", null";
+      wanted += is_wanted(column.name) ? ", freshet_found." + identifier(column.name) : ", null";
     }
     const std::string sql = fmt::format("select {} from {} limit ", wanted, source);
-    connection.query(sql + "0", bind({}));
+    if (wanted_) connection.query(sql + "0", bind({}));
     sql_ = sql + std::to_string(db::kMostFoundRows + 1);
     columns_ = std::move(columns);
     problem_.clear();
@@ -77,7 +81,7 @@ std::vector<std::string> ViaQuery::bind(std::span<const db::Values> arguments) c
   numbers.reserve(arguments.size());
   for (std::size_t row = 0; row < arguments.size(); ++row) numbers.push_back(std::to_string(row));
   std::vector<std::string> parameters{"{" + join(numbers, ",") + "}"};
-  for (std::size_t index = 0; index < dependency_->via->parameters().size(); ++index) {
+  for (std::size_t index = 0; index < via_.parameters().size(); ++index) {
     std::vector<std::optional<std::string_view>> values;
     for (const db::Values& row : arguments) values.emplace_back(row[index]);
     parameters.push_back(array_value(values));
@@ -100,8 +104,7 @@ std::vector<db::FoundRow> ViaQuery::run(Connection& connection, std::span<const 
     throw db::LookupError(fmt::format("it found over {} rows", db::kMostFoundRows));
   for (std::size_t index = 0; index < columns_.size(); ++index) {
     // The keys are right all the same, but the rule's pattern may no longer be.
-    in_doubt_ =
-        in_doubt_ || (is_placeholder(columns_[index].name) && result.column_type(index + 1) != columns_[index].type);
+    in_doubt_ = in_doubt_ || (is_wanted(columns_[index].name) && result.column_type(index + 1) != columns_[index].type);
   }
   std::vector<db::FoundRow> rows(result.rows());
   for (std::size_t row = 0; row < rows.size(); ++row) {

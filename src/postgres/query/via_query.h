@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "db/database.h"
@@ -25,8 +26,14 @@ class ViaQuery {
     Oid type = 0;
   };
 
-  /// Both must outlive this.
-  ViaQuery(const rules::Rule& rule, const db::Dependency& dependency) : rule_(&rule), dependency_(&dependency) {}
+  /// Entries that have the same one can share a ViaQuery: the table, the query, and the columns that are wanted of it.
+  /// Those are all that it has, if it was derived.
+  using Subject = std::tuple<std::string, std::string, std::optional<std::vector<std::string>>>;
+
+  static Subject subject_of(const rules::Rule& rule, const db::Dependency& dependency);
+
+  ViaQuery(const rules::Rule& rule, const db::Dependency& dependency)
+      : table_(dependency.table), via_(dependency.via.value()), wanted_(std::get<2>(subject_of(rule, dependency))) {}
 
   /// Finds out what the query returns, by running it for no rows. If that fails, the last known columns stay.
   void describe(Connection& connection, const Catalog& catalog);
@@ -45,10 +52,11 @@ class ViaQuery {
 
  private:
   std::vector<std::string> bind(std::span<const db::Values> arguments) const;
-  bool is_placeholder(const std::string& column) const;
+  bool is_wanted(const std::string& column) const;
 
-  const rules::Rule* rule_;
-  const db::Dependency* dependency_;
+  std::string table_;
+  db::SqlTemplate via_;
+  std::optional<std::vector<std::string>> wanted_;
   std::string sql_;
   std::vector<ResultColumn> columns_;
   std::string problem_;

@@ -182,12 +182,22 @@ void Decoder::read_message(WireReader& reader) {
   reader.number<std::uint64_t>();
   const std::string_view prefix = reader.string();
   const std::string_view content = reader.bytes(reader.number<std::uint32_t>());
+  if (transactional && prefix == kDefinedMessagePrefix) read_defined(content);
   if (!transactional || prefix != kDdlMessagePrefix) return;
   model::Entry& current = entry();
   current.schema_changed = true;
   for (const model::Attachment& attachment : parse_attachments(content)) {
     current.attachments.push_back(attachment);
     weight_ += sizeof(attachment);
+  }
+}
+
+// Any role can write such a message, so a strange one is no error.
+void Decoder::read_defined(std::string_view content) {
+  if (!content.starts_with("1 ")) return;
+  for (const std::string_view digits : split(content.substr(2), ' ')) {
+    if (digits.size() % 2 != 0 || digits.find_first_not_of("0123456789abcdef") != std::string_view::npos) continue;
+    weight_ += entry().redefined.emplace_back(unhex(digits)).size() + sizeof(std::string);
   }
 }
 

@@ -13,6 +13,8 @@ namespace freshet::postgres {
 
 /// The prefix of the messages by which the event trigger announces DDL.
 inline constexpr std::string_view kDdlMessagePrefix = "freshet.ddl";
+/// Its message has a version, and then model::Entry::redefined in hex.
+inline constexpr std::string_view kDefinedMessagePrefix = "freshet.defined";
 
 /// A Decoder::weight() that is worth handing to another thread.
 inline constexpr std::size_t kBatchWeight = std::size_t{256} << 10;
@@ -56,6 +58,7 @@ class Decoder {
   void read_change(model::Change::Kind kind, WireReader& reader);
   void read_truncate(WireReader& reader);
   void read_message(WireReader& reader);
+  void read_defined(std::string_view content);
   const Known& find_relation(WireReader& reader) const;
   model::Entry& entry();
   void add(model::Change change);

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "postgres/schema/catalog.sql.h"
+#include "postgres/schema/json.h"
 
 namespace freshet::postgres {
 namespace {
@@ -32,21 +33,12 @@ std::vector<std::string> sql_name_parts(std::string_view name) {
 }
 
 void add_readings(json& readings, const std::string& table) {
-  const auto add = [&](const json& schema, const std::string& name) {
-    readings.push_back({{"label", table}, {"rank", readings.size()}, {"nsp", schema}, {"rel", name}});
-  };
-  if (const std::size_t dot = table.find('.'); dot != std::string::npos)
-    add(table.substr(0, dot), table.substr(dot + 1));
-  add(nullptr, table);
-  const std::vector<std::string> parts = sql_name_parts(table);
-  if (parts.size() == 1) add(nullptr, parts[0]);
-  if (parts.size() == 2) add(parts[0], parts[1]);
-}
-
-/// SQL's aggregates give null, not an empty value, for no rows.
-template <class Value>
-Value or_empty(const json& value) {
-  return value.is_null() ? Value() : value.get<Value>();
+  for (const std::vector<std::string>& name : readings_of(table)) {
+    readings.push_back({{"label", table},
+                        {"rank", readings.size()},
+                        {"nsp", name.size() == 2 ? json(name.front()) : json()},
+                        {"rel", name.back()}});
+  }
 }
 
 CatalogColumn parse_column(const json& column) {
@@ -69,7 +61,8 @@ CatalogRelation parse_relation(const json& item) {
                            .owned = item.at("owned"),
                            .owner = item.at("owner"),
                            .identity = item.at("identity").get<std::string>().at(0),
-                           .version = item.at("version")};
+                           .version = item.at("version"),
+                           .frame = item.at("frame")};
   if (item.at("partition") && !item.at("parents").empty()) relation.partition_of = item.at("parents").at(0);
   for (const json& column : item.at("columns")) relation.columns.push_back(parse_column(column));
   for (const json& key : item.at("keys")) {
@@ -139,6 +132,15 @@ bool Catalog::published(const CatalogRelation& relation) const {
 Oid Catalog::base_type(Oid type) const {
   const auto found = types.find(type);
   return found == types.end() || found->second.base == 0 ? type : base_type(found->second.base);
+}
+
+std::vector<std::vector<std::string>> readings_of(const std::string& table) {
+  std::vector<std::vector<std::string>> readings;
+  if (const std::size_t dot = table.find('.'); dot != std::string::npos)
+    readings.push_back({table.substr(0, dot), table.substr(dot + 1)});
+  readings.push_back({table});
+  if (std::vector<std::string> parts = sql_name_parts(table); parts.size() <= 2) readings.push_back(std::move(parts));
+  return readings;
 }
 
 std::string fetch_catalog(Connection& connection, const std::set<std::string>& tables, const std::string& publication,

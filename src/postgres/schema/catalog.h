@@ -52,6 +52,7 @@ struct CatalogRelation {
   std::vector<Oid> children;
   std::vector<CatalogColumn> columns;
   std::string version;
+  std::string frame;  ///< As `version`, but for the columns.
   std::optional<CatalogKey> primary_key;
   std::optional<CatalogKey> chosen_key;  ///< By REPLICA IDENTITY USING INDEX.
   std::string entry;                     ///< The version of its own entry in the publication; empty if it has none.
@@ -94,8 +95,11 @@ struct Catalog {
   bool has_generated_columns_in_log() const { return server_version >= 180000; }
 };
 
-/// The catalog as JSON text, which stays the same for as long as the catalog does. A table's name is tried as it is
-/// written, and then as SQL would read it; without a schema, along the role's search_path.
+/// What a rule can mean by `table`, each with a schema or without: as it is written, and then as SQL would read it.
+std::vector<std::vector<std::string>> readings_of(const std::string& table);
+
+/// The catalog as JSON text, which stays the same for as long as the catalog does. Of a table's readings, the first
+/// that exists counts; without a schema, along the role's search_path.
 std::string fetch_catalog(Connection& connection, const std::set<std::string>& tables, const std::string& publication,
                           const std::set<Oid>& further_types);
 

@@ -75,6 +75,13 @@ select json_build_object(
         (select string_agg(d.oid::text, ',' order by d.adnum) from pg_attrdef d
          join pg_attribute a on (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
          where d.adrelid = c.oid and a.attgenerated <> ''))),
+      -- A partition can compute a column in its own way, which its parent does not show.
+      'frame', md5(concat_ws(' ', c.relkind, c.relpersistence,
+        (select xmin::text from pg_type where oid = c.reltype),
+        (select string_agg(xmin::text, ',' order by inhseqno) from pg_inherits where inhrelid = c.oid),
+        (select string_agg(d.oid::text, ',' order by d.adnum) from pg_attrdef d
+         join pg_attribute a on (a.attrelid, a.attnum) = (d.adrelid, d.adnum)
+         where d.adrelid = c.oid and a.attgenerated <> '' and a.attinhcount > 0))),
       'keys', (
         select json_agg(json_build_object(
           'name', (select relname from pg_class where oid = i.indexrelid),

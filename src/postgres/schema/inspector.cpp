@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "postgres/schema/types.h"
+#include "postgres/setup/ddl_trigger.h"
 #include "rules/mapping/binding.h"
 
 namespace freshet::postgres {
@@ -30,17 +31,33 @@ std::string never_logged(const CatalogRelation& relation) {
 }
 
 Inspector::Inspector(Connection& connection, const rules::Rules& rules, std::string name)
-    : connection_(connection), rules_(rules), name_(std::move(name)) {
-  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    for (std::size_t index = 0; index < rules[rule].on.size(); ++index) {
-      tables_.insert(rules[rule].on[index].table);
-      if (rules[rule].on[index].via) vias_.try_emplace({rule, index}, rules[rule], rules[rule].on[index]);
+    : connection_(connection), rules_(rules), name_(std::move(name)), analyzer_(connection, rules) {
+  follow_derivations();
+}
+
+const std::vector<db::Dependency>& Inspector::dependencies(std::size_t rule) const {
+  return rules::dependencies(rules_, analyzer_.derived().derivations(), rule);
+}
+
+void Inspector::follow_derivations() {
+  tables_ = analyzer_.derived().tables();
+  std::map<ViaQuery::Subject, ViaQuery> known = std::exchange(distinct_vias_, {});
+  vias_.clear();
+  for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+    for (const db::Dependency& own : rules_[rule].on) tables_.insert(own.table);
+    for (std::size_t index = 0; index < dependencies(rule).size(); ++index) {
+      const db::Dependency& entry = dependencies(rule)[index];
+      if (!entry.via) continue;
+      const ViaQuery::Subject subject = ViaQuery::subject_of(rules_[rule], entry);
+      distinct_vias_.insert(known.extract(subject));
+      vias_[{rule, index}] = &distinct_vias_.try_emplace(subject, rules_[rule], entry).first->second;
     }
   }
 }
 
 bool Inspector::in_doubt() const {
-  return std::ranges::any_of(vias_, [](const auto& entry) { return entry.second.in_doubt(); });
+  return analyzer_.in_doubt() ||
+         std::ranges::any_of(distinct_vias_, [](const auto& entry) { return entry.second.in_doubt(); });
 }
 
 bool Inspector::read_catalog() {
@@ -52,16 +69,25 @@ bool Inspector::read_catalog() {
 }
 
 std::function<db::SchemaPoll(Connection&)> Inspector::change_detector() const {
-  return [tables = tables_, name = name_, types = result_types_, known = catalog_text_](Connection& connection) {
-    return fetch_catalog(connection, tables, name, types) == known ? db::SchemaPoll::same : db::SchemaPoll::changed;
+  return [tables = tables_, name = name_, types = result_types_, known = catalog_text_,
+          sql_changed = analyzer_.change_detector()](Connection& connection) {
+    return fetch_catalog(connection, tables, name, types) == known && !sql_changed(connection)
+               ? db::SchemaPoll::same
+               : db::SchemaPoll::changed;
   };
 }
 
 bool Inspector::refresh() {
-  const bool changed = read_catalog();
+  bool changed = read_catalog();
+  if (analyzer_.refresh(catalog_)) {
+    const std::set<std::string> before = tables_;
+    follow_derivations();
+    if (tables_ != before) read_catalog();
+    changed = true;
+  }
   if (!changed && !in_doubt()) return false;
   const std::size_t types_before = result_types_.size();
-  for (auto& [id, via] : vias_) {
+  for (auto& [subject, via] : distinct_vias_) {
     if (changed || via.in_doubt()) via.describe(connection_, catalog_);
     for (const ViaQuery::ResultColumn& column : via.columns()) result_types_.insert(column.type);
   }
@@ -73,14 +99,18 @@ bool Inspector::refresh() {
 }
 
 db::Schema Inspector::make_schema() const {
-  db::Schema schema{.announced = !catalog_.trigger.empty()};
-  for (const std::string& name : tables_) {
+  // An earlier release's trigger is silent on views and functions.
+  const db::Derivations& derivations = analyzer_.derived().derivations();
+  db::Schema schema{
+      .derivations = derivations,
+      .announced = derivations.empty() ? !catalog_.trigger.empty() : has_current_ddl_trigger(catalog_, name_)};
+  for (const std::string& name : analyzer_.derived().tables()) {
     const auto root = catalog_.roots.find(name);
     schema.tables[name] = root == catalog_.roots.end() ? model::Table() : make_table(root->second);
   }
   for (const auto& [id, via] : vias_) {
-    model::LookupResult& result = schema.lookups[id] = {.problem = via.problem(), .blocked = via.blocked()};
-    for (const auto& [name, type] : via.columns())
+    model::LookupResult& result = schema.lookups[id] = {.problem = via->problem(), .blocked = via->blocked()};
+    for (const auto& [name, type] : via->columns())
       result.columns.push_back({name, type_shape(catalog_, type), type_folds(catalog_, type)});
   }
   for (const auto& [id, relation] : catalog_.relations) {
@@ -99,8 +129,9 @@ model::Table Inspector::make_table(Oid root) const {
   }
   for (const CatalogRelation* member : catalog_.family(root)) {
     const bool published = catalog_.published(*member);
-    std::string state =
-        fmt::format("{} {} {}", member->version, member->entry, published ? catalog_.publication->version : "");
+    const std::string logging = fmt::format("{} {}", member->entry, published ? catalog_.publication->version : "");
+    table.frames[member->id] = digest(member->frame + " " + logging);
+    std::string state = member->version + " " + logging;
     for (const CatalogColumn& column : member->columns) state += type_version(catalog_, column.type);
     table.members[member->id] = digest(state);
     table.open_ended = table.open_ended || (published && member->partitioned());
@@ -112,8 +143,8 @@ model::Table Inspector::make_table(Oid root) const {
 SetupPlan Inspector::plan(bool prune) const {
   std::map<Oid, std::set<std::string>> by_root;
   for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
-    for (std::size_t index = 0; index < rules_[rule].on.size(); ++index) {
-      const auto root = catalog_.roots.find(rules_[rule].on[index].table);
+    for (std::size_t index = 0; index < dependencies(rule).size(); ++index) {
+      const auto root = catalog_.roots.find(dependencies(rule)[index].table);
       if (root != catalog_.roots.end()) by_root[root->second].merge(columns_read(rules_, *schema_, {rule, index}));
     }
   }

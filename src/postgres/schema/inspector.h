@@ -8,6 +8,7 @@
 
 #include "db/schema.h"
 #include "db/schema_poller.h"
+#include "postgres/analysis/analyzer.h"
 #include "postgres/query/via_query.h"
 #include "postgres/schema/catalog.h"
 #include "postgres/setup/plan.h"
@@ -32,24 +33,28 @@ class Inspector {
 
   const std::string& name() const { return name_; }
   const rules::Rules& rules() const { return rules_; }
+  const std::vector<db::Dependency>& dependencies(std::size_t rule) const;
   const Catalog& catalog() const { return catalog_; }
   const std::shared_ptr<const db::Schema>& schema() const { return schema_; }
-  ViaQuery& via(model::LookupId id) { return vias_.at(id); }
+  ViaQuery& via(model::LookupId id) { return *vias_.at(id); }
 
   /// See PlanOptions::prune.
   SetupPlan plan(bool prune) const;
 
  private:
   bool read_catalog();
+  void follow_derivations();
   db::Schema make_schema() const;
   model::Table make_table(Oid root) const;
 
   Connection& connection_;
   const rules::Rules& rules_;
   std::string name_;
-  std::set<std::string> tables_;
+  Analyzer analyzer_;
+  std::set<std::string> tables_;  ///< Those that are followed, and any others that `on` names.
   std::set<Oid> result_types_;
-  std::map<model::LookupId, ViaQuery> vias_;
+  std::map<ViaQuery::Subject, ViaQuery> distinct_vias_;
+  std::map<model::LookupId, ViaQuery*> vias_;
   std::string catalog_text_;
   Catalog catalog_;
   std::shared_ptr<const db::Schema> schema_;

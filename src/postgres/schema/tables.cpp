@@ -9,9 +9,11 @@ std::vector<TableOutline> list_tables(Connection& connection) {
   std::vector<TableOutline> tables;
   for (std::size_t row = 0; row < found.rows(); ++row) {
     if (tables.empty() || tables.back().reference != found.text(row, 1)) {
-      tables.push_back({.name = found.text(row, 0), .reference = found.text(row, 1)});
+      tables.push_back({.name = found.text(row, 0), .reference = found.text(row, 1), .sql_name = found.text(row, 3)});
     }
-    if (found.value(row, 2)) tables.back().key.push_back(found.text(row, 2));
+    if (!found.value(row, 2)) continue;
+    tables.back().key.push_back(found.text(row, 2));
+    tables.back().sql_key.push_back(found.text(row, 4));
   }
   return tables;
 }

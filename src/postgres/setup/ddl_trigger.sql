@@ -4,17 +4,21 @@ DECLARE
   touched oid[];    -- The relations that the command may have made unsafe to publish.
   far boolean;      -- It may have done so to any that are published.
   passing text;     -- What may be undone by the time that the follower looks, as PARENT:CHILD or TABLE:0.
+  commands int8;    -- How many objects it has touched that are not temporary.
+  defined text;     -- The names of those that can hide others or their rows for a while, in hex.
   unsafe record;
 BEGIN
   IF tg_event = 'sql_drop' THEN
     SELECT array_agg(objid) FILTER (WHERE object_type = 'table column'),
-           bool_or(object_type IN ('index', 'table constraint') AND (original OR normal) AND tg_tag <> 'ALTER TABLE')
-    INTO touched, far FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary;
+           bool_or(object_type IN ('index', 'table constraint') AND (original OR normal) AND tg_tag <> 'ALTER TABLE'),
+           count(*)
+    INTO touched, far, commands FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary;
   ELSE
     SELECT array_agg(coalesce(r.prrelid, c.objid))
              FILTER (WHERE c.object_type IN ('table', 'table column', 'publication relation')),
-           bool_or(c.object_type IN ('publication', 'publication namespace') AND c.objid IS DISTINCT FROM ours)
-    INTO touched, far FROM pg_event_trigger_ddl_commands() c
+           bool_or(c.object_type IN ('publication', 'publication namespace') AND c.objid IS DISTINCT FROM ours),
+           count(*)
+    INTO touched, far, commands FROM pg_event_trigger_ddl_commands() c
     LEFT JOIN pg_publication_rel r ON c.object_type = 'publication relation' AND r.oid = c.objid
     WHERE c.schema_name IS DISTINCT FROM 'pg_temp';
 
@@ -27,9 +31,19 @@ BEGIN
       SELECT prrelid || ':0' FROM pg_publication_rel JOIN pg_class t ON t.oid = prrelid
       WHERE tg_tag = 'ALTER SCHEMA' AND prpubid = ours AND t.relnamespace = c.objid
     ) AS links(link) WHERE c.object_type IN ('table', 'foreign table', 'schema');
+
+    SELECT string_agg(DISTINCT encode(textsend(
+             CASE c.object_type WHEN 'policy' THEN 'policy ' ELSE 'object ' END || object_names[1] || '.' || object_names[2]),
+             'hex'), ' ')
+    INTO defined FROM pg_event_trigger_ddl_commands() c, pg_identify_object_as_address(c.classid, c.objid, 0)
+    WHERE c.object_type IN ('table', 'view', 'materialized view', 'foreign table', 'function', 'policy')
+      AND c.objid IS NOT NULL AND c.schema_name IS DISTINCT FROM 'pg_temp';
   END IF;
-  IF far IS NULL AND touched IS NULL THEN
+  IF commands = 0 THEN
     RETURN;
+  END IF;
+  IF defined IS NOT NULL THEN
+    PERFORM pg_logical_emit_message(true, 'freshet.defined', '1 ' || defined);
   END IF;
   PERFORM pg_logical_emit_message(true, 'freshet.ddl', concat_ws(' ', '1', passing));
 

@@ -110,6 +110,9 @@ Diagnosis diagnose(const ConnectOptions& connect, Connection& connection, Inspec
     if (obstacles.empty()) check_setup(inspector, plan, has_slot, diagnosis);
     check_identities(inspector, plan, diagnosis);
     extend(diagnosis.warnings, find_unwatched_reads(connection, inspector));
+    const Diagnosis derived = derivation_diagnosis(inspector.rules(), *inspector.schema());
+    extend(diagnosis.problems, derived.problems);
+    extend(diagnosis.warnings, derived.warnings);
   }
   check_optional_grants(inspector, facts, diagnosis);
   check_ownership(inspector, facts, diagnosis);

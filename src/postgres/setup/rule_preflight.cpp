@@ -63,9 +63,10 @@ std::vector<RuleQuery> queries_of(const rules::Rule& rule, const Inspector& insp
   std::vector<RuleQuery> queries;
   if (rule.load) queries.push_back({rule.where, "load", rule.load->render(numbered)});
   if (rule.audit_load) queries.push_back({rule.where, "audit_load", rule.audit_load->render(numbered)});
-  for (std::size_t entry = 0; entry < rule.on.size(); ++entry) {
-    const db::Dependency& dependency = rule.on[entry];
-    if (!dependency.via || !inspector.schema()->lookups.at({index, entry}).problem.empty()) continue;
+  for (std::size_t entry = 0; entry < inspector.dependencies(index).size(); ++entry) {
+    const db::Dependency& dependency = inspector.dependencies(index)[entry];
+    if (!dependency.via || dependency.derived || !inspector.schema()->lookups.at({index, entry}).problem.empty())
+      continue;
     const auto& columns = catalog.relations.at(catalog.roots.at(dependency.table)).columns;
     queries.push_back(
         {dependency.where, "via", with_typed_parameters(*dependency.via, catalog, columns, numbered).value()});
@@ -108,7 +109,7 @@ std::vector<std::string> find_filtered_loads(Connection& connection, const Inspe
       } catch (const db::RowSecurityError& error) {
         problems.push_back(fmt::format("{}: `load` does not run: {}.", query.where, error.what()));
       } catch (const SqlError&) {
-        continue;  // find_unwatched_reads() warns of it.
+        continue;  // Its derivation has that as a problem.
       }
     }
   }
@@ -138,7 +139,7 @@ std::vector<std::string> find_unwatched_reads(Connection& connection, const Insp
           const auto holds_it = [&](const db::Dependency& dependency) {
             return inspector.schema()->tables.at(dependency.table).members.contains(id);
           };
-          if (std::ranges::any_of(rule.on, holds_it)) continue;
+          if (query.setting != "via" || std::ranges::any_of(inspector.dependencies(index), holds_it)) continue;
           warnings.push_back(
               fmt::format("{}: `{}` reads {}, whose changes do not invalidate {}. Add that table to `on`.", query.where,
                           query.setting, name, quoted(rule.name)));
@@ -146,6 +147,7 @@ std::vector<std::string> find_unwatched_reads(Connection& connection, const Insp
       } catch (const db::RowSecurityError& error) {
         warnings.push_back(fmt::format("{}: `{}` does not run: {}.", query.where, query.setting, error.what()));
       } catch (const SqlError& error) {
+        if (query.setting != "via") continue;  // Its derivation has that as a problem.
         warnings.push_back(
             fmt::format("{}: `{}` does not run: {}. Correct the query.", query.where, query.setting, error.what()));
       }

@@ -14,7 +14,8 @@ std::vector<std::string> find_misfits(Connection& connection, Inspector& inspect
 /// Throws the first kind as a ConfigError. A `load` that fails is no reason to stop invalidating.
 void require_fit(Connection& connection, Inspector& inspector);
 
-/// Warnings about `via` and `load` queries that read a table which is not in their rule's `on`.
+/// Warnings about `via` queries that read a table which their rule does not follow, and about queries that row security
+/// would filter.
 std::vector<std::string> find_unwatched_reads(Connection& connection, const Inspector& inspector);
 
 }  // namespace freshet::postgres

@@ -96,7 +96,7 @@ std::vector<db::SpellingQuery> spelling_queries_for(const Rule& rule, const db::
     for (std::size_t place = 0; place < names.size(); ++place) {
       if (find_column(table.columns, names[place]) == nullptr) continue;
       const std::string column = db::sql_identifier(names[place], dialect);
-      conditions.push_back(fmt::format("{} = :{}", column, db::sql_identifier(names[place], db::Dialect::postgres)));
+      conditions.push_back(fmt::format("{} = {}", column, db::sql_parameter(names[place])));
       if (folding.erase(place) == 0) continue;
       places.push_back(place);
       shown.push_back(column);

@@ -1,0 +1,55 @@
+#include "rules/mapping/outline.h"
+
+#include <algorithm>
+
+#include "rules/mapping/binding.h"
+
+namespace freshet::rules {
+namespace {
+
+std::string keys_dropped(const Rules& rules, const db::Schema& schema, model::LookupId id) {
+  std::string keys;
+  for (const KeyTemplate::Part& part : rules[id.rule].key.parts()) {
+    if (part.kind == KeyTemplate::Part::Kind::literal) {
+      keys += part.text;
+      continue;
+    }
+    const db::Binding binding = part.kind == KeyTemplate::Part::Kind::wildcard
+                                    ? db::Binding()
+                                    : binding_of(rules, schema, id, part.placeholder);
+    keys += binding.from == db::Binding::From::nowhere ? "*" : "{" + binding.column + "}";
+  }
+  return keys;
+}
+
+}  // namespace
+
+DependencyOutline outline_dependencies(const Rules& rules, const db::Schema& schema, std::size_t rule) {
+  DependencyOutline outline;
+  const std::vector<db::Dependency>& entries = dependencies(rules, schema.derivations, rule);
+  outline.entries.reserve(entries.size());
+  for (const db::Dependency& entry : entries) {
+    outline.entries.push_back({.table = entry.table,
+                               .derived = entry.derived,
+                               .columns = entry.counts_every_update() ? std::nullopt : std::optional(entry.columns),
+                               .drops = keys_dropped(rules, schema, {rule, outline.entries.size()}),
+                               .via = entry.via ? entry.via->text() : "",
+                               .why_wide = entry.why_wide,
+                               .wanted_index = entry.wanted_index});
+    if (!entry.why_wide.empty()) outline.verdict = DependencyOutline::Verdict::wide;
+  }
+  std::ranges::stable_sort(outline.entries, {}, &EntryOutline::table);
+  const std::vector<bool> open = open_placeholders(rules, schema, rule);
+  for (std::size_t place = 0; place < open.size() && !entries.empty(); ++place) {
+    if (open[place]) outline.open.push_back(rules[rule].key.placeholders()[place]);
+  }
+  if (const auto found = schema.derivations.find(rule); found != schema.derivations.end()) {
+    outline.problem = found->second.problem;
+    outline.objects.assign(found->second.objects.begin(), found->second.objects.end());
+    outline.warnings = found->second.warnings;
+  }
+  if (!outline.problem.empty()) outline.verdict = DependencyOutline::Verdict::uncacheable;
+  return outline;
+}
+
+}  // namespace freshet::rules
