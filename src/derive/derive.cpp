@@ -72,8 +72,9 @@ class Deriver {
     for (std::size_t query = 0; query < analyses_.size(); ++query) {
       const Analysis& analysis = *analyses_[query];
       if (!analysis.unbounded.empty()) note(query, "cannot be followed: " + analysis.unbounded);
-      for (const auto& [id, table] : reads_[query].tables()) {
-        const auto is_it = [&table = table](const std::string& item) { return names(item, *table); };
+      for (const auto& reference : reads_[query].tables()) {
+        const Table* table = reference.second;
+        const auto is_it = [table](const std::string& item) { return names(item, *table); };
         if (table->unlogged.empty() || std::ranges::any_of(rule_.ignore, is_it)) continue;
         note(query,
              fmt::format("cannot be followed: {}. Read ordinary tables; or add {} to `ignore`, and rely on `ttl`.",

@@ -162,8 +162,8 @@ std::vector<Dependency> entries_of(const std::vector<Path>& paths, const rules::
   std::vector<Dependency> entries;
   entries.reserve(merged.size());
   for (const auto& [entry, table] : merged) {
-    const auto makes_it_needless = [&entry = entry](const auto& other) {
-      return &other.first != &entry && drops_as_much(other.first, entry) && counts_as_much(other.first, entry);
+    const auto makes_it_needless = [&own = entry](const auto& other) {
+      return &other.first != &own && drops_as_much(other.first, own) && counts_as_much(other.first, own);
     };
     if (std::ranges::any_of(merged, makes_it_needless)) continue;
     entries.push_back(entry);

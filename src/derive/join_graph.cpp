@@ -40,8 +40,8 @@ JoinGraph::JoinGraph(const std::vector<Equality>& equalities, const Tables& tabl
     }
   }
   // A plain column needs no query.
-  for (auto& [reference, members] : members_)
-    std::ranges::stable_partition(members, [](const Member& member) { return member.wrapper.empty(); });
+  const auto rank = [](const Member& member) { return std::tie(member.wrapper, member.column, member.group); };
+  for (auto& [reference, members] : members_) std::ranges::sort(members, {}, rank);
 }
 
 const std::vector<JoinGraph::Member>& JoinGraph::members(SourceId reference) const {

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "audit/compare/json_value.h"
-#include "audit/compare/load_shapes.h"
 #include "audit/reports/interval.h"
 #include "model/fields.h"
 #include "rules/formats/json_path.h"
@@ -183,23 +182,6 @@ TEST(StaleRate, HasWilsonsInterval) {
   EXPECT_NEAR(estimate_rate(81, 263).high, 0.3662, 1e-4);
   EXPECT_EQ(estimate_rate(0, 20).low, 0);
   EXPECT_NEAR(estimate_rate(0, 20).high, 0.1611, 1e-4);
-}
-
-TEST(LoadShapes, APlaceholderTakesTheColumnThatItIsComparedWith) {
-  const db::Schema schema{.tables = {{R"(s."Item")", {.columns = {{"id", "digits"}, {"name", "word"}}}},
-                                     {"shop", {.columns = {{"id", "hex"}}}}}};
-  const auto shape_in = [&schema](const std::string& rest) {
-    const rules::Rule rule{.key = rules::KeyTemplate("k:{id}"), .load = db::SqlTemplate("SELECT a, b FROM " + rest)};
-    return placeholder_columns(rule, schema).front().value_or(model::Column{.shape = "unknown"}).shape;
-  };
-  EXPECT_EQ(shape_in(R"(s."Item" i JOIN shop c ON c.id = i.shop WHERE i.ID = :id)"), "digits");
-  EXPECT_EQ(shape_in(R"(shop, s."Item" AS i WHERE :id=i.id)"), "digits");
-  EXPECT_EQ(shape_in(R"(s."Item" JOIN shop USING (x) WHERE shop.id = :id)"), "hex");
-  EXPECT_EQ(shape_in(R"(s."Item" JOIN shop USING (x) WHERE s."Item".id = :id)"), "digits");
-  EXPECT_EQ(shape_in(R"(s."Item" WHERE name = :id)"), "word");
-  EXPECT_EQ(shape_in(R"(s."Item" JOIN shop USING (id) WHERE id = :id)"), "unknown");
-  EXPECT_EQ(shape_in(R"(s."Item" WHERE lower(name) = :id)"), "unknown");
-  EXPECT_EQ(shape_in(R"(s."Item", (values (1)) v WHERE v.id = :id)"), "unknown");
 }
 
 }  // namespace

@@ -9,7 +9,6 @@ namespace freshet::postgres {
 namespace {
 
 using derive::Expr;
-using derive::Source;
 
 enum RangeKind : std::uint8_t { kRelationRange = 0, kSubqueryRange = 1, kCteRange = 6 };
 
@@ -91,7 +90,7 @@ void Translator::add_outputs(Scope& scope, derive::Select& select) {
 
 derive::SourcePtr Translator::subquery(const Node& query, Scope& outer, derive::SourceId id) {
   return derive::make_source(
-      {.kind = Source::Kind::subquery, .id = id, .arms = {derive::make_select(select(query, outer))}});
+      {.kind = derive::Source::Kind::subquery, .id = id, .arms = {derive::make_select(select(query, outer))}});
 }
 
 derive::SourcePtr Translator::source(const Node& item, Scope& scope) {
@@ -99,13 +98,13 @@ derive::SourcePtr Translator::source(const Node& item, Scope& scope) {
   if (item.is("RANGETBLREF")) return range_source(item["rtindex"].index() - 1, scope);
   const std::int64_t type = item["jointype"].number();
   if (type < 0 || type > 3) throw FormatError("it has an unknown kind of join");
-  Source join{.kind = Source::Kind::join,
-              .join = type == 0   ? Source::Join::inner
-                      : type == 2 ? Source::Join::full
-                                  : Source::Join::left,
-              .left = source(item["larg"], scope),
-              .right = source(item["rarg"], scope),
-              .on = expression(item["quals"], scope)};
+  derive::Source join{.kind = derive::Source::Kind::join,
+                      .join = type == 0   ? derive::Source::Join::inner
+                              : type == 2 ? derive::Source::Join::full
+                                          : derive::Source::Join::left,
+                      .left = source(item["larg"], scope),
+                      .right = source(item["rarg"], scope),
+                      .on = expression(item["quals"], scope)};
   if (type == 3) std::swap(join.left, join.right);
   return derive::make_source(std::move(join));
 }
@@ -117,7 +116,7 @@ derive::SourcePtr Translator::range_source(std::size_t index, Scope& scope) {
   if (kind == kRelationRange) return table_source(index, scope);
   if (kind == kSubqueryRange) return subquery(entry["subquery"], scope, range.id);
   if (kind == kCteRange) return cte_source(range, scope);
-  Source rows{.id = range.id};
+  derive::Source rows{.id = range.id};
   for (const Node& field : entry.items) {
     if (field.field != "alias" && field.field != "eref") add_operands(field, scope, rows.inputs);
   }
@@ -127,7 +126,8 @@ derive::SourcePtr Translator::range_source(std::size_t index, Scope& scope) {
 derive::SourcePtr Translator::table_source(std::size_t index, Scope& scope) {
   const Range& range = scope.ranges[index];
   const Node& entry = *range.entry;
-  Source table{.kind = Source::Kind::table, .id = range.id, .table = table_for(dictionary_, entry["relid"].oid())};
+  derive::Source table{
+      .kind = derive::Source::Kind::table, .id = range.id, .table = table_for(dictionary_, entry["relid"].oid())};
   if (entry["tablesample"]) note_clock("TABLESAMPLE");
   add_operands(entry["tablesample"], scope, table.inputs);
   add_operands(entry["securityQuals"], scope, table.inputs);
@@ -162,24 +162,24 @@ derive::SourcePtr Translator::cte_source(const Range& range, Scope& scope) {
   if (owner == nullptr || owner->query == nullptr) throw FormatError("it has a CTE that belongs to no query");
   for (const Node& cte : (*owner->query)["cteList"].items) {
     if (cte["ctename"].text != entry["ctename"].text) continue;
-    Source use = *subquery(cte["ctequery"], *owner, range.id);
-    if (cte["cterecursive"].flag()) use.combined = Source::Arms::recursive;
+    derive::Source use = *subquery(cte["ctequery"], *owner, range.id);
+    if (cte["cterecursive"].flag()) use.combined = derive::Source::Arms::recursive;
     return derive::make_source(std::move(use));
   }
   throw FormatError("it has a CTE that cannot be found");
 }
 
 derive::SourcePtr Translator::set_operation(const Node& operation, Scope& scope, derive::SourceId id) {
-  Source combined{.kind = Source::Kind::subquery,
-                  .id = id,
-                  .combined = !is_union(operation)      ? Source::Arms::first
-                              : operation["all"].flag() ? Source::Arms::all
-                                                        : Source::Arms::any};
+  derive::Source combined{.kind = derive::Source::Kind::subquery,
+                          .id = id,
+                          .combined = !is_union(operation)      ? derive::Source::Arms::first
+                                      : operation["all"].flag() ? derive::Source::Arms::all
+                                                                : derive::Source::Arms::any};
   add_arms(operation, scope, combined);
   return derive::make_source(std::move(combined));
 }
 
-void Translator::add_arms(const Node& operation, Scope& scope, Source& combined) {
+void Translator::add_arms(const Node& operation, Scope& scope, derive::Source& combined) {
   const Level level(*this);
   const std::vector<ValueType> types = column_types(operation);
   for (const Node* side : {&operation["larg"], &operation["rarg"]}) {

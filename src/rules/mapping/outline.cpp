@@ -1,6 +1,7 @@
 #include "rules/mapping/outline.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "rules/mapping/binding.h"
 
@@ -38,7 +39,8 @@ DependencyOutline outline_dependencies(const Rules& rules, const db::Schema& sch
                                .wanted_index = entry.wanted_index});
     if (!entry.why_wide.empty()) outline.verdict = DependencyOutline::Verdict::wide;
   }
-  std::ranges::stable_sort(outline.entries, {}, &EntryOutline::table);
+  std::ranges::sort(outline.entries, {},
+                    [](const EntryOutline& entry) { return std::tie(entry.table, entry.via, entry.drops); });
   const std::vector<bool> open = open_placeholders(rules, schema, rule);
   for (std::size_t place = 0; place < open.size() && !entries.empty(); ++place) {
     if (open[place]) outline.open.push_back(rules[rule].key.placeholders()[place]);
