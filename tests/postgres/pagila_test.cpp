@@ -6,6 +6,7 @@
 #include "support/samples.h"
 #include "support/sanitized.h"
 #include "support/shop.h"
+#include "support/workloads/sample_comparison.h"
 
 namespace freshet::support {
 namespace {
@@ -76,25 +77,30 @@ class Pagila : public testing::Test {
     return truths;
   }
 
-  Deployment shop{{.postgres = {.settings = {"work_mem=32MB"}}}};
-};
-
-TEST_F(Pagila, RandomTransactionsDropEveryChangedKeyAndKeepThoseOfUntouchedRows) {
-  shop.follow(sample_rules());
-  EXPECT_THAT(shop.succeed({"check"}), HasSubstr("0 problems, 0 warnings."));
-  std::minstd_rand random(2024);
-  Truths before = read_truths();
-  Keys uncached;
-  for (const auto& [key, truth] : before) uncached.push_back(key);
-  std::map<std::string, int> changes_by_cache;
-
-  for (int round = 0; round < (kSanitized ? 50 : 200) && !HasFailure(); ++round) {
+  std::string next_transaction() {
     std::string transaction = "begin;";
     for (auto left = 1 + random() % 4; left > 0; --left) {
       const std::string& statement = kPagilaStatements[random() % kPagilaStatements.size()];
       const auto first = random() % 1'000'000;
       transaction += fmt::format(fmt::runtime(statement + ";"), first, random() % 1'000'000);
     }
+    return transaction;
+  }
+
+  std::minstd_rand random{2024};
+  Deployment shop{{.postgres = {.settings = {"work_mem=32MB"}}}};
+};
+
+TEST_F(Pagila, RandomTransactionsDropEveryChangedKeyAndKeepThoseOfUntouchedRows) {
+  shop.follow(sample_rules());
+  EXPECT_THAT(shop.succeed({"check"}), HasSubstr("0 problems, 0 warnings."));
+  Truths before = read_truths();
+  Keys uncached;
+  for (const auto& [key, truth] : before) uncached.push_back(key);
+  std::map<std::string, int> changes_by_cache;
+
+  for (int round = 0; round < (kSanitized ? 50 : 200) && !HasFailure(); ++round) {
+    const std::string transaction = next_transaction();
     SCOPED_TRACE(transaction);
     shop.sql(transaction);
     // Keys that the transaction is about to bring into being are cached too, as "no such row".
@@ -119,6 +125,12 @@ TEST_F(Pagila, RandomTransactionsDropEveryChangedKeyAndKeepThoseOfUntouchedRows)
   }
   EXPECT_EQ(changes_by_cache.size(), 10) << "some cache was never put to the test";
   EXPECT_THAT(shop.follower().log(), Not(HasSubstr("sweeping")));
+}
+
+TEST_F(Pagila, RulesFromSqlAloneLeaveNoKeyStaleAndDropLittleMore) {
+  compare_sample_rules({shop, [this](const std::string& sql) { return shop.sql(sql).all(); },
+                        [this](std::size_t) { return next_transaction(); }},
+                       kSanitized ? 30 : 200);
 }
 
 }  // namespace

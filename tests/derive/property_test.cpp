@@ -1,0 +1,205 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <map>
+
+#include "base/text.h"
+#include "daemon/serving.h"
+#include "derive/random_sql.h"
+#include "drivers/drivers.h"
+#include "rules/mapping/outline.h"
+#include "support/labels.h"
+#include "support/workloads/drop_feed.h"
+
+namespace freshet::support {
+namespace {
+
+std::size_t number_from_environment(const char* name, std::size_t otherwise) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? otherwise : parse_integer<std::size_t>(text).value();
+}
+
+struct Precision {
+  std::size_t pairs = 0;   ///< Of a query and a commit.
+  std::size_t cached = 0;  ///< Keys, counted each time that the follower has caught up.
+  std::size_t dropped = 0;
+  std::size_t changed = 0;
+  std::map<rules::DependencyOutline::Verdict, std::size_t> verdicts;
+
+  double of(std::size_t drops) const { return static_cast<double>(changed) / static_cast<double>(drops); }
+};
+
+/// The keys of one rule, cached as the gateway would cache them.
+class ModelCache {
+ public:
+  ModelCache(std::shared_ptr<const rules::Route> route, bool merges_text)
+      : route_(std::move(route)), merges_text_(merges_text) {
+    std::vector<rules::KeyValues> all{{}};
+    for (const std::string& name : route_->rule().key.placeholders()) {
+      for (const rules::KeyValues& shorter : std::exchange(all, {})) {
+        for (const std::string& value : name == "t" ? RandomSql::kTexts : RandomSql::kNumbers)
+          all.emplace_back(shorter).push_back(value);
+      }
+    }
+    for (const rules::KeyValues& values : all) {
+      if (route_->matches(route_->key(values))) keys_.push_back(route_->key(values));
+    }
+  }
+
+  /// Loads every key: it fills those that are missing, and notes which of the others are stale.
+  void look(db::LoadServers& servers, cache::ReadThroughCache& cache) {
+    db::LoadQuery query = route_->query(route_->rule().load.value(), now() + kPatience);
+    for (const std::string& key : keys_) query.runs.push_back(route_->arguments(query.sql, key));
+    const db::Loaded loaded = servers.load(query);
+    const std::vector<bool> storable =
+        cache.spelled_as_stored(*route_, std::vector<std::string_view>(keys_.begin(), keys_.end()), query.deadline);
+    truth_.clear();
+    for (std::size_t index = 0; index < keys_.size(); ++index) {
+      const std::string value = spell(loaded.runs[index]);
+      if (storable[index]) truth_[keys_[index]] = value;
+      const auto known = cached_.find(keys_[index]);
+      if (known != cached_.end() && known->second != value) stale_[keys_[index]] = known->second + " became " + value;
+    }
+    cached_.insert(truth_.begin(), truth_.end());
+  }
+
+  /// Returns what is still stale.
+  std::map<std::string, std::string> drop(const DroppedKeys& dropped, Precision& precision) {
+    precision.cached += cached_.size();
+    precision.changed += stale_.size();
+    for (const std::string& key : dropped.among(keys_)) {
+      precision.dropped += cached_.erase(key);
+      stale_.erase(key);
+    }
+    cached_.insert(truth_.begin(), truth_.end());
+    return std::exchange(stale_, {});
+  }
+
+ private:
+  std::string spell(const db::LoadedRows& rows) const {
+    Keys lines;
+    for (const db::Values& row : rows) {
+      const std::string text = row[2].value_or("NULL");
+      lines.push_back(fmt::format("({} {} '{}')", row[0].value_or("NULL"), row[1].value_or("NULL"),
+                                  merges_text_ ? lower_case(trim(text)) : text));
+    }
+    std::ranges::sort(lines);
+    return "[" + join(lines, " ") + "]";
+  }
+
+  std::shared_ptr<const rules::Route> route_;
+  bool merges_text_;
+  Keys keys_;
+  std::map<std::string, std::string> truth_;  ///< Of the keys that can be stored.
+  std::map<std::string, std::string> cached_;
+  std::map<std::string, std::string> stale_;
+};
+
+class DerivedRules : public BrandTest {
+ protected:
+  static constexpr std::size_t kQueries = 50;
+  static constexpr std::size_t kCommits = 30;
+
+  /// Those that the server takes.
+  std::vector<RandomSql::Query> make_queries(RandomSql& random) {
+    const auto servers = drivers::open_load_servers({.url = site.servers().source_url, .timeout = Millis(60'000)});
+    std::vector<RandomSql::Query> queries;
+    while (queries.size() < kQueries) {
+      RandomSql::Query query = random.query();
+      const db::SqlTemplate sql(query.sql, db::dialect_of(site.servers().source_url));
+      try {
+        servers->load({.sql = sql, .runs = {Keys(sql.parameters().size(), "1")}, .deadline = now() + kPatience});
+        queries.push_back(std::move(query));
+      } catch (const ConnectionError&) {
+        throw;
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    return queries;
+  }
+
+  void make_schema(RandomSql& random) {
+    // The server may refuse a view.
+    for (int tries = 1;; ++tries) {
+      try {
+        for (const std::string& statement : random.schema()) site.sql(statement);
+        site.sql("select count(*) from v0; select count(*) from v1");
+        return;
+      } catch (const Error&) {
+        if (tries == 20) throw;
+      }
+    }
+  }
+
+  static std::string rules_for(const std::vector<RandomSql::Query>& queries) {
+    std::string rules;
+    for (const RandomSql::Query& query : queries) {
+      std::string key = fmt::format("q{}", &query - queries.data());
+      for (const char* name : {"k", "j", "t"}) {
+        if (query.sql.find(fmt::format(":{}", name)) != std::string::npos) key += fmt::format(":{{{}}}", name);
+      }
+      rules += fmt::format("[[cache]]\nkey = '{}'\nload = '''{}'''\nformat = 'json-array'\n", key, query.sql);
+    }
+    return rules;
+  }
+
+  void run_round(std::uint32_t seed) {
+    RandomSql random(GetParam(), seed);
+    make_schema(random);
+    const std::vector<RandomSql::Query> queries = make_queries(random);
+    DropFeed feed(site.servers(), rules_for(queries));
+    const config::Config& config = feed.config();
+    const rules::Router router(config.rules, feed.schema(), db::dialect_of(config.source_url));
+    const auto servers = drivers::open_load_servers({.url = config.source_url, .timeout = Millis(60'000)});
+    const auto cache = daemon::open_read_through_cache(config);
+    std::vector<ModelCache> models;
+    for (std::size_t rule = 0; rule < queries.size(); ++rule) {
+      const rules::DependencyOutline outline = outline_dependencies(config.rules, feed.schema(), rule);
+      ASSERT_EQ(outline.problem, "") << queries[rule].sql;
+      ++precision.verdicts[outline.verdict];
+      models.emplace_back(router.routes()[rule], queries[rule].merges_text).look(*servers, *cache);
+    }
+    std::string commits;
+    for (std::size_t commit = 1; commit <= kCommits; ++commit) {
+      const std::string transaction = random.transaction();
+      site.sql(transaction);
+      commits += transaction + "\n";
+      for (ModelCache& model : models) model.look(*servers, *cache);
+      precision.pairs += models.size();
+      // At times the follower is late, so that its lookups see later commits.
+      if (commit % 10 > 7) continue;
+      const std::vector<DroppedKeys> dropped = feed.take();
+      for (std::size_t rule = 0; rule < models.size(); ++rule) {
+        ASSERT_THAT(models[rule].drop(dropped[rule], precision), testing::IsEmpty())
+            << "seed " << seed << ": " << queries[rule].sql << "\nafter " << commits;
+      }
+      commits.clear();
+    }
+  }
+
+  Site site{GetParam()};
+  Precision precision;
+};
+
+// FRESHET_PAIRS and FRESHET_SEED choose a longer run, and another one.
+LABEL_TEST({tsan}, Brand::postgres);
+TEST_P(DerivedRules, DropEveryKeyWhoseResultChangesAndFewOthers) {
+  constexpr double kLeastPrecision = 0.2;
+  const std::size_t pairs = number_from_environment("FRESHET_PAIRS", 2 * kQueries * kCommits);
+  auto seed = static_cast<std::uint32_t>(number_from_environment("FRESHET_SEED", 1));
+  while (precision.pairs < pairs) ASSERT_NO_FATAL_FAILURE(run_round(seed++));
+  fmt::print(
+      "{} pairs, {} exact queries and {} wide ones. Of {} cached keys {} changed and {} were dropped: a precision of "
+      "{:.3f}, where dropping all has {:.3f}.\n",
+      precision.pairs, precision.verdicts[rules::DependencyOutline::Verdict::exact],
+      precision.verdicts[rules::DependencyOutline::Verdict::wide], precision.cached, precision.changed,
+      precision.dropped, precision.of(precision.dropped), precision.of(precision.cached));
+  EXPECT_GE(precision.of(precision.dropped), kLeastPrecision);
+  EXPECT_LT(precision.of(precision.cached), kLeastPrecision);
+}
+
+INSTANTIATE_TEST_SUITE_P(On, DerivedRules, kEveryBrand, testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace freshet::support
