@@ -225,7 +225,8 @@ std::string RandomSql::equality(const Columns& left, const Columns& right) {
   const bool fits = one.is_text() == other.is_text() || brand_ != Brand::postgres;
   if (fits && percent(70) && !(mixes && (one.merged || other.merged))) {
     const bool wraps = one.is_text() && !one.merged && percent(20);
-    return fmt::format(fmt::runtime(wraps ? "lower({}) = {}" : "{} = {}"), one.sql, other.sql);
+    const bool chooses = mixes && one.is_text() && brand_ == Brand::postgres;
+    return fmt::format(fmt::runtime(wraps ? "lower({}) = {}{}" : "{} = {}{}"), one.sql, other.sql, chooses ? one_of({" collate folding", " collate \"C\""}) : "");
   }
   const std::string first = number(left);
   return fmt::format("{} = {}", first, number(right));
