@@ -157,7 +157,7 @@ Node Parser::literal() {
   }
   if (token.kind != Token::Kind::string) fail();
   while (peek().kind == Token::Kind::string) next();
-  return {};
+  return {.text = token.text};
 }
 
 Node Parser::count() {

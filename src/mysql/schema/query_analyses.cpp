@@ -1,0 +1,97 @@
+#include "mysql/schema/query_analyses.h"
+
+#include <algorithm>
+
+#include "mysql/analysis/reader.h"
+#include "mysql/client/prepared.h"
+
+namespace freshet::mysql {
+namespace {
+
+using analysis::ObjectName;
+
+/// Each takes a second, for which no key is dropped.
+constexpr std::size_t kMostWaitsInARound = 2;
+
+class ConsultedObjects final : public analysis::Objects {
+ public:
+  explicit ConsultedObjects(ObjectReader& reader) : reader_(reader) {}
+
+  const analysis::Object& find(const ObjectName& name) override { return *(all[name] = reader_.get(name)); }
+
+  ObjectMap all;
+
+ private:
+  ObjectReader& reader_;
+};
+
+/// The server was short of memory or of prepared statements, or someone ended the statement.
+bool is_passing(const SqlError& error) {
+  const std::set<unsigned> codes{1037, 1038, 1041, 1226, 1317, 1461};
+  return error.timed_out() || codes.contains(error.code());
+}
+
+}  // namespace
+
+Connection& QueryAnalyses::Round::session() {
+  if (!session_) {
+    session_.emplace(analyses_.connect_);
+    // While it prepares a statement, a server may call a stored function whose arguments are constant.
+    const Result mode = session_->query("set session transaction read only; set lock_wait_timeout = 1;" +
+                                        session_->limit_queries(std::chrono::seconds(5)) + "; select @@sql_mode limit 1");
+    syntax_ = analysis::Syntax{session_->flavour(), session_->version()}.under(mode.text(0, 0));
+  }
+  return *session_;
+}
+
+std::shared_ptr<const derive::Analysis> QueryAnalyses::Round::analyse(const rules::Rule& rule,
+                                                                      const db::SqlTemplate& sql) {
+  const std::pair key{sql.text(), rule.functions};
+  const auto known = analyses_.entries_.find(key);
+  const auto stands = [this](const auto& object) { return reader_.get(object.first) == object.second; };
+  const bool is_current = known != analyses_.entries_.end() && std::ranges::all_of(known->second.consulted, stands);
+  if (is_current && (!known->second.in_doubt() || done_.contains(&known->second))) return known->second.analysis;
+
+  ConsultedObjects objects(reader_);
+  objects.find({ObjectName::Kind::sql_mode});
+  session();
+  derive::Analysis analysis = analysis::read_statement(sql, {syntax_, naming_, rule.functions, objects});
+  validate(sql, analysis);
+  Entry& entry = analyses_.entries_[key];
+  done_.insert(&entry);
+  if (!is_current || entry.analysis->error != analysis.error || entry.analysis->blocked != analysis.blocked)
+    entry = {std::make_shared<const derive::Analysis>(std::move(analysis)), std::move(objects.all)};
+  return entry.analysis;
+}
+
+void QueryAnalyses::Round::validate(const db::SqlTemplate& sql, derive::Analysis& analysis) {
+  analysis.blocked = waits_ == kMostWaitsInARound;
+  try {
+    if (!analysis.blocked) session().query(Prepared(sql).prepare());
+  } catch (const SqlError& error) {
+    if (error.timed_out()) ++waits_;
+    if (is_passing(error)) {
+      analysis.blocked = true;
+    } else {
+      analysis = {.error = error.what()};
+    }
+  }
+}
+
+bool QueryAnalyses::in_doubt() const {
+  return std::ranges::any_of(entries_, [](const auto& entry) { return entry.second.in_doubt(); });
+}
+
+std::set<TableName> QueryAnalyses::views_around(const std::set<TableName>& names) const {
+  std::set<TableName> views;
+  const auto is_named = [&names](const auto& object) { return names.contains(object.first.name); };
+  for (const auto& [key, entry] : entries_) {
+    if (std::ranges::none_of(entry.consulted, is_named)) continue;
+    for (const auto& [name, object] : entry.consulted) {
+      if (object->definition.state == TableDefinition::State::view) views.insert(name.name);
+    }
+  }
+  return views;
+}
+
+}  // namespace freshet::mysql

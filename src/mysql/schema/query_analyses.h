@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "mysql/analysis/lexer.h"
+#include "mysql/schema/object_reader.h"
+#include "rules/rule.h"
+
+namespace freshet::mysql {
+
+/// Keeps the analysis of each query until something that it was made from changes. The server is asked to prepare
+/// each, and never to run it.
+class QueryAnalyses {
+ public:
+  /// One look at the schema. Calls throw as Connection does.
+  class Round {
+   public:
+    /// All arguments must outlive this.
+    Round(QueryAnalyses& analyses, ObjectReader& reader, const Naming& naming)
+        : analyses_(analyses), reader_(reader), naming_(naming) {}
+
+    /// See derive::DerivedRules::Analyse.
+    std::shared_ptr<const derive::Analysis> analyse(const rules::Rule& rule, const db::SqlTemplate& sql);
+
+   private:
+    Connection& session();
+    void validate(const db::SqlTemplate& sql, derive::Analysis& analysis);
+
+    QueryAnalyses& analyses_;
+    ObjectReader& reader_;
+    const Naming& naming_;
+    std::optional<Connection> session_;  ///< It has the settings of a load's.
+    analysis::Syntax syntax_;
+    std::set<const void*> done_;
+    std::size_t waits_ = 0;
+  };
+
+  explicit QueryAnalyses(ConnectOptions connect) : connect_(std::move(connect)) {}
+
+  /// Whether a Round could learn something although no object has changed: a lock has ended, or there is a new grant.
+  bool in_doubt() const;
+
+  /// The views of the queries that use one of `names`. How the server prints a view depends on what it reads.
+  std::set<TableName> views_around(const std::set<TableName>& names) const;
+
+ private:
+  struct Entry {
+    std::shared_ptr<const derive::Analysis> analysis;
+    ObjectMap consulted;
+
+    bool in_doubt() const { return analysis->blocked || !analysis->error.empty(); }
+  };
+
+  ConnectOptions connect_;
+  std::map<std::pair<std::string, rules::Functions>, Entry> entries_;
+};
+
+}  // namespace freshet::mysql
