@@ -64,6 +64,7 @@ std::unique_ptr<db::ChangeLog> Database::follow(const db::FollowOptions& options
       position > std::numeric_limits<std::uint32_t>::max() ? binlog::kFirstPosition : position);
   // Only now, so that any DDL that this misses is in the stream.
   inspector_.refresh();
+  if (!reviewed_) reviewed_ = inspector_.inspection();
   return std::make_unique<ReplicationStream>(stream, connection_, inspector_, visibility_);
 }
 
@@ -73,7 +74,7 @@ db::Continuity Database::trace(const db::TraceOptions& options) {
 
 bool Database::is_volatile(const std::string& table) {
   constexpr std::array<std::string_view, 4> kDurableEngines{"INNODB", "MYISAM", "ARIA", "ROCKSDB"};
-  const std::string engine = upper_case(inspector_.catalog()->of_rule(table).definition.engine);
+  const std::string engine = upper_case(reviewed_->catalog->of_rule(table).definition.engine);
   return !engine.empty() && std::ranges::find(kDurableEngines, engine) == kDurableEngines.end();
 }
 
@@ -97,15 +98,23 @@ db::Barrier Database::barrier() {
 }
 
 db::Review Database::review(db::Depth depth) {
-  if (depth == db::Depth::quick) return {.schema = inspector_.schema()};
+  if (depth != db::Depth::quick) look_for_changes(depth);
+  reviewed_ = inspector_.inspection();
+  return {.schema = reviewed_->schema, .unfinished = depth != db::Depth::quick && schema_poller_.looking()};
+}
+
+void Database::look_for_changes(db::Depth depth) {
+  const std::shared_ptr<const Catalog> before = inspector_.catalog();
   try {
     // The stream reads the catalog after DDL. This is for grants, and for DDL that was kept out of the log.
-    if (!inspector_.schema() || has_unlogged_change()) inspector_.refresh();
+    if (!before || has_unlogged_change()) inspector_.refresh();
+    if (depth == db::Depth::full || !schema_poller_.looking()) inspector_.review_queries();
   } catch (const SqlError& error) {
-    if (!error.timed_out() || !inspector_.schema()) throw;
+    if (!error.timed_out() || !before) throw;
   }
-  if (depth == db::Depth::full || !schema_poller_.looking()) inspector_.review_lookups();
-  return {.schema = inspector_.schema(), .unfinished = schema_poller_.looking()};
+  // The stream has passed over the changes of a table that is new here. They must be visible before its rules are
+  // purged.
+  if (before && inspector_.catalog()->watches_more_than(*before)) visibility_.settle(options_.connect.stop);
 }
 
 bool Database::has_unlogged_change() {

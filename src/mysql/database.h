@@ -44,23 +44,25 @@ class Database final : public db::Database {
   bool never_written(model::RelationId /*relation*/) override { return false; }
 
   std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) override {
-    return inspector_.lookup(query, arguments);
+    return inspector_.lookup(*reviewed_, query, arguments);
   }
 
   std::vector<db::Ancestors> ancestors(model::LookupId entry, std::span<const db::Values> keys) override {
-    return inspector_.ancestors(entry, keys);
+    return inspector_.ancestors(*reviewed_, entry, keys);
   }
 
  private:
   template <class Query>
   auto promptly(const Query& query);
   ConnectOptions same_host() const { return connection_.same_host(options_.connect); }
+  void look_for_changes(db::Depth depth);
   bool has_unlogged_change();
 
   DatabaseOptions options_;
   Connection connection_;
   Positions positions_;
   Inspector inspector_;
+  std::shared_ptr<const Inspection> reviewed_;  ///< The log has the inspector read again ahead of the next review.
   HeartbeatWriter heartbeat_writer_;
   Visibility visibility_;
   db::SchemaPoller<Connection, ConnectOptions> schema_poller_;

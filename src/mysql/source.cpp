@@ -62,6 +62,10 @@ class Source final : public db::Source {
     if (diagnosis.problems.empty()) {
       require_unblocked(inspector_.rules(), *inspector_.schema());
       diagnosis.warnings = find_weak_rules(connection_, inspector_);
+      const db::Diagnosis of_sql = derivation_diagnosis(inspector_.rules(), *inspector_.schema());
+      append_messages(diagnosis.problems, of_sql.problems);
+      append_messages(diagnosis.problems, find_blind_tables(inspector_, facts(), true));
+      append_messages(diagnosis.warnings, of_sql.warnings);
     }
     append_messages(diagnosis.problems, obstacles());
     append_messages(diagnosis.problems, {heartbeat_problem(connection_, name_, facts())});
@@ -70,13 +74,13 @@ class Source final : public db::Source {
   }
 
   void set_up(const db::Report& report) override {
-    require_fit();
+    fitting_schema();
     throw_if_any(obstacles());
     mysql::set_up(connection_, name_, facts(), report);
   }
 
   std::string setup_script() override {
-    require_fit();
+    fitting_schema();
     std::string script;
     for (const std::string& obstacle : obstacles()) script += "-- First: " + one_line(obstacle) + "\n";
     return script + mysql::setup_script(connection_, name_, facts());
@@ -102,7 +106,7 @@ class Source final : public db::Source {
   std::vector<std::string> obstacles() {
     find_leader(connection_, name_);
     std::vector<std::string> found = server_problems(connect_, connection_, facts());
-    append_messages(found, find_blind_tables(inspector_, facts()));
+    append_messages(found, find_blind_tables(inspector_, facts(), false));
     return found;
   }
 

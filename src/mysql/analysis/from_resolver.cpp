@@ -17,6 +17,9 @@ bool is_beyond_ascii(std::string_view name) {
 /// `before` has the items that LATERAL can see.
 Resolver::Relation Resolver::relation_of(const FromItem& item, const Scope& before) {
   const Level level(depth_, derive::kDeepestQuery);
+  // There it can see what comes after it.
+  if (before.in_right_join && (item.lateral || item.kind == FromItem::Kind::json_table))
+    throw Unclear("has a lateral item in a RIGHT JOIN");
   switch (item.kind) {
     case FromItem::Kind::named:
       return named(item, before.outside);
@@ -126,11 +129,12 @@ Resolver::Relation Resolver::assemble(derive::Source source, Range range, const 
 }
 
 Resolver::Relation Resolver::join(const FromItem& item, const Scope& before) {
-  const Relation left = relation_of(item.sides[0], before);
+  const bool is_right = item.kind == FromItem::Kind::right_join;
   Scope scope = before;
   spend(scope.relations.size());
-  const bool is_right = item.kind == FromItem::Kind::right_join;
-  if (!is_right) scope.relations.push_back(&left);
+  scope.in_right_join |= is_right;
+  const Relation left = relation_of(item.sides[0], scope);
+  scope.relations.push_back(&left);
   const Relation right = relation_of(item.sides[1], scope);
   const Relation& first = is_right ? right : left;
   const Relation& second = is_right ? left : right;

@@ -31,7 +31,7 @@ class Resolver {
   struct Field {
     std::string name;  ///< In lower case. Empty for an expression, which the server names after its text.
     Value value;
-    bool visible = true;                 ///< To `*`.
+    bool visible = true;  ///< To `*`.
     const Object* generated_in = nullptr;
   };
   using Fields = std::vector<Field>;
@@ -88,6 +88,7 @@ class Resolver {
     Block* block = nullptr;
     Clause clause = Clause::filter;
     Outside outside;
+    bool in_right_join = false;
 
     Outside inside() const { return {this, outside.ctes, outside.schema}; }
   };

@@ -1,8 +1,7 @@
 #include "mysql/query/load_session.h"
 
-#include <algorithm>
-
 #include "base/text.h"
+#include "model/key_pattern.h"
 
 namespace freshet::mysql {
 
@@ -20,7 +19,13 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
   std::vector<std::string> statements;
   if (!query.of_rule && prepared_ != query.sql.text()) statements.push_back(statement.prepare());
   std::vector<std::vector<std::string>> literals = query.runs;
-  for (std::vector<std::string>& run : literals) std::ranges::transform(run, run.begin(), untyped_literal);
+  for (std::vector<std::string>& run : literals) {
+    for (std::size_t place = 0; place < run.size(); ++place) {
+      // LIMIT takes no text.
+      const bool is_integer = place < query.integers.size() && query.integers[place];
+      if (!is_integer || !model::has_integer_shape(run[place])) run[place] = untyped_literal(run[place]);
+    }
+  }
   statements.push_back(statement.execute_each(literals));
   prepared_.clear();
   std::vector<Result> results = connection_.query_each(join(statements, ";"), timeout);

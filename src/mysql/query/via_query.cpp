@@ -53,7 +53,7 @@ void ViaQuery::describe(LookupSession& session, const TableDefinition& table) {
   result_.problem = "its table, or a column that it uses, does not exist";
   types_.clear();
   db::Values samples;
-  for (const std::string& name : dependency_->via->parameters()) {
+  for (const std::string& name : parameters_) {
     const ColumnDefinition* column = table.column(name);
     if (column == nullptr) return;
     if (column->type.name == "float") {

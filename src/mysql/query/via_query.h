@@ -10,7 +10,6 @@
 #include "mysql/client/connection.h"
 #include "mysql/client/prepared.h"
 #include "mysql/schema/definition.h"
-#include "rules/rule.h"
 
 namespace freshet::mysql {
 
@@ -41,8 +40,7 @@ class LookupSession {
 /// A rule's `via`. It runs once for each changed row, with many in one round trip, since MariaDB has no LATERAL.
 class ViaQuery {
  public:
-  /// `dependency` must outlive this.
-  explicit ViaQuery(const db::Dependency& dependency) : dependency_(&dependency), statement_(*dependency.via) {}
+  explicit ViaQuery(const db::SqlTemplate& via) : parameters_(via.parameters()), statement_(via) {}
 
   /// Finds out what the query returns, by running it for no rows. If that fails, the last known columns stay.
   void describe(LookupSession& session, const TableDefinition& table);
@@ -59,7 +57,7 @@ class ViaQuery {
   std::string execute(const db::Values& arguments) const;
   void gather(Result& answer, std::size_t asked, std::vector<db::FoundRow>& rows);
 
-  const db::Dependency* dependency_;
+  std::vector<std::string> parameters_;
   Prepared statement_;
   std::vector<ColumnType> types_;  ///< Of the parameters.
   model::LookupResult result_;

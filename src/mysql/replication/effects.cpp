@@ -26,12 +26,6 @@ std::set<const WatchedTable*> watched_among(const Catalog& catalog, const std::s
 
 }  // namespace
 
-bool may_redefine(const Catalog& catalog, const Statement& statement) {
-  const auto is_dropped = [&](const auto& entry) { return is_dropped_with_schema(catalog, entry.second, statement); };
-  return !statement.understood || !watched_among(catalog, statement.redefined).empty() ||
-         (!statement.dropped_schemas.empty() && std::ranges::any_of(catalog.tables(), is_dropped));
-}
-
 std::vector<Change> effects_of_definition(const Catalog& catalog, const Statement& statement) {
   if (!statement.understood) return effects_of_doubt(catalog, "may be changed by a statement that is not understood");
   const std::set<const WatchedTable*> replaced = watched_among(catalog, statement.replaced);

@@ -13,9 +13,6 @@ namespace freshet::mysql {
 
 // What the statements that have no rows in the log did to the tables that rules name.
 
-/// Whether the catalog has to be read again after `statement`.
-bool may_redefine(const Catalog& catalog, const Statement& statement);
-
 /// Of DDL. Call it with the catalog from before the statement, and with that from after it.
 std::vector<model::Change> effects_of_definition(const Catalog& catalog, const Statement& statement);
 

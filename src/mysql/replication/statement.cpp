@@ -102,6 +102,7 @@ class StatementParser {
       result_.redefined.insert(table());
     } else if (!words_.take_any({"table", "tables", "sequence"})) {
       result_.drops_program = !is_new && has_ahead({"trigger", "view", "function", "procedure", "package"});
+      read_program(!creates && !alters);
     } else if (creates) {
       result_.removes_tables = !is_new;
       read_create();
@@ -120,6 +121,21 @@ class StatementParser {
     for (; words_.at_any({"online", "ignore", "local", "no_write_to_binlog"}); words_.next())
       found |= words_.at(wanted);
     return found;
+  }
+
+  /// Notes the name of a view or a routine. With `lists`, more can follow.
+  void read_program(bool lists) {
+    while (!words_.done() && !words_.at_any({"view", "function", "procedure", "trigger", "event", "user", "role"})) {
+      // The parts of a definer's name can be any words.
+      if (words_.take_any({"=", "@"}) && words_.at("@")) continue;
+      words_.next();
+    }
+    std::set<TableName>& names = words_.at("view") ? result_.redefined : result_.routines;
+    if (!words_.take_any({"view", "function", "procedure"})) return;
+    skip_condition();
+    do {
+      if (std::optional<TableName> name = words_.table(schema_)) names.insert(std::move(*name));
+    } while (lists && words_.take(","));
   }
 
   /// Of DROP, RENAME and REPAIR.
@@ -170,8 +186,10 @@ class StatementParser {
       return clause.done() || clause.at(",");
     }
     if (clause.take("add")) {
-      if (clause.take("constraint") && !clause.at_any({"unique", "check", "primary", "foreign"})) clause.next();
-      return clause.at_any({"index", "key", "unique", "fulltext", "spatial", "partition", "check"});
+      const bool constrains = clause.take("constraint");
+      if (constrains && !clause.at_any({"unique", "check", "primary", "foreign"})) clause.next();
+      return clause.at_any({"index", "key", "unique", "fulltext", "spatial", "partition", "check"}) ||
+             (!constrains && adds_plain_columns(clause));
     }
     if (clause.take("alter")) {
       if (clause.at("index")) return true;
@@ -180,6 +198,17 @@ class StatementParser {
     }
     if (clause.take_any({"drop", "rename"})) return clause.at_any({"index", "key"});
     return clause.take_any({"enable", "disable"}) && clause.at("keys");
+  }
+
+  /// The rules that such columns bear on are found by comparing the schemas. Dropping them again is not harmless.
+  static bool adds_plain_columns(SqlTokenizer clause) {
+    for (std::size_t depth = 0; !clause.done() && (depth > 0 || !clause.at(",")); clause.next()) {
+      if (clause.at_any({"key", "references", "period", "versioning", "row", "partition", "partitioning"}))
+        return false;
+      if (clause.at("(")) ++depth;
+      if (clause.at(")") && depth > 0) --depth;
+    }
+    return true;
   }
 
   void read_clause() {

@@ -14,7 +14,8 @@ struct Statement {
   bool understood = true;  ///< If not, it may have done anything.
 
   std::set<TableName> replaced;   ///< Their rows, or how those print, may have changed, with no trigger or cascade.
-  std::set<TableName> redefined;  ///< Their definitions may have changed. Has all of `replaced`.
+  std::set<TableName> redefined;  ///< Tables or views whose definitions may have changed. Has all of `replaced`.
+  std::set<TableName> routines;   ///< Functions or procedures that it may have made, changed or dropped.
   std::set<std::string> dropped_schemas;
   bool truncates = false;
   bool removes_tables = false;  ///< The names in `replaced` may no longer mean the tables that they did.

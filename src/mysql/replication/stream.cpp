@@ -62,6 +62,10 @@ void ReplicationStream::read(Instant deadline) {
 
 void ReplicationStream::adopt_catalog() {
   if (catalog_ == inspector_.catalog()) return;
+  if (catalog_ && inspector_.catalog()->watches_more_than(*catalog_)) {
+    assembler_.add_to_prepared(effects_of_doubt(
+        *inspector_.catalog(), "may be changed by an XA transaction that was prepared before a rule read its tables"));
+  }
   catalog_ = inspector_.catalog();
   decoder_.forget_tables();
   cascades_.forget();
@@ -73,9 +77,9 @@ bool ReplicationStream::finish_definition(Instant deadline) {
     std::this_thread::sleep_until(std::min(deadline, now() + definition_pause_));
     return false;
   }
+  const std::vector<std::string> were_used = inspector_.redefined_by(*definition_);
   try {
-    const bool named = definition_->understood && definition_->dropped_schemas.empty();
-    inspector_.refresh(named ? &definition_->redefined : nullptr);
+    inspector_.refresh_after(*definition_);
   } catch (const SqlError& error) {
     if (!error.timed_out()) throw;
     if (!std::exchange(warned_of_lock_, true))
@@ -85,7 +89,8 @@ bool ReplicationStream::finish_definition(Instant deadline) {
   add(effects_of_definition(*catalog_, *definition_));
   adopt_catalog();
   add(effects_of_definition(*catalog_, *definition_));
-  assembler_.note_schema_change();
+  assembler_.note_schema_change(were_used);
+  assembler_.note_schema_change(inspector_.redefined_by(*definition_));
   definition_.reset();
   definition_pause_ = {};
   warned_of_lock_ = false;
@@ -126,7 +131,7 @@ void ReplicationStream::handle(const binlog::Query& query) {
   if (!statement.written.empty() || !statement.called.empty() || !statement.read.empty()) {
     add(effects_of_write(*catalog_, statement, routines_.reach(statement, catalog_->naming())));
   }
-  if (may_redefine(*catalog_, statement)) definition_ = std::move(statement);
+  if (inspector_.is_touched_by(statement)) definition_ = std::move(statement);
 }
 
 void ReplicationStream::handle(const binlog::Prepare& prepare) {

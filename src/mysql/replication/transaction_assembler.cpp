@@ -24,8 +24,18 @@ void TransactionAssembler::add(Change change) {
   if (waiting_weight_ > capacity_) preparing_.changes = model::as_overflow(release(preparing_).changes);
 }
 
-void TransactionAssembler::note_schema_change() {
-  entry().schema_changed = true;
+void TransactionAssembler::note_schema_change(const std::vector<std::string>& redefined) {
+  model::Entry& current = entry();
+  current.schema_changed = true;
+  current.redefined.insert(current.redefined.end(), redefined.begin(), redefined.end());
+}
+
+void TransactionAssembler::add_to_prepared(const std::vector<Change>& changes) {
+  const auto add_to = [&changes](Waiting& waiting) {
+    waiting.changes.insert(waiting.changes.end(), changes.begin(), changes.end());
+  };
+  if (transaction_.xa) add_to(preparing_);
+  for (auto& [xid, waiting] : prepared_) add_to(waiting);
 }
 
 void TransactionAssembler::prepare(const binlog::Prepare& prepare) {

@@ -25,7 +25,13 @@ class TransactionAssembler {
 
   void begin(binlog::Begin transaction);
   void add(model::Change change);
-  void note_schema_change();
+
+  /// See model::Entry::redefined.
+  void note_schema_change(const std::vector<std::string>& redefined);
+
+  /// Adds them to each XA transaction that has yet to commit.
+  void add_to_prepared(const std::vector<model::Change>& changes);
+
   void prepare(const binlog::Prepare& prepare);
 
   /// Returns false if it commits changes that were logged before this began to read.

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "model/record.h"
+#include "mysql/analysis/types.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::mysql {
 namespace {
@@ -37,6 +39,12 @@ class Wishes {
     return place;
   }
 
+  /// A rule can be derived again while changes wait to become visible, and then find its keys by another column.
+  void print_all_that_can_be_keys() {
+    for (binlog::WantedColumn& column : wanted_.columns)
+      column.printed |= !analysis::type_of(column.type).domain.empty();
+  }
+
   model::RelationId id() const { return relation_.id; }
   const TableDefinition& definition() const { return definition_; }
   const ColumnType& type(std::size_t place) const { return wanted_.columns[place].type; }
@@ -54,7 +62,7 @@ class Wishes {
 
 void wish_for_rule(const rules::Rule& rule, const db::Dependency& dependency, Wishes& wishes) {
   for (const std::string& name : dependency.columns) wishes.add(name, false);
-  for (const std::string& name : rule.key.placeholders()) wishes.add(name, true);
+  for (const std::string& name : key_columns(rule, dependency)) wishes.add(name, true);
   if (!dependency.via) return;
   for (const std::string& name : dependency.via->parameters()) wishes.add(name, true);
 }
@@ -81,7 +89,8 @@ CascadeEdge make_link(const ForeignKey& key, Wishes& parent, Wishes& child) {
 
 }  // namespace
 
-Catalog::Catalog(const rules::Rules& rules, Naming naming, bool logs_cascades, const Read& read)
+Catalog::Catalog(const rules::Rules& rules, const db::Derivations& derivations, Naming naming, bool logs_cascades,
+                 const Read& read)
     : naming_(std::move(naming)), logs_cascades_(logs_cascades) {
   std::map<model::RelationId, Wishes> wishes;
   std::deque<WatchedTable*> unlinked;
@@ -90,11 +99,11 @@ Catalog::Catalog(const rules::Rules& rules, Naming naming, bool logs_cascades, c
     if (is_new) unlinked.push_back(&table);
     return entry->second;
   };
-  for (const rules::Rule& rule : rules) {
-    for (const db::Dependency& dependency : rule.on) {
+  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+    for (const db::Dependency& dependency : dependencies(rules, derivations, rule)) {
       WatchedTable& table = watch(naming_.of_rule(dependency.table), read);
       table.ruled = true;
-      wish_for_rule(rule, dependency, wishes_of(table));
+      wish_for_rule(rules[rule], dependency, wishes_of(table));
     }
   }
   for (; !unlinked.empty(); unlinked.pop_front()) {
@@ -105,8 +114,11 @@ Catalog::Catalog(const rules::Rules& rules, Naming naming, bool logs_cascades, c
       child.parents.insert(parent.id);
     }
   }
-  for (auto& [id, table] : tables_) table.wanted = wishes.at(id).finish();
-  if (!logs_cascades) lineages_ = find_lineages(*this, rules);
+  for (auto& [id, table] : tables_) {
+    if (!derivations.empty()) wishes.at(id).print_all_that_can_be_keys();
+    table.wanted = wishes.at(id).finish();
+  }
+  if (!logs_cascades) lineages_ = find_lineages(*this, rules, derivations);
 }
 
 WatchedTable& Catalog::watch(const TableName& name, const Read& read) {
@@ -134,9 +146,17 @@ std::vector<const WatchedTable*> Catalog::ancestry(const WatchedTable& table) co
 }
 
 std::string Catalog::fingerprint(const WatchedTable& table) const {
+  return fingerprint(table, table.definition.columns);
+}
+
+std::string Catalog::frame(const WatchedTable& table) const {
+  return fingerprint(table, {});
+}
+
+std::string Catalog::fingerprint(const WatchedTable& table, std::span<const ColumnDefinition> columns) const {
   std::string text;
   model::append_record(text, {"table", table.definition.engine, table.definition.row_end});
-  for (const ColumnDefinition& column : table.definition.columns) {
+  for (const ColumnDefinition& column : columns) {
     model::append_record(text, {"column", column.name, column.spelling});
   }
   for (const WatchedTable* member : ancestry(table)) {
@@ -153,6 +173,13 @@ std::string Catalog::fingerprint(const WatchedTable& table) const {
 bool Catalog::has_same_definitions(const Catalog& other) const {
   return std::ranges::equal(tables_, other.tables_, [](const auto& one, const auto& another) {
     return one.second.definition == another.second.definition;
+  });
+}
+
+bool Catalog::watches_more_than(const Catalog& other) const {
+  return std::ranges::any_of(tables_, [&other](const auto& entry) {
+    const auto known = other.tables_.find(entry.first);
+    return known == other.tables_.end() || (entry.second.ruled && !known->second.ruled);
   });
 }
 

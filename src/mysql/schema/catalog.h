@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,22 +25,14 @@ struct WatchedTable {
   std::set<model::RelationId> parents;
 };
 
-/// How the server resolves a table's name.
-struct Naming {
-  std::string default_schema;
-  bool folds_case = false;  ///< lower_case_table_names.
-
-  TableName normal(const TableName& name) const { return folds_case ? name.in_lower_case() : name; }
-  TableName of_rule(std::string_view table) const { return normal(TableName::parse(table, default_schema)); }
-};
-
 /// The watched tables at one time.
 class Catalog {
  public:
   using Read = std::function<TableDefinition(const TableName&)>;
 
   /// `logs_cascades`: the server logs the rows that foreign keys change, so no lineage is needed.
-  Catalog(const rules::Rules& rules, Naming naming, bool logs_cascades, const Read& read);
+  Catalog(const rules::Rules& rules, const db::Derivations& derivations, Naming naming, bool logs_cascades,
+          const Read& read);
 
   const Naming& naming() const { return naming_; }
   bool logs_cascades() const { return logs_cascades_; }
@@ -57,10 +50,17 @@ class Catalog {
   /// Changes whenever the table's values may print differently, or other changes can cascade to it.
   std::string fingerprint(const WatchedTable& table) const;
 
+  /// The same without the columns. See model::Table::frames.
+  std::string frame(const WatchedTable& table) const;
+
   bool has_same_definitions(const Catalog& other) const;
+
+  /// Whether the log has changes that are wanted by this one, and that `other` passes over.
+  bool watches_more_than(const Catalog& other) const;
 
  private:
   WatchedTable& watch(const TableName& name, const Read& read);
+  std::string fingerprint(const WatchedTable& table, std::span<const ColumnDefinition> columns) const;
 
   Naming naming_;
   bool logs_cascades_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "mysql/schema/sql_tokenizer.h"
 
 namespace freshet::mysql {
@@ -39,7 +40,9 @@ std::optional<IndexDefinition> read_index(SqlTokenizer& words) {
   if (!ahead.take("key")) return std::nullopt;
   while (!ahead.done() && !ahead.at("(")) ahead.next();
   while (ahead.take_any({"(", ","})) {
-    index.columns.push_back(ahead.identifier().value_or(""));
+    const std::string_view expression = ahead.at("(") ? ahead.skip_term() : "()";
+    index.expressions.emplace_back(expression.substr(1, expression.size() - 2));
+    index.columns.push_back(index.expressions.back().empty() ? ahead.identifier().value_or("") : "");
     while (!ahead.done() && !ahead.at_any({",", ")"})) ahead.skip_term();
   }
   ahead.take(")");
@@ -62,9 +65,26 @@ std::vector<ColumnDefinition> read_columns(const Result& shown) {
                        .spelling = field("Type") + " " + field("Collation"),
                        .automatic = has(" generated") || has("on update"),
                        .in_key = field("Key") == "PRI",
-                       .readable = field("Privileges").find("select") != std::string::npos});
+                       .readable = field("Privileges").find("select") != std::string::npos,
+                       .invisible = has("invisible")});
   }
   return columns;
+}
+
+void read_formulas(std::string_view create, std::vector<ColumnDefinition>& columns) {
+  SqlTokenizer words(create);
+  while (!words.done() && !words.at("(")) words.next();
+  while (words.take_any({"(", ","})) {
+    const std::string name = words.identifier().value_or("");
+    while (!words.done() && !words.at_any({",", ")"})) {
+      if (!words.take("always")) {
+        words.skip_term();
+      } else if (words.take("as") && words.at("(")) {
+        const auto column = std::ranges::find(columns, name, &ColumnDefinition::name);
+        if (column != columns.end()) column->formula = words.skip_term();
+      }
+    }
+  }
 }
 
 std::vector<Result> show_table(Connection& connection, const TableName& name) {
@@ -103,7 +123,18 @@ bool TableDefinition::is_unique(const std::vector<std::string>& wanted) const {
   });
 }
 
+std::string TableDefinition::why_rows_are_elsewhere() const {
+  for (const std::string_view other : {"connect", "federated", "mrg_myisam", "spider", "performance_schema"}) {
+    if (folded(engine) == other)
+      return fmt::format("the {} engine keeps the rows of {} elsewhere", engine, quoted(name.text()));
+  }
+  return {};
+}
+
 void TableDefinition::read_statement(std::string_view create) {
+  read_formulas(create, columns);
+  if (const std::size_t clause = create.find(" PARTITION BY "); clause != std::string_view::npos)
+    partitions = digest(create.substr(clause));
   // Every name in it is in backticks, so a bare word is a keyword.
   for (SqlTokenizer words(create); !words.done();) {
     if (std::optional<IndexDefinition> index = read_index(words)) {
@@ -119,6 +150,8 @@ void TableDefinition::read_statement(std::string_view create) {
       row_end = "row_end";
     } else if (words.take("engine") && words.take("=") && engine.empty()) {
       engine = words.next();
+    } else if (words.take("sequence")) {
+      is_sequence = words.at("=");
     } else {
       words.next();
     }
@@ -130,7 +163,10 @@ TableDefinition read_definition(Connection& connection, const TableName& name) {
   try {
     const std::vector<Result> shown = show_table(connection, name);
     table.state = shown[0].columns.at(0).name == "View" ? TableDefinition::State::view : TableDefinition::State::table;
-    if (table.state == TableDefinition::State::view) return table;
+    if (table.state == TableDefinition::State::view) {
+      table.view = shown[0].text(0, 1);
+      return table;
+    }
     table.columns = read_columns(shown[1]);
     table.read_statement(shown[0].text(0, 1));
   } catch (const SqlError& error) {

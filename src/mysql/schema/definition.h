@@ -16,6 +16,8 @@ struct ColumnDefinition {
   bool automatic = false;  ///< It is generated, or has ON UPDATE.
   bool in_key = false;     ///< The primary key, else a unique one that stands in for it.
   bool readable = false;   ///< The account may SELECT it.
+  bool invisible = false;
+  std::string formula;  ///< Of a generated one.
 
   bool operator==(const ColumnDefinition&) const = default;
 };
@@ -33,7 +35,8 @@ struct ForeignKey {
 };
 
 struct IndexDefinition {
-  std::vector<std::string> columns;  ///< An expression has an empty name.
+  std::vector<std::string> columns;      ///< An expression has an empty name.
+  std::vector<std::string> expressions;  ///< One for each of `columns`; empty where that has a name.
   bool unique = false;
   bool searchable = true;  ///< A query can find rows by its first column.
 
@@ -51,7 +54,10 @@ struct TableDefinition {
   std::vector<ForeignKey> cascades;  ///< Its foreign keys that can change its rows.
   std::vector<IndexDefinition> indexes;
   std::string engine;
-  std::string row_end;  ///< The column that says until when a system-versioned row held.
+  std::string row_end;     ///< The column that says until when a system-versioned row held.
+  std::string partitions;  ///< A digest of how it is partitioned, if it is.
+  bool is_sequence = false;
+  std::string view;  ///< The statement that makes a view, if the account may see it.
 
   /// In any case. Null if there is none.
   const ColumnDefinition* column(std::string_view wanted) const;
@@ -62,7 +68,10 @@ struct TableDefinition {
   /// Whether no two rows can have the same values, none of them NULL, in those columns.
   bool is_unique(const std::vector<std::string>& wanted) const;
 
-  /// Takes all but the columns from what SHOW CREATE TABLE gives. Throws FormatError.
+  /// A clause, for an engine whose rows change with nothing in the log; otherwise empty.
+  std::string why_rows_are_elsewhere() const;
+
+  /// Takes all but the columns, which it must have, from what SHOW CREATE TABLE gives. Throws FormatError.
   void read_statement(std::string_view create);
 
   bool operator==(const TableDefinition&) const = default;

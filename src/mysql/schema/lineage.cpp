@@ -11,6 +11,7 @@
 #include "mysql/replication/cascades.h"
 #include "mysql/replication/relinks.h"
 #include "mysql/schema/catalog.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::mysql {
 namespace {
@@ -157,7 +158,16 @@ model::Lineage Lineage::describe(const Catalog& catalog, model::RelationId ruled
   return described;
 }
 
-Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules) {
+std::vector<std::string> key_columns(const rules::Rule& rule, const db::Dependency& dependency) {
+  if (!dependency.derived) return rule.key.placeholders();
+  std::vector<std::string> names;
+  for (const db::Binding& binding : dependency.bindings) {
+    if (binding.from == db::Binding::From::row) names.push_back(binding.column);
+  }
+  return names;
+}
+
+Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules, const db::Derivations& derivations) {
   std::map<model::RelationId, std::vector<model::Change>> cascaded;
   for (const auto& [id, table] : catalog.tables()) {
     for (model::Change& change : cascades_of_removal(catalog, table)) {
@@ -168,7 +178,7 @@ Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules) {
   const auto consider = [&](model::LookupId entry, const db::Dependency& dependency) {
     const WatchedTable& table = catalog.of_rule(dependency.table);
     const std::vector<std::string>& names = rules[entry.rule].key.placeholders();
-    const Places placeholders = places_of(table, names);
+    const Places placeholders = places_of(table, key_columns(rules[entry.rule], dependency));
     const Places watched = places_of(table, dependency.columns);
     const auto is_wide = [&](const model::Change& change) {
       return leaves_keys_unknown(change, placeholders, watched);
@@ -184,7 +194,8 @@ Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules) {
     }
   };
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    for (std::size_t index = 0; index < rules[rule].on.size(); ++index) consider({rule, index}, rules[rule].on[index]);
+    const std::vector<db::Dependency>& entries = dependencies(rules, derivations, rule);
+    for (std::size_t index = 0; index < entries.size(); ++index) consider({rule, index}, entries[index]);
   }
   return found;
 }

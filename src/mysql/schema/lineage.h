@@ -38,7 +38,10 @@ struct Lineages {
   std::map<model::LookupId, std::string> obstacles;
 };
 
+/// The columns of the changed row that may give an entry's placeholders, in the order of those.
+std::vector<std::string> key_columns(const rules::Rule& rule, const db::Dependency& dependency);
+
 /// For the entries without `via` of which a parent's DELETE would leave a placeholder unknown.
-Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules);
+Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules, const db::Derivations& derivations);
 
 }  // namespace freshet::mysql

@@ -55,13 +55,16 @@ bool SqlTokenizer::skip_past(std::string_view keyword) {
   return take(keyword);
 }
 
-void SqlTokenizer::skip_term() {
+std::string_view SqlTokenizer::skip_term() {
+  const std::string_view first = word_;
+  std::string_view last;
   std::size_t depth = 0;
   do {
     if (at("(")) ++depth;
     if (at(")") && depth > 0) --depth;
-    next();
+    last = next();
   } while (depth > 0 && !done());
+  return {first.data(), last.data() + last.size()};
 }
 
 std::optional<std::string> SqlTokenizer::identifier() {

@@ -32,8 +32,8 @@ class SqlTokenizer {
   /// Moves past the first `keyword` that is outside parentheses. Returns false, at the end, if there is none.
   bool skip_past(std::string_view keyword);
 
-  /// Moves past one token, or past a parenthesis and all that is in it.
-  void skip_term();
+  /// Moves past one token, or past a parenthesis and all that is in it. Returns that as it is written.
+  std::string_view skip_term();
 
   /// The next token without its quotes, if it can be an identifier.
   std::optional<std::string> identifier();

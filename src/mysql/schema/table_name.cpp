@@ -31,4 +31,11 @@ std::string TableName::sql() const {
   return identifier(schema) + "." + identifier(table);
 }
 
+std::string Naming::in_rule(const TableName& name) const {
+  const auto spelled = [](const std::string& part) {
+    return part.find_first_of(".` ") == std::string::npos ? part : identifier(part);
+  };
+  return (name.schema == normal({default_schema}).schema ? "" : spelled(name.schema) + ".") + spelled(name.table);
+}
+
 }  // namespace freshet::mysql

@@ -28,4 +28,16 @@ struct TableName {
   auto operator<=>(const TableName&) const = default;
 };
 
+/// How the server resolves a table's name.
+struct Naming {
+  std::string default_schema;
+  bool folds_case = false;  ///< lower_case_table_names.
+
+  TableName normal(const TableName& name) const { return folds_case ? name.in_lower_case() : name; }
+  TableName of_rule(std::string_view table) const { return normal(TableName::parse(table, default_schema)); }
+
+  /// The shortest way in which a rule can name a table. `name` must be normal().
+  std::string in_rule(const TableName& name) const;
+};
+
 }  // namespace freshet::mysql

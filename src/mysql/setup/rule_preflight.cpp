@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "mysql/client/prepared.h"
-#include "mysql/client/syntax.h"
 #include "mysql/replication/cascades.h"
 #include "mysql/replication/statement.h"
 #include "mysql/schema/tables.h"
@@ -18,16 +17,26 @@ namespace {
 
 using State = TableDefinition::State;
 
-/// The first entry of `on` for each table.
-std::vector<const db::Dependency*> distinct_dependencies(const rules::Rules& rules) {
+const std::vector<db::Dependency>& entries_of_rule(const Inspector& inspector, std::size_t rule) {
+  return dependencies(inspector.rules(), inspector.schema()->derivations, rule);
+}
+
+/// The first entry that is followed for each table.
+std::vector<const db::Dependency*> distinct_dependencies(const Inspector& inspector) {
   std::set<std::string_view> seen;
   std::vector<const db::Dependency*> first;
-  for (const rules::Rule& rule : rules) {
-    for (const db::Dependency& dependency : rule.on) {
+  for (std::size_t rule = 0; rule < inspector.rules().size(); ++rule) {
+    for (const db::Dependency& dependency : entries_of_rule(inspector, rule)) {
       if (seen.insert(dependency.table).second) first.push_back(&dependency);
     }
   }
   return first;
+}
+
+bool is_in_some_on(const rules::Rules& rules, const std::string& table) {
+  return std::ranges::any_of(rules, [&table](const rules::Rule& rule) {
+    return std::ranges::count(rule.on, table, &db::Dependency::table) > 0;
+  });
 }
 
 /// Through views too, where the account may see them.
@@ -36,17 +45,17 @@ void add_base_tables(Connection& connection, const std::string& sql, const std::
   for (const TableName& written : tables_read_by(sql, schema)) {
     const TableName name = naming.normal(written);
     if (found.contains(name)) continue;
-    found[name] = read_definition(connection, name).state;
-    if (found[name] != State::view) continue;
-    const Result view = connection.query(
-        fmt::format("select view_definition from information_schema.views where table_schema = {} and table_name = {}",
-                    text_literal(name.schema), text_literal(name.table)));
-    if (!view.rows.empty()) add_base_tables(connection, view.text(0, 0), name.schema, naming, found);
+    const TableDefinition definition = read_definition(connection, name);
+    found[name] = definition.state;
+    add_base_tables(connection, definition.view, name.schema, naming, found);
   }
 }
 
-void check_reads(Connection& connection, const Catalog& catalog, const rules::Rule& rule, const db::SqlTemplate& query,
-                 const std::string& subject, std::vector<std::string>& warnings) {
+void check_via(Connection& connection, const Inspector& inspector, std::size_t rule, const db::Dependency& entry,
+               std::vector<std::string>& warnings) {
+  const Catalog& catalog = *inspector.catalog();
+  const db::SqlTemplate& query = *entry.via;
+  const std::string subject = entry.where + ": `via`";
   std::map<TableName, State> read;
   try {
     connection.query(Prepared(query).prepare());
@@ -54,22 +63,25 @@ void check_reads(Connection& connection, const Catalog& catalog, const rules::Ru
   } catch (const SqlError& error) {
     warnings.push_back(fmt::format("{} does not run: {}. Correct the query.", subject, error.what()));
   }
-  for (const db::Dependency& dependency : rule.on) read.erase(catalog.naming().of_rule(dependency.table));
+  for (const db::Dependency& dependency : entries_of_rule(inspector, rule))
+    read.erase(catalog.naming().of_rule(dependency.table));
   for (const auto& [name, state] : read) {
     if (state != State::table) continue;
     warnings.push_back(fmt::format("{} reads {}, whose changes do not invalidate {}. Add that table to `on`.", subject,
-                                   name.text(), quoted(rule.name)));
+                                   name.text(), quoted(inspector.rules()[rule].name)));
   }
 }
 
 /// Why a cascade into `table` cannot be narrowed to the children's keys of a rule, and the fix. Empty if it can.
 std::string why_cascade_sweeps(const Inspector& inspector, std::size_t rule, model::RelationId table) {
   const Catalog& catalog = *inspector.catalog();
-  const std::vector<db::Dependency>& entries = inspector.rules()[rule].on;
+  const std::vector<db::Dependency>& entries = entries_of_rule(inspector, rule);
   for (std::size_t index = 0; index < entries.size(); ++index) {
     if (catalog.of_rule(entries[index].table).id != table) continue;
     const auto obstacle = catalog.lineages().obstacles.find({rule, index});
     if (obstacle != catalog.lineages().obstacles.end()) return obstacle->second;
+    if (entries[index].via && entries[index].derived)
+      return "If that is frequent, drop its ON DELETE and change those rows yourself.";
     if (entries[index].via) {
       return "If that is frequent, have `via` take only the foreign key's columns, or drop its ON DELETE and change "
              "those rows yourself.";
@@ -106,7 +118,7 @@ void check_cascades(const Inspector& inspector, std::vector<std::string>& warnin
 
 std::vector<std::string> find_misfits(Connection& connection, const Inspector& inspector, const ServerFacts& facts) {
   std::vector<std::string> misfits;
-  for (const db::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+  for (const db::Dependency* dependency : distinct_dependencies(inspector)) {
     const TableDefinition& table = inspector.catalog()->of_rule(dependency->table).definition;
     const std::string name = quoted(dependency->table);
     if (!table.fault.empty()) {
@@ -131,12 +143,12 @@ std::vector<std::string> find_misfits(Connection& connection, const Inspector& i
   return misfits;
 }
 
-std::vector<std::string> find_blind_tables(const Inspector& inspector, const ServerFacts& facts) {
+std::vector<std::string> find_blind_tables(const Inspector& inspector, const ServerFacts& facts, bool derived) {
   const Catalog& catalog = *inspector.catalog();
   std::vector<std::string> problems;
-  for (const db::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+  for (const db::Dependency* dependency : distinct_dependencies(inspector)) {
     const std::string& cause = inspector.schema()->tables.at(dependency->table).blind;
-    if (cause.empty()) continue;
+    if (cause.empty() || derived == is_in_some_on(inspector.rules(), dependency->table)) continue;
     std::string grants;
     for (const WatchedTable* table : catalog.ancestry(catalog.of_rule(dependency->table))) {
       if (table->definition.state == State::denied)
@@ -152,15 +164,13 @@ std::vector<std::string> find_blind_tables(const Inspector& inspector, const Ser
 std::vector<std::string> find_weak_rules(Connection& connection, const Inspector& inspector) {
   const Catalog& catalog = *inspector.catalog();
   std::vector<std::string> warnings;
-  for (const rules::Rule& rule : inspector.rules()) {
-    if (rule.load) check_reads(connection, catalog, rule, *rule.load, rule.where + ": `load`", warnings);
-    for (const db::Dependency& dependency : rule.on) {
-      if (dependency.via)
-        check_reads(connection, catalog, rule, *dependency.via, dependency.where + ": `via`", warnings);
+  for (std::size_t rule = 0; rule < inspector.rules().size(); ++rule) {
+    for (const db::Dependency& dependency : inspector.rules()[rule].on) {
+      if (dependency.via) check_via(connection, inspector, rule, dependency, warnings);
     }
   }
   check_cascades(inspector, warnings);
-  for (const db::Dependency* dependency : distinct_dependencies(inspector.rules())) {
+  for (const db::Dependency* dependency : distinct_dependencies(inspector)) {
     const TableDefinition& table = catalog.of_rule(dependency->table).definition;
     if (folded(table.engine) != "myisam") continue;
     warnings.push_back(fmt::format(
