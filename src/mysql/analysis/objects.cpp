@@ -14,7 +14,7 @@ std::string why_never_logged(const TableDefinition& definition) {
   const std::string name = quoted(definition.name.text());
   if (is_system_schema(definition.name.schema)) return fmt::format("it reads {}, which is the server's own", name);
   if (definition.is_sequence) return fmt::format("it reads {}, which is a sequence", name);
-  return definition.why_rows_are_elsewhere();
+  return why_rows_are_elsewhere(definition);
 }
 
 }  // namespace
@@ -25,6 +25,11 @@ std::string ObjectName::text() const {
 
 bool is_system_schema(std::string_view schema) {
   return folded(schema) == "information_schema" || is_listed(schema, "mysql performance_schema sys");
+}
+
+std::string why_rows_are_elsewhere(const TableDefinition& table) {
+  if (!is_listed(folded(table.engine), "connect federated mrg_myisam spider performance_schema")) return {};
+  return fmt::format("the {} engine keeps the rows of {} elsewhere", table.engine, quoted(table.name.text()));
 }
 
 derive::Table table_of(const TableDefinition& definition, const Naming& naming, bool large) {

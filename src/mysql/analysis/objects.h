@@ -53,6 +53,9 @@ class Objects {
 /// Whether the server keeps the schema for itself, so that what it shows changes with no row in the binlog.
 bool is_system_schema(std::string_view schema);
 
+/// A clause, for a table whose engine changes rows with nothing in the log; otherwise empty.
+std::string why_rows_are_elsewhere(const TableDefinition& table);
+
 /// Of a table, or of anything in a system schema.
 derive::Table table_of(const TableDefinition& definition, const Naming& naming, bool large);
 

@@ -123,14 +123,6 @@ bool TableDefinition::is_unique(const std::vector<std::string>& wanted) const {
   });
 }
 
-std::string TableDefinition::why_rows_are_elsewhere() const {
-  for (const std::string_view other : {"connect", "federated", "mrg_myisam", "spider", "performance_schema"}) {
-    if (folded(engine) == other)
-      return fmt::format("the {} engine keeps the rows of {} elsewhere", engine, quoted(name.text()));
-  }
-  return {};
-}
-
 void TableDefinition::read_statement(std::string_view create) {
   read_formulas(create, columns);
   if (const std::size_t clause = create.find(" PARTITION BY "); clause != std::string_view::npos)

@@ -68,9 +68,6 @@ struct TableDefinition {
   /// Whether no two rows can have the same values, none of them NULL, in those columns.
   bool is_unique(const std::vector<std::string>& wanted) const;
 
-  /// A clause, for an engine whose rows change with nothing in the log; otherwise empty.
-  std::string why_rows_are_elsewhere() const;
-
   /// Takes all but the columns, which it must have, from what SHOW CREATE TABLE gives. Throws FormatError.
   void read_statement(std::string_view create);
 

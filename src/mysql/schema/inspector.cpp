@@ -199,7 +199,7 @@ std::string Inspector::not_in_log(const TableDefinition& table) const {
   if (only_schemas_.empty() ? lists_it(left_out_schemas_) : !lists_it(only_schemas_)) {
     return fmt::format("binlog_do_db or binlog_ignore_db keeps {} out of the binlog", name);
   }
-  return table.why_rows_are_elsewhere();
+  return analysis::why_rows_are_elsewhere(table);
 }
 
 }  // namespace freshet::mysql
