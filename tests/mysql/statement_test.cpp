@@ -37,7 +37,12 @@ TEST(Statement, NamesTheTablesWhoseRowsDdlMayChange) {
       {"alter table a alter column b set invisible", "a"},
       {"alter ignore table a add unique (b)", "a"},
       {"alter table a comment 'x' engine = blackhole", "a"},
-      {"alter table a add index (b), add `index` int", "a"},
+      {"alter table a add `index` int, add column if not exists (b decimal(9, 2), c enum('key')) first", ""},
+      {"alter table a add b int, drop c", "a"},
+      {"alter table a add b int primary key", "a"},
+      {"alter table a add b int remove partitioning", "a"},
+      {"alter table a add foreign key (b) references c (d)", "a"},
+      {"alter table a add system versioning", "a"},
       {"alter table a rename column b to c, rename as x.d", "a x.d"},
       {"alter table a convert partition p to table b", "a b"},
       {"alter table a import tablespace", "a"},
@@ -78,6 +83,23 @@ TEST(Statement, AnIndexRedefinesItsTableAndLeavesItsRows) {
   for (const char* sql : {"create unique index `on` using btree on a (b)", "drop index if exists b on a"}) {
     EXPECT_EQ(listed(Statement::parse(sql, "shop").redefined), "a") << sql;
     EXPECT_EQ(listed(Statement::parse(sql, "shop").replaced), "") << sql;
+  }
+}
+
+TEST(Statement, NamesTheViewsAndRoutinesThatDdlMayChange) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"CREATE OR REPLACE ALGORITHM=UNDEFINED DEFINER=`a`@`%` SQL SECURITY DEFINER VIEW `v` (b) AS select 1, c", "v/"},
+      {"alter definer = user@event view x.v as select 1", "x.v/"},
+      {"drop view if exists v, w cascade", "v w/"},
+      {"create definer = current_user() aggregate function if not exists f(a int, b int) returns int return 1", "/f"},
+      {"drop procedure x.p", "/x.p"},
+      {"create trigger t before insert on a for each row set @view = 1", "/"},
+      {"create user view", "/"},
+  };
+  for (const auto& [sql, names] : cases) {
+    const Statement statement = Statement::parse(sql, "shop");
+    EXPECT_TRUE(statement.understood) << sql;
+    EXPECT_EQ(listed(statement.redefined) + "/" + listed(statement.routines), names) << sql;
   }
 }
 

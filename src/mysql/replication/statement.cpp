@@ -127,7 +127,7 @@ class StatementParser {
   void read_program(bool lists) {
     while (!words_.done() && !words_.at_any({"view", "function", "procedure", "trigger", "event", "user", "role"})) {
       // The parts of a definer's name can be any words.
-      if (words_.take_any({"=", "@"}) && words_.at("@")) continue;
+      words_.take_any({"=", "@"});
       words_.next();
     }
     std::set<TableName>& names = words_.at("view") ? result_.redefined : result_.routines;
