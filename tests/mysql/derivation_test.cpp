@@ -61,13 +61,14 @@ const std::vector<Reading> kReadings{
     {"select * from author join tag using (id) where id = :k", "author:row tag:row"},
     {"select * from author natural left join tag where id = :k", "author:row tag:row"},
     {"with j (a, b, c, d, e, f) as (select * from author right join tag using (id)) select a from j where b = :k",
-     "author:wide tag:row"},
+     "author:via tag:via"},
     {"with j (a, b, c, d, e, f) as (select * from author join tag using (name)) select a from j where b = :k",
      "author:row tag:via"},
     {"select 1 from author a where id = :k and not exists (select 1 from post where author_id = a.id and score > 2)",
      "author:row post:row"},
     {"select title from post where id in (select post_id from post_tag where tag_id = :k)", "post:via post_tag:row"},
-    {"select title from post where id not in (select post_id from post_tag where tag_id = :k)", "post:wide post_tag:row"},
+    {"select title from post where id not in (select post_id from post_tag where tag_id = :k)",
+     "post:wide post_tag:row"},
     {"select (select max(score) from post where author_id = a.id) from author a where id = :k", "author:row post:row"},
     {"select (select count(*) from post where id = id) from author where id = :k", "author:row post:wide"},
     {"select id as n, (select count(*) from post where score = n) from author where id = :k", "author:wide post:wide"},
@@ -87,7 +88,8 @@ const std::vector<Reading> kReadings{
      "author:wide tag:wide"},
     {"select * from (select author_id a, sum(score) from post group by a) s where a = :k", "post:row"},
     {"select * from (select author_id a, sum(score) from post group by 1) s where a = :k", "post:row"},
-    {"select n from (select max(author_id) score, count(*) n from post group by score) s where score = :k", "post:wide"},
+    {"select n from (select max(author_id) score, count(*) n from post group by score) s where score = :k",
+     "post:wide"},
     {"select * from (select author_id a, sum(score) from post group by a with rollup) s where a = :k", "post:wide"},
     {"select max(score) m from post where author_id = :k having m > 2", "post:row"},
     {"select r from (select author_id, rank() over w r from post window w as (partition by author_id order by score)) s"
@@ -99,8 +101,10 @@ const std::vector<Reading> kReadings{
     {"select n from tag, json_table(doc, '$[*]' columns (n int path '$')) j where id = :k", "tag:row"},
     {"select titles from byline where who = :k", "author:row post:row post_tag:via"},
     {"select title, tag_count() from post where id = :k", "post:row tag:wide"},
-    {"select cast(score as decimal(4, 1)), convert(title, char(2)), substring(title from 1 for 2), position('1' in title),"
-     " trim(leading 'x' from note), date '2020-01-01' + interval score day, timestampdiff(day, '2020-01-01', '2021-01-01'),"
+    {"select cast(score as decimal(4, 1)), convert(title, char(2)), substring(title from 1 for 2), position('1' in "
+     "title),"
+     " trim(leading 'x' from note), date '2020-01-01' + interval score day, timestampdiff(day, '2020-01-01', "
+     "'2021-01-01'),"
      " case score when 1 then 'a' 'b' else _utf8mb4'c' end from post force index (primary) where id = :k",
      "post:row"},
     // The server converts these.
@@ -188,7 +192,8 @@ TEST_P(MysqlDerivation, IsAsNarrowAsExpectedAndDropsEachKeyWhoseRowsChange) {
     const Keys gone = shop.gone_after(change, keys);
     const auto after = results();
     for (const std::string& key : keys) {
-      if (before.at(key) != after.at(key)) EXPECT_EQ(std::ranges::count(gone, key), 1) << change << "\n" << queries[key];
+      if (before.at(key) != after.at(key))
+        EXPECT_EQ(std::ranges::count(gone, key), 1) << change << "\n" << queries[key];
     }
     before = after;
   }
@@ -199,10 +204,11 @@ TEST_P(MysqlDerivation, IsAsNarrowAsExpectedAndDropsEachKeyWhoseRowsChange) {
 
 TEST_P(MysqlDerivation, NamesWhatCannotBeBoundedWithItsFix) {
   MysqlDeployment shop(GetParam());
-  shop.sql(kBlog + ";create function mood() returns int no sql return @mood;"
-                   "create function today() returns date no sql return curdate();"
-                   "create procedure titles(who int) select title from good where author_id = who;"
-                   "create procedure dynamic() begin prepare s from 'select 1'; execute s; end");
+  shop.sql(kBlog +
+           ";create function mood() returns int no sql return @mood;"
+           "create function today() returns date no sql return curdate();"
+           "create procedure titles(who int) select title from good where author_id = who;"
+           "create procedure dynamic() begin prepare s from 'select 1'; execute s; end");
   const std::vector<std::pair<std::string, std::string>> cases{
       {"select nothing from post", "does not run: Unknown column 'nothing'"},
       {"select 1 from post where note < current_date", "has current_date(), so its result changes"},
@@ -219,17 +225,19 @@ TEST_P(MysqlDerivation, NamesWhatCannotBeBoundedWithItsFix) {
       {"show tables", "it is not a SELECT"},
   };
   for (const auto& [sql, problem] : cases) EXPECT_THAT(widths(shop, sql), HasSubstr(problem)) << sql;
-  EXPECT_EQ(widths(shop, "select today(), sleep(0), get_lock('a', 0) from post where id = :k", "ttl = '1s'"), "post:row");
+  EXPECT_EQ(widths(shop, "select today(), sleep(0), get_lock('a', 0) from post where id = :k", "ttl = '1s'"),
+            "post:row");
   EXPECT_EQ(widths(shop, "select mood(), user() from tag where id = :k", "functions = { MOOD = ['good'], user = [] }"),
             "post:wide tag:row");
   EXPECT_THAT(widths(shop, "select mood()", "functions = { mood = ['psot'] }"), HasSubstr("no such table"));
   EXPECT_EQ(widths(shop, "call titles(:k)"), "post:wide");
   if (!is_mariadb()) return;
-  shop.sql("create sequence s; create table aged (id int, born date, age int as (datediff(now(), born)));"
-           "create table kept (id int) with system versioning");
+  shop.sql(
+      "create sequence s; create table aged (id int, born date, age int as (datediff(now(), born)));"
+      "create table kept (id int) with system versioning");
   for (const char* sql : {"select next value for s", "select nextval(s)", "select * from s"})
     EXPECT_THAT(widths(shop, sql), testing::AnyOf(HasSubstr("cannot be followed"), HasSubstr("does not run"))) << sql;
-  EXPECT_THAT(widths(shop, "select age from aged where id = :k"), HasSubstr("has now()"));
+  EXPECT_THAT(widths(shop, "select age from aged where id = :k"), HasSubstr("has current_timestamp()"));
   EXPECT_EQ(widths(shop, "select born from aged where id = :k"), "aged:row");
   EXPECT_EQ(widths(shop, "select * from kept where id = :k"), "kept:row");
   EXPECT_EQ(widths(shop, "select * from kept for system_time all where id = :k"), "kept:wide");
@@ -256,8 +264,10 @@ TEST_P(MysqlDerivation, NamesTheGrantThatItLacks) {
 
 TEST_P(MysqlDerivation, WidensALookupThatWouldScanALargeTable) {
   MysqlDeployment shop(GetParam());
-  shop.sql("create table a (id int primary key, b_id int) engine = MyISAM; create table b (id int primary key, n int);"
-           "insert into a values " + numbered_rows("{0}, {0}", 0, 10'000));
+  shop.sql(
+      "create table a (id int primary key, b_id int) engine = MyISAM; create table b (id int primary key, n int);"
+      "insert into a values " +
+      numbered_rows("{0}, {0}", 0, 10'000));
   const std::string rule = reading_rule("key:{k}", "select n from a join b on b.id = b_id where a.id = :k");
   EXPECT_THAT(derived(shop, rule).at(0).warnings, ElementsAre(HasSubstr("ALTER TABLE `shop`.`a` ADD INDEX (`b_id`);")));
   shop.sql("alter table `shop`.`a` add index (`b_id`)");

@@ -60,19 +60,19 @@ TEST_P(DerivedSchema, DdlDerivesAndPurgesJustTheRulesThatItBearsOn) {
 
 TEST_P(DerivedSchema, ADefinitionThatChangesAndChangesBackPurges) {
   MysqlDeployment shop(GetParam());
-  const std::string function = "create function one() returns int deterministic return ";
+  const std::string function = "create function unit() returns int deterministic return ";
   shop.sql(kPrices + ";" + function + "1");
-  shop.follow(kCentsRule + loading_rule("one", "select one()") +
+  shop.follow(kCentsRule + loading_rule("unit", "select unit()") +
               loading_rule("all:{id}", "select * from item where id = :id") +
               loading_rule("offer:{id}", "select cents from offer where id = :id"));
   shop.stop();
-  const Keys cached{"cents:1", "one", "all:1", "offer:1"};
+  const Keys cached{"cents:1", "unit", "all:1", "offer:1"};
   shop.put(cached);
-  shop.sql(kReadOffers + "; alter view priced as select id, cents from price; drop function one;" + function +
-           "2; drop function one;" + function + "1; alter table item add n int; alter table item drop n");
+  shop.sql(kReadOffers + "; alter view priced as select id, cents from price; drop function unit;" + function +
+           "2; drop function unit;" + function + "1; alter table item add n int; alter table item drop n");
   shop.start();
   shop.sync();
-  EXPECT_THAT(shop.missing(cached), ElementsAre("cents:1", "one", "all:1"));
+  EXPECT_THAT(shop.missing(cached), ElementsAre("cents:1", "unit", "all:1"));
 }
 
 TEST_P(DerivedSchema, ATransactionThatWasPreparedBeforeItsTableWasReadStillDropsKeys) {
@@ -117,14 +117,14 @@ TEST_P(DerivedSchema, OnlyTheQueriesThatDdlCanTouchAreReadAgain) {
 
 TEST_P(DerivedSchema, UnloggedChangesAreNoticedAndALockIsWaitedOut) {
   MysqlDeployment shop(GetParam());
-  shop.sql(kPrices + "; create function one() returns int deterministic return 1; set sql_log_bin = 0");
-  shop.configure(kCentsRule + loading_rule("one", "select one()"));
+  shop.sql(kPrices + "; create function unit() returns int deterministic return 1; set sql_log_bin = 0");
+  shop.configure(kCentsRule + loading_rule("unit", "select unit()"));
   const rules::Rules rules = config::load_config(shop.directory() / "freshet.toml").rules;
   const mysql::ConnectOptions options{.url = shop.source_url};
   mysql::Connection connection(options);
   mysql::Inspector inspector(connection, options, rules);
   for (const std::string& change :
-       {kReadOffers, std::string("drop function one; create function one() returns int deterministic return 2")}) {
+       {kReadOffers, std::string("drop function unit; create function unit() returns int deterministic return 2")}) {
     inspector.refresh();
     EXPECT_EQ(inspector.change_detector()(connection), db::SchemaPoll::same);
     shop.sql(change);

@@ -66,10 +66,10 @@ TEST(MysqlReader, EndsATokenWhereTheServerDoes) {
 }
 
 TEST(MysqlReader, ConcludesNothingAcrossAnOperatorThatBindsLessTightly) {
-  for (const char* condition :
-       {"id = :k or ax = 1", "id = :k xor ax = 1", "not id = :k", "id = :k is false", "id = :k = 0", "0 = id = :k",
-        "ax between 1 and id = :k", "id = :k + 1", "!id = :k", "id = :k and interval(ax, 1) or ax = 1", "id not in (:k)",
-        "t = :k collate utf8mb4_bin", "binary t = :k", "t in (:k, 0)", "case when id = :k then 0 else 1 end"}) {
+  for (const char* condition : {"id = :k or ax = 1", "id = :k xor ax = 1", "not id = :k", "id = :k is false",
+                                "id = :k = 0", "0 = id = :k", "ax between 1 and id = :k", "id = :k + 1", "!id = :k",
+                                "id = :k and interval(ax, 1) or ax = 1", "id not in (:k)", "t = :k collate utf8mb4_bin",
+                                "binary t = :k", "t in (:k, 0)", "case when id = :k then 0 else 1 end"}) {
     EXPECT_EQ(read_widths(std::string("select 1 from a where ") + condition), "a:wide") << condition;
   }
   EXPECT_EQ(read_widths("select 1 from a where ax between 1 and 2 and id = :k && not ax = 3"), "a:row");
@@ -78,6 +78,7 @@ TEST(MysqlReader, ConcludesNothingAcrossAnOperatorThatBindsLessTightly) {
 TEST(MysqlReader, FindsEveryTableOfWhatItCannotParse) {
   for (const char* sql :
        {"select 1 from { oj a left join b on true }, c", "select 1 from ((a, b), (table c) x)",
+        "select 1 from a join b on values(ax), c",
         "select 1 from a partition (p) use index for group by (i), b straight_join c",
         "select f(1) from a for system_time from 1 to 2, v", "(table a) union (table b) union (select 1 from .c)",
         "select extract(day from d) from a partition (p) join (select 1 from b) x on (1, 2) = (1, 2), c"}) {
@@ -95,9 +96,10 @@ TEST(MysqlReader, CountsWholeWhatIsTooDeepOrTooLarge) {
   EXPECT_EQ(read_widths("select 1 from w, a where a.id = :k"), "a:wide");
 
   MadeUpObjects objects;
-  objects.add_view("v0", "select id from a");
+  objects.add_view("v0", "select id from a where ax in (0" + times(", 1", 200) + ")");
   for (int level = 1; level <= 40; ++level)
-    objects.add_view(fmt::format("v{}", level), fmt::format("select id from v{0} union select id from v{0}", level - 1));
+    objects.add_view(fmt::format("v{}", level),
+                     fmt::format("select id from v{0} union select id from v{0}", level - 1));
   EXPECT_EQ(widths_of(objects.derive("select 1 from v3 where id = :k", kOfMysql)), "a:row");
   EXPECT_EQ(widths_of(objects.derive("select 1 from v40 where id = :k", kOfMysql)), "a:wide");
 }

@@ -53,12 +53,12 @@ class Scan {
     } else if (key == "select" || key == ";") {
       nesting = {.selects = key == "select"};
       wants_table_ = false;
-    } else if (key == "table" || (key == "from" && nesting.selects) ||
-               (is_listed(key, "join straight_join") && nesting.lists_tables)) {
+    } else if (is_listed(key, "table join") || (key == "from" && nesting.selects) ||
+               (key == "straight_join" && nesting.lists_tables)) {
       // FOR JOIN is a part of an index hint.
       wants_table_ = earlier(1).key != "for";
       nesting.lists_tables = true;
-    } else if (is_listed(key, "where having limit into with values group order") && earlier(1).key != "for") {
+    } else if (is_listed(key, "where having limit into with group order") && earlier(1).key != "for") {
       nesting.lists_tables = wants_table_ = false;
     } else {
       return wants_table_ && (is_listed(key, "{ .") || (key == "oj" && earlier(1).key == "{"));
@@ -101,11 +101,11 @@ class Scan {
     const bool has_list = token(1).key == "(";
     if (before == "call") {
       findings_.note_procedure(path, origin_);
-    } else if (wants_table_ && !has_list && word != "dual") {
+    } else if (wants_table_ && !has_list && !is_listed(word, "dual values")) {
       findings_.note_relation(path, origin_);
     }
-    const bool is_call = has_list ? !is_keyword_before_parenthesis(word) && !lists_columns(before)
-                                  : needs_no_parentheses(word);
+    const bool is_call =
+        has_list ? !is_keyword_before_parenthesis(word) && !lists_columns(before) : needs_no_parentheses(word);
     if (is_call) findings_.note_call(path, word, has_list && token(2).key != ")", origin_);
   }
 
