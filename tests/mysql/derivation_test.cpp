@@ -107,6 +107,7 @@ const std::vector<Reading> kReadings{
      "'2021-01-01'),"
      " case score when 1 then 'a' 'b' else _utf8mb4'c' end from post force index (primary) where id = :k",
      "post:row"},
+    {"select title from post where id = :k for update", "post:row"},
     // The server converts these.
     {"select title from post p join author a on a.code = p.id where p.author_id = :k", "author:wide post:row"},
     {"select a.id from post p join author a on a.code = p.title where p.id = :k", "author:wide post:row"},
@@ -199,6 +200,53 @@ TEST_P(MysqlDerivation, IsAsNarrowAsExpectedAndDropsEachKeyWhoseRowsChange) {
   }
   EXPECT_THAT(shop.gone_after("update post set note = 'unread' where id = 1", {"q0:1", "q0:2", "q3:1", "q10:1"}),
               ElementsAre("q0:1"));
+  EXPECT_THAT(shop.follower().log(), Not(HasSubstr("query failed")));
+}
+
+TEST_P(MysqlDerivation, ALookupFindsTheKeyAsTheServerPrintsIt) {
+  struct Case {
+    std::string type;
+    std::string value;
+    std::string key = "{}";  ///< Of the column.
+  };
+  const std::vector<Case> cases{
+      {"bigint unsigned", "18446744073709551615"},
+      {"bigint unsigned", "18446744073709551615", "{} % 1000"},
+      {"bigint", "-9007199254740993", "abs({})"},
+      {"int(5) zerofill", "42"},
+      {"decimal(30, 20)", "1.00000000000000000001"},
+      {"year", "2006"},
+      {"time(1)", "'-101:02:03.4'"},
+      {"date", "'2020-02-29'"},
+      {"timestamp(3) null", "'2020-02-29 01:02:03.004'"},
+      {"datetime", "'2020-02-29 23:02:03'", "date({})"},
+      {"datetime", "'2020-02-29 23:02:03'", "extract(month from {})"},
+      {"enum('2', '1')", "'1'"},
+      {"varbinary(9)", "'a b '"},
+      {"char(9) character set latin1", "'Été'", "length({})"},
+      {"varchar(9) character set latin1", "'Été'", "md5({})"},
+      {"varchar(9) collate utf8mb3_turkish_ci", "'IŞIK'", "lower({})"},
+      {"text collate utf8mb4_bin", "'Tea pot'", "substring(ucase({}), 2, 4)"},
+  };
+  MysqlDeployment shop(GetParam());
+  std::string rules;
+  Keys keys;
+  for (const Case& each : cases) {
+    const std::size_t index = keys.size();
+    const auto of = [&each](std::string_view column) { return fmt::format(fmt::runtime(each.key), column); };
+    shop.sql(fmt::format("create table a{0} (v {1}, n int); create table b{0} (v {1}); insert into b{0} values ({2})",
+                         index, each.type, each.value));
+    rules += reading_rule(fmt::format("t{}:{{k}}", index),
+                          fmt::format("select n from a{0} a join b{0} b using (v) where {1} = :k", index, of("b.v")));
+    keys.push_back(fmt::format("t{}:{}", index, shop.value(fmt::format("select {} from b{}", of("v"), index))));
+  }
+  for (const auto& [index, derivation] : derived(shop, rules))
+    EXPECT_THAT(widths_of(derivation), testing::MatchesRegex("a[0-9]+:(row|via) b[0-9]+:(row|via)")) << keys[index];
+  shop.follow(rules);
+  std::string inserts = "do 0";
+  for (std::size_t index = 0; index < cases.size(); ++index)
+    inserts += fmt::format("; insert into a{0} select v, 1 from b{0}", index);
+  EXPECT_EQ(shop.gone_after(inserts, keys), keys);
   EXPECT_THAT(shop.follower().log(), Not(HasSubstr("query failed")));
 }
 

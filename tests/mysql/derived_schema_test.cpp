@@ -102,6 +102,15 @@ TEST_P(DerivedSchema, ALookupMeansWhatItDidAtTheLatestReview) {
   EXPECT_THAT(ask(*followed.schema()), ElementsAre("4"));
 }
 
+TEST_P(DerivedSchema, AChangePrintsAColumnThatALaterDerivationCouldTakeForTheKey) {
+  MysqlDeployment shop(GetParam());
+  shop.sql(kPrices);
+  FollowedShop followed(shop, kCentsRule);
+  const model::Change change = followed.changes_of("insert into price values (2, 70)").at(0);
+  ASSERT_THAT(change.relation->columns, ElementsAre("id", "cents"));
+  EXPECT_EQ(change.text(change.after[1]), "70");
+}
+
 TEST_P(DerivedSchema, OnlyTheQueriesThatDdlCanTouchAreReadAgain) {
   MysqlDeployment shop(GetParam());
   shop.sql(kPrices);

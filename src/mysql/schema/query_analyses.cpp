@@ -13,6 +13,9 @@ using analysis::ObjectName;
 /// Each takes a second, for which no key is dropped.
 constexpr std::size_t kMostWaitsInARound = 2;
 
+/// As for FOR UPDATE, which an application's own query may have.
+constexpr unsigned kNotInReadOnlyTransaction = 1792;
+
 class ConsultedObjects final : public analysis::Objects {
  public:
   explicit ConsultedObjects(ObjectReader& reader) : reader_(reader) {}
@@ -37,8 +40,9 @@ Connection& QueryAnalyses::Round::session() {
   if (!session_) {
     session_.emplace(analyses_.connect_);
     // While it prepares a statement, a server may call a stored function whose arguments are constant.
-    const Result mode = session_->query("set session transaction read only; set lock_wait_timeout = 1;" +
-                                        session_->limit_queries(std::chrono::seconds(5)) + "; select @@sql_mode limit 1");
+    const Result mode =
+        session_->query("set session transaction read only; set lock_wait_timeout = 1;" +
+                        session_->limit_queries(std::chrono::seconds(5)) + "; select @@sql_mode limit 1");
     syntax_ = analysis::Syntax{session_->flavour(), session_->version()}.under(mode.text(0, 0));
   }
   return *session_;
@@ -72,8 +76,9 @@ void QueryAnalyses::Round::validate(const db::SqlTemplate& sql, derive::Analysis
     if (error.timed_out()) ++waits_;
     if (is_passing(error)) {
       analysis.blocked = true;
-    } else {
-      analysis = {.error = error.what()};
+    } else if (error.code() != kNotInReadOnlyTransaction) {
+      const std::string_view message = error.what();
+      analysis = {.error = std::string(message.substr(0, message.find_last_not_of('.') + 1))};
     }
   }
 }
