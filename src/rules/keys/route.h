@@ -81,7 +81,8 @@ class Route {
   std::string search_path_;
   std::string prefix_;
   std::vector<const KeyTemplate::Part*> holes_;
-  std::vector<std::string> shapes_;  ///< For each placeholder.
+  std::vector<std::string> shapes_;    ///< For each placeholder.
+  std::vector<std::string> integers_;  ///< The placeholders that the SQL takes for integers, and that always are.
   std::string separators_;
   std::vector<std::size_t> texts_;  ///< The placeholders that can be any text.
   bool is_integer_ = false;         ///< All that follows the prefix is one integer, which needs no expression.
