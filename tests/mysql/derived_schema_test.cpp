@@ -185,6 +185,13 @@ TEST_P(DerivedSchema, TheGatewayStoresAPageAndASelfJoin) {
   EXPECT_THAT(site.servers().keys(), ElementsAre("page:1"));
 }
 
+TEST_P(DerivedSchema, AKeyOfDigitsIsComparedWithTextAsText) {
+  Site site(is_mariadb() ? Brand::mariadb : Brand::mysql);
+  site.sql("create table code (sku varchar(9)); insert into code values ('01'), ('2')");
+  site.serve(item_rule("code:{id}", "load = 'select sku from code where sku = :id'\n"));
+  EXPECT_THAT(site.client().pipeline({{"GET", "code:1"}, {"GET", "code:2"}}), ElementsAre("nil", "\"2\""));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, DerivedSchema, kBothServers, testing::PrintToStringParamName());
 
 }  // namespace
