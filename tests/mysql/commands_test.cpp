@@ -125,7 +125,9 @@ TEST_P(BinlogCommands, CheckHoldsRulesAgainstTheSchema) {
 
   shop.configure(rule("part:{id}", "'part'", "load = 'select l.qty from part p, listed l where p.id = :id'"));
   EXPECT_THAT(shop.freshet({"check"}).out,
-              AllOf(HasSubstr("`load` reads shop.other"), HasSubstr("each DELETE on \"shop.item\" sweeps")));
+              AllOf(Not(HasSubstr("shop.other")), HasSubstr("each DELETE on \"shop.item\" sweeps")));
+  shop.configure(rule("item:{id}", "{ table = 'item', via = 'select id from listed where id = :id' }"));
+  EXPECT_THAT(shop.freshet({"check"}).out, HasSubstr("`via` reads shop.other"));
 }
 
 LABEL_TEST({quick}, Engine::mariadb);

@@ -104,9 +104,9 @@ TEST_P(DerivedSchema, ALookupMeansWhatItDidAtTheLatestReview) {
 
 TEST_P(DerivedSchema, AChangePrintsAColumnThatALaterDerivationCouldTakeForTheKey) {
   MysqlDeployment shop(GetParam());
-  shop.sql(kPrices);
+  shop.sql(kPrices + "; alter table price add unread int");
   FollowedShop followed(shop, kCentsRule);
-  const model::Change change = followed.changes_of("insert into price values (2, 70)").at(0);
+  const model::Change change = followed.changes_of("insert into price values (2, 70, 0)").at(0);
   ASSERT_THAT(change.relation->columns, ElementsAre("id", "cents"));
   EXPECT_EQ(change.text(change.after[1]), "70");
 }
