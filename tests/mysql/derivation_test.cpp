@@ -30,13 +30,13 @@ insert into post (id, author_id, title, score) values (1, 1, '1', 1), (2, 1, '2'
 insert into tag values (1, '1', '[1]'), (2, '2', '[2, 3]'), (3, 'z', '[]');
 insert into post_tag values (1, 1), (2, 1), (2, 2), (3, 2))";
 
-struct Reading {
+struct BlogQuery {
   std::string sql;
   std::string widths;  ///< See widths_of().
   std::optional<Engine> only;
 };
 
-const std::vector<Reading> kReadings{
+const std::vector<BlogQuery> kBlogQueries{
     {"select * from post where id = :k", "post:row"},
     {"select twice from post where secret in (:k)", "post:row"},
     {"select Title from shop.post where (shop.post.ID, score) = (:k, 2)", "post:row"},
@@ -164,8 +164,8 @@ LABEL_TEST({quick}, Engine::mariadb);
 TEST_P(MysqlDerivation, IsAsNarrowAsExpectedAndDropsEachKeyWhoseRowsChange) {
   MysqlDeployment shop(GetParam());
   shop.sql("set sql_mode = '';" + kBlog);
-  std::vector<Reading> readings = kReadings;
-  std::erase_if(readings, [](const Reading& reading) { return reading.only.value_or(GetParam()) != GetParam(); });
+  std::vector<BlogQuery> readings = kBlogQueries;
+  std::erase_if(readings, [](const BlogQuery& reading) { return reading.only.value_or(GetParam()) != GetParam(); });
   std::string rules;
   for (std::size_t index = 0; index < readings.size(); ++index)
     rules += reading_rule(fmt::format("q{}:{{k}}", index), readings[index].sql);

@@ -67,7 +67,8 @@ inline std::string widths_of(const db::Derivation& derivation) {
     widths[entry.table] = std::max(widths[entry.table], width);
   }
   std::string text;
-  for (const auto& [table, width] : widths) text.append(text.empty() ? "" : " ").append(table).append(":").append(width);
+  for (const auto& [table, width] : widths)
+    text.append(text.empty() ? "" : " ").append(table).append(":").append(width);
   return text;
 }
 

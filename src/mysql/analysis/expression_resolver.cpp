@@ -152,7 +152,9 @@ Resolver::Value Resolver::in_query(const Node& node, const Scope& scope) {
 Resolver::Value Resolver::arithmetic(const Node& node, const Scope& scope) {
   const std::vector<Value> operands = values_of(node.operands, scope);
   const auto is_parameter = [](const Value& value) { return value.expr->kind == ExprKind::parameter; };
-  const auto fits = [&](const Value& value) { return value.is_integral || is_integer(value.type) || is_parameter(value); };
+  const auto fits = [&](const Value& value) {
+    return value.is_integral || is_integer(value.type) || is_parameter(value);
+  };
   if (!std::ranges::all_of(operands, fits) || std::ranges::all_of(operands, is_parameter)) return other_of(operands);
   for (const Value& operand : operands) {
     if (is_parameter(operand)) parameters_[operand.expr->name].shapes.emplace_back(model::kIntegerShape);

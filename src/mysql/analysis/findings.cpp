@@ -51,7 +51,8 @@ Findings::Callee Findings::note_call(const Path& path, std::string_view word, bo
     return may_aggregate && surroundings_.syntax.flavour == Flavour::mariadb ? Callee::may_aggregate : Callee::stored;
   }
   if (kind != BuiltIn::unknown) return Callee::built_in;
-  if (!is_declared) refuse_call(origin, path.back(), "is no built-in that Freshet knows, nor one that the account sees");
+  if (!is_declared)
+    refuse_call(origin, path.back(), "is no built-in that Freshet knows, nor one that the account sees");
   return Callee::may_aggregate;
 }
 
@@ -69,8 +70,9 @@ void Findings::note_routine(const ObjectName& name, const Object& routine, const
     return;
   }
   const bool on_mysql = surroundings_.syntax.flavour == Flavour::mysql;
-  refuse_call(origin, origin.routine,
-              fmt::format("the account cannot look into without {}", on_mysql ? "SHOW_ROUTINE" : "SELECT on mysql.proc"));
+  refuse_call(
+      origin, origin.routine,
+      fmt::format("the account cannot look into without {}", on_mysql ? "SHOW_ROUTINE" : "SELECT on mysql.proc"));
 }
 
 /// Returns whether it is in `functions`.
@@ -97,7 +99,8 @@ void Findings::note_relation(const Path& path, const Origin& origin) {
            fmt::format("Grant the account SELECT on all of {}.", name.name.sql()));
   } else if (found.definition.state == State::view) {
     analysis_.objects[name.text()] = digest(found.text);
-    if (!found.text.empty()) return pending_.push_back({name, &found, {name.name.schema, origin.routine, origin.declared}});
+    if (!found.text.empty())
+      return pending_.push_back({name, &found, {name.name.schema, origin.routine, origin.declared}});
     refuse(origin, fmt::format("reads the view {}, whose definition the account may not see", quoted(name.name.text())),
            fmt::format("Grant the account SELECT and SHOW VIEW on {}.", name.name.sql()));
   }

@@ -23,8 +23,8 @@ struct Surroundings {
 
 /// Where some SQL stands.
 struct Origin {
-  std::string schema;   ///< That of the names which have none.
-  std::string routine;  ///< The one that it is a part of, or is used by; empty for the statement and its views.
+  std::string schema;     ///< That of the names which have none.
+  std::string routine;    ///< The one that it is a part of, or is used by; empty for the statement and its views.
   bool declared = false;  ///< That routine is in `functions`, so the user answers for what cannot be seen in it.
 };
 

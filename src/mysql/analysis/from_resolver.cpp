@@ -249,7 +249,7 @@ void Resolver::refuse_alias(const Path& path, const Scope& scope, bool is_column
     const bool is_same = item.value.kind == Node::Kind::column && folded(item.value.path.back()) == name;
     // A string is named after what it holds.
     const bool may_have_name = item.alias ? folded(trim(*item.alias)) == name : folded(item.value.text) == name;
-    if (may_have_name && !(is_column && (is_same || !item.alias))) throw Unclear("has a name that may be an alias");
+    if (may_have_name && (!is_column || (item.alias && !is_same))) throw Unclear("has a name that may be an alias");
   }
 }
 

@@ -41,8 +41,9 @@ void Parser::skip_term() {
 
 bool Parser::at_identifier() const {
   // These two are not reserved on every server.
-  const bool begins_clause = (at("window") && peek(2).key == "as") ||
-                             (at("offset") && (peek(1).kind == Token::Kind::number || peek(1).kind == Token::Kind::parameter));
+  const bool begins_clause =
+      (at("window") && peek(2).key == "as") ||
+      (at("offset") && (peek(1).kind == Token::Kind::number || peek(1).kind == Token::Kind::parameter));
   return peek().is_identifier() && !at(kReserved) && !begins_clause;
 }
 
@@ -149,8 +150,9 @@ Query Parser::arm() {
 Query Parser::select() {
   expect("select");
   Query result;
-  while (at("all distinct distinctrow high_priority straight_join sql_small_result sql_big_result sql_buffer_result "
-            "sql_no_cache sql_calc_found_rows")) {
+  while (
+      at("all distinct distinctrow high_priority straight_join sql_small_result sql_big_result sql_buffer_result "
+         "sql_no_cache sql_calc_found_rows")) {
     result.distinct |= next().key.starts_with("distinct");
   }
   do {

@@ -67,7 +67,8 @@ derive::Analysis read_statement(const db::SqlTemplate& sql, const Surroundings& 
       analysis.objects["sql_mode"] = fmt::format("{} {} {}", concatenates, quotes, syntax.oracle);
     return analysis;
   } catch (const Unclear& unclear) {
-    return {.selects = {derive::make_select({})}, .unbounded = fmt::format("it {}. Write it more plainly.", unclear.what())};
+    return {.selects = {derive::make_select({})},
+            .unbounded = fmt::format("it {}. Write it more plainly.", unclear.what())};
   }
 }
 

@@ -64,7 +64,7 @@ std::string_view SqlTokenizer::skip_term() {
     if (at(")") && depth > 0) --depth;
     last = next();
   } while (depth > 0 && !done());
-  return {first.data(), last.data() + last.size()};
+  return {first.begin(), last.end()};
 }
 
 std::optional<std::string> SqlTokenizer::identifier() {
