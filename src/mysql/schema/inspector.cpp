@@ -145,8 +145,8 @@ void Inspector::describe(std::shared_ptr<const Catalog> catalog) {
     for (const auto& [entry, places] : lineage.entries)
       described.lineages[entry] = lineage.describe(*next.catalog, table, entry);
   }
-  next.schema =
-      schema() && *schema() == described ? schema() : std::make_shared<const db::Schema>(std::move(described));
+  next.schema = schema();
+  if (!next.schema || *next.schema != described) next.schema = std::make_shared<const db::Schema>(std::move(described));
   inspection_ = std::make_shared<const Inspection>(std::move(next));
 }
 
