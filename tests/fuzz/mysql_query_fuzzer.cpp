@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -20,7 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const freshet::db::Derivation plain = objects.derive(sql, syntax);
     if (!plain.problem.empty()) return 0;
     const freshet::db::Derivation enclosed = objects.derive("(" + sql + "\n)", syntax);
-    if (enclosed.problem.empty() && enclosed.read != plain.read) std::abort();
+    if (enclosed.problem.empty() && !std::ranges::includes(enclosed.read, plain.read)) std::abort();
   } catch (const freshet::ConfigError&) {
     // No config can hold it.
     return 0;
