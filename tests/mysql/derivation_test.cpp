@@ -193,8 +193,8 @@ TEST_P(MysqlDerivation, IsAsNarrowAsExpectedAndDropsEachKeyWhoseRowsChange) {
     const Keys gone = shop.gone_after(change, keys);
     const auto after = results();
     for (const std::string& key : keys) {
-      if (before.at(key) != after.at(key))
-        EXPECT_EQ(std::ranges::count(gone, key), 1) << change << "\n" << queries[key];
+      if (before.at(key) == after.at(key)) continue;
+      EXPECT_EQ(std::ranges::count(gone, key), 1) << change << "\n" << queries[key];
     }
     before = after;
   }
