@@ -17,8 +17,9 @@ bool is_beyond_ascii(std::string_view name) {
 /// `before` has the items that LATERAL can see.
 Resolver::Relation Resolver::relation_of(const FromItem& item, const Scope& before) {
   const Level level(depth_, derive::kDeepestQuery);
-  // There it can see what comes after it.
-  if (before.in_right_join && (item.lateral || item.kind == FromItem::Kind::json_table))
+  // There it may see what comes after it, which would then hide the columns of an outer query.
+  const bool is_lateral = item.lateral || item.kind == FromItem::Kind::json_table;
+  if (is_lateral && before.in_right_join && before.outside.scope != nullptr)
     throw Unclear("has a lateral item in a RIGHT JOIN");
   switch (item.kind) {
     case FromItem::Kind::named:
