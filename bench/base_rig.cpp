@@ -38,6 +38,7 @@ std::string run_freshet(std::vector<std::string> arguments) {
 }
 
 void BaseRig::prepare(const std::string& source_url, const RigOptions& options) {
+  source_url_ = source_url;
   if (options.shards > 0) cluster_.emplace(sandbox::RedisClusterOptions{.shards = options.shards});
   const std::string url = cluster_ ? cluster_->url() : cache_server_.url();
   followed_ = redis::Endpoint::parse(url);

@@ -43,6 +43,7 @@ class BaseRig {
 
   static std::string key(std::int64_t id);
 
+  const std::string& source_url() const { return source_url_; }
   redis::Connection& cache() { return cache_; }
   std::string cache_url(int database = 0) const { return cache_server_.url(database); }
 
@@ -103,6 +104,7 @@ class BaseRig {
   os::TempDirectory directory_;
   redis::Connection cache_;
   std::optional<sandbox::RedisCluster> cluster_;
+  std::string source_url_;
   redis::Endpoint followed_;
   std::unique_ptr<model::Store> store_;
   std::optional<os::Process> follower_;

@@ -56,6 +56,9 @@ Figures cascades(const Options& options);
 /// The memory that the index of keys takes for each key, beside Redis's own.
 Figures index_memory(const Options& options);
 
+/// The time to derive a thousand rules from their SQL, beside reading the catalog for hand-written ones.
+Figures derivation(const Options& options);
+
 /// The library's `eventual` and `within` hits, beside a bare GET.
 Figures hits(const Options& options);
 

@@ -10,6 +10,7 @@
 #include "rules/mapping/outline.h"
 #include "support/labels.h"
 #include "support/workloads/drop_feed.h"
+#include "support/workloads/verdicts.h"
 
 namespace freshet::support {
 namespace {
@@ -132,15 +133,10 @@ class DerivedRules : public BrandTest {
     }
   }
 
-  static std::string rules_for(const std::vector<RandomSql::Query>& queries) {
+  std::string rules_for(const std::vector<RandomSql::Query>& queries) {
     std::string rules;
-    for (const RandomSql::Query& query : queries) {
-      std::string key = fmt::format("q{}", &query - queries.data());
-      for (const char* name : {"k", "j", "t"}) {
-        if (query.sql.find(fmt::format(":{}", name)) != std::string::npos) key += fmt::format(":{{{}}}", name);
-      }
-      rules += fmt::format("[[cache]]\nkey = '{}'\nload = '''{}'''\nformat = 'json-array'\n", key, query.sql);
-    }
+    for (const RandomSql::Query& query : queries)
+      rules += rule_loading(site.servers(), fmt::format("q{}", &query - queries.data()), query.sql);
     return rules;
   }
 

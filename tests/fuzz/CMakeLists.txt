@@ -25,3 +25,7 @@ target_link_libraries(mysql_query_fuzzer PRIVATE fmt::fmt OpenSSL::Crypto PkgCon
 add_executable(request_fuzzer request_fuzzer.cpp ${src}/redis/resp/request_parser.cpp ${src}/redis/resp/resp.cpp ${src}/base/text.cpp)
 target_include_directories(request_fuzzer PRIVATE .. ${src} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(request_fuzzer PRIVATE fmt::fmt OpenSSL::Crypto Boost::headers -fsanitize=fuzzer)
+
+add_executable(node_tree_fuzzer node_tree_fuzzer.cpp ${src}/postgres/analysis/node_tree.cpp ${src}/base/text.cpp)
+target_include_directories(node_tree_fuzzer PRIVATE ${src} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(node_tree_fuzzer PRIVATE fmt::fmt OpenSSL::Crypto Boost::headers -fsanitize=fuzzer)

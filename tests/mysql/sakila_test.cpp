@@ -5,6 +5,9 @@
 
 #include "support/mysql_deployment.h"
 #include "support/samples.h"
+#include "support/sanitized.h"
+#include "support/workloads/sample_comparison.h"
+#include "support/workloads/verdicts.h"
 
 namespace freshet::support {
 namespace {
@@ -46,6 +49,13 @@ using SakilaValues = std::map<std::string, std::string>;
 
 class Sakila : public EngineTest {
  protected:
+  void SetUp() override {
+    EngineTest::SetUp();
+    if (!exists(sample_folder() / "sakila-schema.sql")) {
+      GTEST_SKIP() << "Set FRESHET_SAMPLES to a folder with sakila-schema.sql and sakila-data.sql.gz.";
+    }
+  }
+
   static void load(MysqlDeployment& shop) {
     const std::filesystem::path script = shop.directory() / "sakila.sql";
     os::write_file(script,
@@ -84,9 +94,6 @@ class Sakila : public EngineTest {
 };
 
 TEST_P(Sakila, RandomTransactionsAndTheirCascadesLeaveNoChangedKey) {
-  if (!exists(sample_folder() / "sakila-schema.sql")) {
-    GTEST_SKIP() << "Set FRESHET_SAMPLES to a folder with sakila-schema.sql and sakila-data.sql.gz.";
-  }
   MysqlDeployment shop(GetParam(), {.arguments = Keys()});
   load(shop);
   shop.follow(sample_rules());
@@ -121,6 +128,21 @@ TEST_P(Sakila, RandomTransactionsAndTheirCascadesLeaveNoChangedKey) {
     before = std::move(after);
   }
   EXPECT_EQ(changed_caches.size(), 10) << "some cache was never put to the test";
+}
+
+TEST_P(Sakila, RulesFromSqlAloneLeaveNoKeyStaleAndItsViewsCanBeCached) {
+  MysqlDeployment shop(GetParam(), {.arguments = Keys()});
+  load(shop);
+  Keys queries;
+  const std::string sql =
+      "select concat('select * from ', table_name, ' where ', column_name, ' = :k') from information_schema.columns"
+      " join information_schema.views using (table_schema, table_name) where table_schema = 'sakila'"
+      " and ordinal_position = 1 order by table_name";
+  for (const db::Values& row : shop.sql(sql).rows) queries.push_back(row.front().value());
+  EXPECT_EQ(verdicts_for(shop, queries), "eeeeewe") << join(queries, "\n");
+  compare_sample_rules({shop, [&shop](const std::string& statements) { return shop.sql(statements).rows; },
+                        [this](std::size_t round) { return next_transaction(round); }},
+                       kSanitized ? 18 : 200);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Sakila, kBothServers, testing::PrintToStringParamName());

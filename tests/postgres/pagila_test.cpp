@@ -7,6 +7,7 @@
 #include "support/sanitized.h"
 #include "support/shop.h"
 #include "support/workloads/sample_comparison.h"
+#include "support/workloads/verdicts.h"
 
 namespace freshet::support {
 namespace {
@@ -125,6 +126,16 @@ TEST_F(Pagila, RandomTransactionsDropEveryChangedKeyAndKeepThoseOfUntouchedRows)
   }
   EXPECT_EQ(changes_by_cache.size(), 10) << "some cache was never put to the test";
   EXPECT_THAT(shop.follower().log(), Not(HasSubstr("sweeping")));
+}
+
+TEST_F(Pagila, ItsViewsCanBeCachedByTheirFirstColumn) {
+  Keys queries;
+  const std::string sql =
+      "select format('select * from %s where %I = :k', oid::regclass, attname) from pg_class join pg_attribute"
+      " on attrelid = oid and attnum = 1 where relkind in ('v', 'm') and relnamespace = 'public'::regnamespace order "
+      "by relname";
+  for (const db::Values& row : shop.sql(sql).all()) queries.push_back(row.front().value());
+  EXPECT_EQ(verdicts_for(shop, queries), "eeeeuewe") << join(queries, "\n");
 }
 
 TEST_F(Pagila, RulesFromSqlAloneLeaveNoKeyStaleAndDropLittleMore) {

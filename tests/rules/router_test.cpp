@@ -91,7 +91,7 @@ TEST(Router, LooksUpOnlyThePlaceholdersThatFold) {
   EXPECT_FALSE(Route(rules, 1, item_schema(), db::Dialect::mysql).folds());
   const Route folding(rules, 0, item_schema(), db::Dialect::mysql);
   EXPECT_THAT(folding.values("1:a:b"), ElementsAre("1", "a:b"));
-  const SpellingQuery& lookup = folding.spelling_queries().at(0);
+  const db::SpellingQuery& lookup = folding.spelling_queries().at(0);
   EXPECT_EQ(lookup.sql.render([](std::size_t) { return "?"; }),
             "select `Odd \"tag` from item where `id` = ? and `Odd \"tag` = ? limit 1000");
   EXPECT_THAT(lookup.sql.parameters(), ElementsAre("id", "Odd \"tag"));
