@@ -3,6 +3,6 @@ add_executable(freshet_bench ${sources} ${PROJECT_SOURCE_DIR}/tests/support/serv
 set_target_properties(freshet_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(freshet_bench PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(freshet_bench PRIVATE FRESHET_BINARY="$<TARGET_FILE:freshet_binary>" FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(freshet_bench PRIVATE freshet::sql freshet_mysql freshet_postgres freshet_redis freshet_sandbox CLI11::CLI11)
+target_link_libraries(freshet_bench PRIVATE freshet::sql freshet_config freshet_drivers freshet_mysql freshet_postgres freshet_redis freshet_sandbox CLI11::CLI11)
 add_dependencies(freshet_bench freshet_binary)
 freshet_warnings(freshet_bench)

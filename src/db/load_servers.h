@@ -25,8 +25,8 @@ struct LoadQuery {
   std::vector<std::vector<std::string>> runs;  ///< Each has a value for each of the query's parameters.
   Instant deadline;
   std::optional<model::Position> replica_floor;  ///< Nothing: only the primary may serve it.
-  /// The query is one of a few, and stays prepared. Its parameters come from keys, so that one which PostgreSQL cannot
-  /// read as its type finds no row.
+  /// The query is one of a few, which PostgreSQL keeps prepared. Its parameters come from keys, so that one which
+  /// PostgreSQL cannot read as its type finds no row.
   bool of_rule = false;
   std::vector<bool> integers;  ///< For each parameter, whether it is sure to be one. May be empty.
   std::string search_path;     ///< See Derivation::search_path.

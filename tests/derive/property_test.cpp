@@ -21,13 +21,20 @@ std::size_t number_from_environment(const char* name, std::size_t otherwise) {
 }
 
 struct Precision {
-  std::size_t pairs = 0;   ///< Of a query and a commit.
+  std::size_t queries = 0;
   std::size_t cached = 0;  ///< Keys, counted each time that the follower has caught up.
   std::size_t dropped = 0;
   std::size_t changed = 0;
-  std::map<rules::DependencyOutline::Verdict, std::size_t> verdicts;
 
-  double of(std::size_t drops) const { return static_cast<double>(changed) / static_cast<double>(drops); }
+  /// How many times as many keys there were as were dropped. It is 1 if everything is.
+  double gain() const { return static_cast<double>(cached) / static_cast<double>(dropped); }
+
+  void print(std::string_view kind) const {
+    fmt::print(
+        "{} {} queries: of {} cached keys, {} changed and {} were dropped. Precision {:.3f}, {:.1f} times that of "
+        "dropping all.\n",
+        queries, kind, cached, changed, dropped, static_cast<double>(changed) / static_cast<double>(dropped), gain());
+  }
 };
 
 /// The keys of one rule, cached as the gateway would cache them.
@@ -150,10 +157,11 @@ class DerivedRules : public BrandTest {
     const auto servers = drivers::open_load_servers({.url = config.source_url, .timeout = Millis(60'000)});
     const auto cache = daemon::open_read_through_cache(config);
     std::vector<ModelCache> models;
+    std::vector<Precision*> precisions;
     for (std::size_t rule = 0; rule < queries.size(); ++rule) {
       const rules::DependencyOutline outline = outline_dependencies(config.rules, feed.schema(), rule);
       ASSERT_EQ(outline.problem, "") << queries[rule].sql;
-      ++precision.verdicts[outline.verdict];
+      ++precisions.emplace_back(outline.verdict == rules::DependencyOutline::Verdict::exact ? &exact : &wide)->queries;
       models.emplace_back(router.routes()[rule], queries[rule].merges_text).look(*servers, *cache);
     }
     std::string commits;
@@ -162,12 +170,12 @@ class DerivedRules : public BrandTest {
       site.sql(transaction);
       commits += transaction + "\n";
       for (ModelCache& model : models) model.look(*servers, *cache);
-      precision.pairs += models.size();
+      pairs += models.size();
       // At times the follower is late, so that its lookups see later commits.
       if (commit % 10 > 7) continue;
       const std::vector<DroppedKeys> dropped = feed.take();
       for (std::size_t rule = 0; rule < models.size(); ++rule) {
-        ASSERT_THAT(models[rule].drop(dropped[rule], precision), testing::IsEmpty())
+        ASSERT_THAT(models[rule].drop(dropped[rule], *precisions[rule]), testing::IsEmpty())
             << "seed " << seed << ": " << queries[rule].sql << "\nafter " << commits;
       }
       commits.clear();
@@ -175,24 +183,25 @@ class DerivedRules : public BrandTest {
   }
 
   Site site{GetParam()};
-  Precision precision;
+  std::size_t pairs = 0;  ///< Of a query and a commit.
+  Precision exact;
+  Precision wide;
 };
 
 // FRESHET_PAIRS and FRESHET_SEED choose a longer run, and another one.
 LABEL_TEST({tsan}, Brand::postgres);
 TEST_P(DerivedRules, DropEveryKeyWhoseResultChangesAndFewOthers) {
-  constexpr double kLeastPrecision = 0.2;
-  const std::size_t pairs = number_from_environment("FRESHET_PAIRS", 2 * kQueries * kCommits);
+  const std::size_t wanted = number_from_environment("FRESHET_PAIRS", 2 * kQueries * kCommits);
   auto seed = static_cast<std::uint32_t>(number_from_environment("FRESHET_SEED", 1));
-  while (precision.pairs < pairs) ASSERT_NO_FATAL_FAILURE(run_round(seed++));
-  fmt::print(
-      "{} pairs, {} exact queries and {} wide ones. Of {} cached keys {} changed and {} were dropped: a precision of "
-      "{:.3f}, where dropping all has {:.3f}.\n",
-      precision.pairs, precision.verdicts[rules::DependencyOutline::Verdict::exact],
-      precision.verdicts[rules::DependencyOutline::Verdict::wide], precision.cached, precision.changed,
-      precision.dropped, precision.of(precision.dropped), precision.of(precision.cached));
-  EXPECT_GE(precision.of(precision.dropped), kLeastPrecision);
-  EXPECT_LT(precision.of(precision.cached), kLeastPrecision);
+  // MySQL can take hours over the join orders of a large query.
+  if (GetParam() != Brand::postgres) site.sql("set global optimizer_search_depth = 3");
+  while (pairs < wanted) ASSERT_NO_FATAL_FAILURE(run_round(seed++));
+  fmt::print("{} pairs\n", pairs);
+  exact.print("exact");
+  wide.print("wide");
+  EXPECT_GE(exact.queries, wide.queries / 5);
+  EXPECT_GE(exact.gain(), 8);
+  EXPECT_GE(wide.gain(), 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, DerivedRules, kEveryBrand, testing::PrintToStringParamName());

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "db/schema.h"
 #include "explorer/scenario.h"
 #include "model/change.h"
 #include "rules/rule.h"

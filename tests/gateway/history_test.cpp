@@ -168,9 +168,9 @@ LABEL_TEST({tsan, no_asan}, Brand::mariadb);
 TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   Site site(GetParam());
   site.sql(Ledger::table_statements());
-  const std::string statements =
-      fmt::format("delete_again = '0s'\nload = \"{}\"\nwrite = 'update account set version = :value where id = :id'",
-                  load_with_a_mark(GetParam(), ":id"));
+  const std::string statements = fmt::format(
+      "ttl = '1h'\ndelete_again = '0s'\nload = \"{}\"\nwrite = 'update account set version = :value where id = :id'",
+      load_with_a_mark(GetParam(), ":id"));
   site.serve(rule("own:{id}", "'account'") + rule("account:{id}", "'account'", statements));
   const std::array<net::ReservedPort, 2> ports;
   const std::array gateways{site.start_another(ports[0]), site.start_another(ports[1])};

@@ -2,6 +2,7 @@
 
 #include "drivers/drivers.h"
 #include "postgres/analysis/node_tree.h"
+#include "postgres/analysis/objects.h"
 #include "support/labels.h"
 #include "support/site.h"
 #include "support/workloads/drop_feed.h"
@@ -84,6 +85,7 @@ TEST_F(PostgresDerivation, IsExactForWhatApplicationsWrite) {
       {'e', "select id from item where lower(name) = :t"},
       {'e', "select id from item where left(name, 1) = :t"},
       {'e', "select id from item where id::text = :t"},
+      {'e', "select concat(name, id), format('%s', id), json_build_object('a', name) " + item},
       {'e', "select id from price where data ->> 'it''s' = :t"},
       {'e',
        "select json_agg(p), to_char(max(ends), 'YYYY'), greatest(1, 2), nullif(1, 2), xmlelement(name a) from price p "
@@ -98,6 +100,18 @@ TEST_F(PostgresDerivation, IsExactForWhatApplicationsWrite) {
       {'w', "with recursive r as (select id " + item +
                 " union select item_id from r join price using (id)) select * from r"},
   });
+}
+
+TEST_F(PostgresDerivation, CanReadEveryObjectOfTheServersOwn) {
+  using enum postgres::ObjectKey::Kind;
+  postgres::Connection connection({.url = shop.source_url});
+  postgres::ObjectKeys keys;
+  for (const auto& [kind, catalog] :
+       {std::pair(relation, "pg_class"), std::pair(function, "pg_proc"), std::pair(operation, "pg_operator")}) {
+    const std::string ids = site.sql(fmt::format("select oid from {}", catalog));
+    for (const std::string_view id : split(ids, '\n')) keys.insert({kind, parse_integer<postgres::Oid>(id).value()});
+  }
+  EXPECT_EQ(postgres::parse_objects(fetch_objects(connection, keys)).stamps.size(), keys.size());
 }
 
 TEST_F(PostgresDerivation, DoesNotCacheWhatItCannotBound) {

@@ -7,32 +7,48 @@
 #include "mysql/replication/binlog/bytes.h"
 
 namespace freshet::mysql {
+namespace {
+
+std::string assignments(std::span<const std::string> literals, std::size_t first_variable) {
+  std::string sql;
+  for (const std::string& literal : literals) sql += fmt::format(", @freshet_{} = {}", first_variable++, literal);
+  return sql;
+}
+
+}  // namespace
 
 Prepared::Prepared(const db::SqlTemplate& query, const std::string& name) : name_(name) {
-  const std::string text = query.render([this](std::size_t index) {
+  literal_ = text_literal(query.render([this](std::size_t index) {
     uses_.push_back(index);
     return "?";
-  });
-  prepare_ = fmt::format("set @freshet = {}; prepare {} from @freshet", text_literal(text), name);
+  }));
+}
+
+std::string Prepared::prepare() const {
+  return fmt::format("set @freshet = {}; prepare {} from @freshet", literal_, name_);
 }
 
 std::string Prepared::execute(std::span<const std::string> literals) const {
-  const std::vector<std::string> run(literals.begin(), literals.end());
-  return execute_each({&run, 1});
+  return fmt::format("set @freshet = null{};{}", assignments(literals, 0), execution(0));
 }
 
-std::string Prepared::execute_each(std::span<const std::vector<std::string>> runs) const {
-  std::string settings = "set @freshet = null";
+std::string Prepared::prepare_and_execute(std::span<const std::vector<std::string>> runs) const {
+  std::string settings = "set @freshet = " + literal_;
   std::string executions;
   std::size_t variables = 0;
   for (const std::vector<std::string>& literals : runs) {
-    executions += ";execute " + name_;
-    for (std::size_t use = 0; use < uses_.size(); ++use) {
-      executions += fmt::format("{} @freshet_{}", use == 0 ? " using" : ",", variables + uses_[use]);
-    }
-    for (const std::string& literal : literals) settings += fmt::format(", @freshet_{} = {}", variables++, literal);
+    settings += assignments(literals, variables);
+    executions += fmt::format(";prepare {} from @freshet;{}", name_, execution(variables));
+    variables += literals.size();
   }
   return settings + executions;
+}
+
+std::string Prepared::execution(std::size_t first_variable) const {
+  std::string sql = "execute " + name_;
+  for (std::size_t use = 0; use < uses_.size(); ++use)
+    sql += fmt::format("{} @freshet_{}", use == 0 ? " using" : ",", first_variable + uses_[use]);
+  return sql;
 }
 
 const Prepared& PreparedSet::get(const db::SqlTemplate& query) {

@@ -19,16 +19,19 @@ class Prepared {
  public:
   explicit Prepared(const db::SqlTemplate& query, const std::string& name = "freshet");
 
-  const std::string& prepare() const { return prepare_; }
+  std::string prepare() const;
 
   /// Two statements, of which the second gives the rows. `literals` has one for each of the query's parameters.
   std::string execute(std::span<const std::string> literals) const;
 
-  /// One statement that sets all the parameters, and then one for each run.
-  std::string execute_each(std::span<const std::vector<std::string>> runs) const;
+  /// One statement that sets all the parameters, and then two for each run, which prepare the query anew and give its
+  /// rows. A query with subqueries or views can give wrong rows on MySQL, and fail on MariaDB, if it is executed twice.
+  std::string prepare_and_execute(std::span<const std::vector<std::string>> runs) const;
 
  private:
-  std::string prepare_;
+  std::string execution(std::size_t first_variable) const;
+
+  std::string literal_;
   std::string name_;
   std::vector<std::size_t> uses_;  ///< The parameter that each "?" stands for.
 };

@@ -1,7 +1,7 @@
 #include "mysql/query/load_session.h"
 
-#include "base/text.h"
 #include "model/key_pattern.h"
+#include "mysql/client/prepared.h"
 
 namespace freshet::mysql {
 
@@ -15,9 +15,6 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
   connection_.set_deadline(now() + timeout);
   connection_.require_primary();
   limit_.fit(deadline, [this](Millis limit) { connection_.query(connection_.limit_queries(limit)); });
-  const Prepared statement = query.of_rule ? of_rules_.get(query.sql) : Prepared(query.sql);
-  std::vector<std::string> statements;
-  if (!query.of_rule && prepared_ != query.sql.text()) statements.push_back(statement.prepare());
   std::vector<std::vector<std::string>> literals = query.runs;
   for (std::vector<std::string>& run : literals) {
     for (std::size_t place = 0; place < run.size(); ++place) {
@@ -26,10 +23,7 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
       if (!is_integer || !model::has_integer_shape(run[place])) run[place] = untyped_literal(run[place]);
     }
   }
-  statements.push_back(statement.execute_each(literals));
-  prepared_.clear();
-  std::vector<Result> results = connection_.query_each(join(statements, ";"), timeout);
-  if (!query.of_rule) prepared_ = query.sql.text();
+  std::vector<Result> results = connection_.query_each(Prepared(query.sql).prepare_and_execute(literals), timeout);
   if (connection_.in_transaction()) {
     // Every later load on this connection would read its old snapshot.
     connection_.query("rollback; set autocommit = 1");

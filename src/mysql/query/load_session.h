@@ -5,7 +5,6 @@
 #include "db/load_limit.h"
 #include "db/load_servers.h"
 #include "mysql/client/connection.h"
-#include "mysql/client/prepared.h"
 
 namespace freshet::mysql {
 
@@ -22,8 +21,6 @@ class LoadSession {
  private:
   Connection connection_;
   db::LoadLimit limit_;
-  PreparedSet of_rules_{connection_};
-  std::string prepared_;  ///< The last of the other queries.
 };
 
 }  // namespace freshet::mysql

@@ -83,7 +83,7 @@ std::string ViaQuery::execute(const db::Values& arguments) const {
   for (std::size_t index = 0; index < types_.size(); ++index) {
     literals.push_back(arguments[index] ? typed_literal(types_[index], *arguments[index]) : "null");
   }
-  return statement_.execute(literals);
+  return flat_ ? statement_.execute(literals) : statement_.prepare_and_execute({&literals, 1});
 }
 
 std::vector<db::FoundRow> ViaQuery::run(LookupSession& session, std::span<const db::Values> arguments) {
@@ -107,7 +107,8 @@ std::vector<db::FoundRow> ViaQuery::run(LookupSession& session, std::span<const 
       std::size_t count = 0;
       for (; count < most && sql.size() < kBytesInOneTrip; ++count) sql += ";" + execute(arguments[done + count]);
       std::vector<Result> answers = session.run(sql, db::kMostFoundRows + 1, began + LookupSession::kLongest);
-      for (; count > 0; --count) gather(answers.at(answers.size() + 1 - 2 * count), done++, rows);
+      const std::size_t for_each_row = flat_ ? 2 : 3;
+      for (; count > 0; --count) gather(answers.at(answers.size() - 1 - for_each_row * (count - 1)), done++, rows);
     }
   } catch (const SqlError& error) {
     throw failure(error, error.timed_out());

@@ -40,7 +40,8 @@ class LookupSession {
 /// A rule's `via`. It runs once for each changed row, with many in one round trip, since MariaDB has no LATERAL.
 class ViaQuery {
  public:
-  explicit ViaQuery(const db::SqlTemplate& via) : parameters_(via.parameters()), statement_(via) {}
+  /// A `flat` one only joins tables, so it can be executed again.
+  ViaQuery(const db::SqlTemplate& via, bool flat) : parameters_(via.parameters()), statement_(via), flat_(flat) {}
 
   /// Finds out what the query returns, by running it for no rows. If that fails, the last known columns stay.
   void describe(LookupSession& session, const TableDefinition& table);
@@ -59,6 +60,7 @@ class ViaQuery {
 
   std::vector<std::string> parameters_;
   Prepared statement_;
+  bool flat_;
   std::vector<ColumnType> types_;  ///< Of the parameters.
   model::LookupResult result_;
   bool in_doubt_ = false;

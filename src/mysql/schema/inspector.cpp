@@ -162,7 +162,7 @@ void Inspector::describe_vias(Inspection& next, db::Schema& schema) {
       if (const auto known = vias_.find(place->first); is_first && known != vias_.end()) via = known->second;
       if (is_first && (!via || via->in_doubt() || next.catalog != catalog())) {
         // An earlier Inspection keeps the columns that its schema has.
-        via = via ? std::make_shared<ViaQuery>(*via) : std::make_shared<ViaQuery>(*entry.via);
+        via = via ? std::make_shared<ViaQuery>(*via) : std::make_shared<ViaQuery>(*entry.via, entry.derived);
         via->describe(session_, next.catalog->of_rule(entry.table).definition);
       }
       next.vias[{rule, index}] = via;

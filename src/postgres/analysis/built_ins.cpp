@@ -12,11 +12,9 @@ Input hidden_input(const FunctionInfo& function) {
   static const re2::RE2 clock("now|.*_timestamp|timeofday|random.*|gen_random_uuid|uuidv[0-9]|array_s(huffle|ample)");
   // The other stable ones depend only on settings such as the time zone.
   static const re2::RE2 reads_state(
-      "pg_.*|has_.*|txid_.*|current_.*|(session|system)_user|getpgusername|inet_(client|server)_.*|version|.*_"
-      "description|"
-      "to_reg.*|regclass|reg[a-z]*(in|out)|format_type|oidvectortypes|.*_to_xml.*|row_security_active|mxid_age|acl.*|_"
-      "pg_.*|"
-      "ts_(debug|parse|token_type)");
+      "_?pg_.*|has_.*|txid_.*|current_.*|(session|system)_user|getpgusername|inet_(client|server)_.*|version|"
+      ".*_description|to_reg.*|regclass|reg[a-z]*(in|out)|format_type|oidvectortypes|.*_to_xml.*|"
+      "row_security_active|mxid_age|acl.*|ts_(debug|parse|token_type)");
   const std::string& name = function.name;
   if (function.volatility == 'i' || re2::RE2::FullMatch(name, harmless)) return Input::nothing;
   if (re2::RE2::FullMatch(name, reads_state)) return Input::unknown;

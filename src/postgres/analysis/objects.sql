@@ -109,7 +109,7 @@ select json_build_object(
       'version', p.oid || ' ' || p.xmin,
       'search_path', (select substr(item, 13) from unnest(proconfig) as item where item like 'search\_path=%'),
       'types', array(select unnest(proargtypes)::int8),
-      'names', array(select name from unnest(proargnames, proargmodes) as a(name, mode)
+      'names', array(select coalesce(name, '') from unnest(proargnames, proargmodes) as a(name, mode)
                      where coalesce(mode, 'i') in ('i', 'b', 'v')),
       'defaults', proargdefaults::text,
       'parsed_body', prosqlbody is not null,

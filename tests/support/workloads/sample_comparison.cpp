@@ -48,8 +48,10 @@ SampleValues read_cache(const SampleDatabase& sample, std::size_t cache) {
 std::string both_kinds_of_rules() {
   std::string rules = sample_rules();
   const std::string derived = os::read_file(FRESHET_SOURCE_DIR "/tests/cases/postgres/pagila-derived.toml");
-  for (const std::string_view line : split(derived, '\n'))
-    rules += fmt::format("{}\n{}", line, line.starts_with("[[cache]]") ? fmt::format("name = '{}'\n", line) : "");
+  for (const std::string_view line : split(derived, '\n')) {
+    rules += fmt::format("{}\n", line);
+    if (line.starts_with("[[cache]]")) rules += fmt::format("name = 'derived_{}'\n", rules.size());
+  }
   return rules;
 }
 
