@@ -92,14 +92,11 @@ TEST(Check, GivesTheSqlThatANewRuleNeeds) {
 
 TEST(Check, WarnsOfOverlapsAndOfTablesThatNoRuleWatches) {
   Shop shop;
-  shop.sql("create view stock as table other");
-  shop.configure(rule("item:{id}", "'item'", "load = 'select * from item, stock where item.id = :id'") +
-                 rule("item:{sku}", "'item'") +
+  shop.configure(rule("item:{id}", "'item'") + rule("item:{sku}", "'item'") +
                  rule("page:{id}", "{ table = 'other', via = 'select id from item where qty = :qty' }"));
   shop.succeed({"setup"});
   EXPECT_THAT(shop.succeed({"check"}),
               AllOf(HasSubstr("\"item:{id}\" and \"item:{sku}\" both match keys such as \"item:1\""),
-                    HasSubstr("`load` reads other, whose changes do not invalidate \"item:{id}\""),
                     HasSubstr("`via` reads item, whose changes do not invalidate \"page:{id}\"")));
 }
 

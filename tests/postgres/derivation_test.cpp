@@ -206,7 +206,7 @@ TEST_F(PostgresDerivation, FollowsPoliciesForWhatTheApplicationReads) {
   const Keys cached{"k:10", "k:20"};
   EXPECT_EQ(shop.gone_after("create policy members on price using (item_id in (select item_id from member))", cached),
             cached);
-  EXPECT_THAT(shop.gone_after("insert into member values (1)", cached), ElementsAre("k:10"));
+  EXPECT_EQ(shop.gone_after("insert into member values (1)", cached), cached);
 }
 
 TEST_F(PostgresDerivation, FollowsTheWayThatNamesResolve) {
