@@ -228,6 +228,18 @@ TEST_F(PostgresDerivation, FollowsTheWayThatNamesResolve) {
   EXPECT_THAT(shop.keys(), IsEmpty());
 }
 
+TEST_F(PostgresDerivation, LoadsCallAFunctionThatFitsBetterOnceItIsThere) {
+  site.sql("create function label(n bigint) returns text return 'old'");
+  site.serve(rule_loading(shop, "label", "select label(id) from item where id = :id"), "sql_connections = 1");
+  EXPECT_EQ(site.client()({"GET", "label:1"}), bulk("old"));
+  site.change("create function label(n int) returns text return 'new'");
+  EXPECT_TRUE(eventually([this] {
+    site.client()({"GET", "label:1"});
+    return !shop.keys().empty();
+  }));
+  EXPECT_EQ(site.redis({"GET", "label:1"}), bulk("new"));
+}
+
 TEST_F(PostgresDerivation, WhatIsChangedAndChangedBackWhileNoFollowerRunsPurges) {
   site.sql(
       "create schema front; alter role app set search_path = front, public; alter table price enable row level "

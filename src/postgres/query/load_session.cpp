@@ -52,11 +52,13 @@ std::vector<std::optional<Result>> LoadSession::run_each(const db::LoadQuery& qu
   const std::string sql = query.sql.render([](std::size_t index) { return fmt::format("${}", index + 1); });
   const auto is_text = [](const std::vector<std::string>& run) { return std::ranges::none_of(run, has_nul); };
   std::vector<std::optional<Result>> results;
-  if (query.of_rule && std::ranges::all_of(query.runs, is_text)) {
+  // A prepared statement keeps its tables and functions when a new one takes over the name.
+  if (query.of_rule && !query.may_be_hidden && std::ranges::all_of(query.runs, is_text)) {
     try {
+      const PreparedStatement& prepared = connection_.prepare(fmt::format("{}\n-- {}", sql, query.meaning));
       std::vector<BoundStatement> statements;
       statements.reserve(query.runs.size());
-      for (const auto& run : query.runs) statements.push_back({&connection_.prepare(sql), {run.begin(), run.end()}});
+      for (const auto& run : query.runs) statements.push_back({&prepared, {run.begin(), run.end()}});
       for (Result& result : connection_.query_each(statements)) results.emplace_back(std::move(result));
       return results;
     } catch (const SqlError& error) {

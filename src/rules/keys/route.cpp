@@ -139,6 +139,7 @@ void Route::adopt(const db::Derivation& derivation) {
   if (!derivation.problem.empty()) definition_ = "uncached";
   meaning_ = derivation.meaning;
   search_path_ = derivation.search_path;
+  may_be_hidden_ = !derivation.transients.empty();
   for (std::size_t place = 0; place < derivation.placeholders.size(); ++place) {
     // The key's shape is not enough: MySQL takes the number 7 to equal the text '07'.
     if (shapes_[place] == model::kIntegerShape && derivation.placeholders[place].shape == model::kIntegerShape)
@@ -150,7 +151,12 @@ void Route::adopt(const db::Derivation& derivation) {
 }
 
 db::LoadQuery Route::query(const db::SqlTemplate& sql, Instant deadline) const {
-  db::LoadQuery query{.sql = sql, .deadline = deadline, .of_rule = true, .search_path = search_path_};
+  db::LoadQuery query{.sql = sql,
+                      .deadline = deadline,
+                      .of_rule = true,
+                      .search_path = search_path_,
+                      .meaning = meaning_,
+                      .may_be_hidden = may_be_hidden_};
   query.integers.reserve(sql.parameters().size());
   for (const std::string& name : sql.parameters()) query.integers.push_back(std::ranges::count(integers_, name) > 0);
   return query;

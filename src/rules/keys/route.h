@@ -79,6 +79,7 @@ class Route {
   std::string definition_;
   std::string meaning_;
   std::string search_path_;
+  bool may_be_hidden_ = false;
   std::string prefix_;
   std::vector<const KeyTemplate::Part*> holes_;
   std::vector<std::string> shapes_;    ///< For each placeholder.
