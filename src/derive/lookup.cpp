@@ -9,13 +9,19 @@
 namespace freshet::derive {
 namespace {
 
+/// Empty if no index would help.
 std::string create_index(const Hop& hop, db::Dialect dialect) {
   std::vector<std::string> terms;
   terms.reserve(hop.conditions.size());
   for (const Hop::Condition& condition : hop.conditions) {
     const std::string term = index_term(*hop.table, condition.own, dialect);
-    terms.push_back(condition.own.wrapper.empty() ? term : "(" + term + ")");
+    if (condition.own.wrapper.empty()) {
+      terms.push_back(term);
+    } else if (hop.table->can_index_expressions) {
+      terms.push_back("(" + term + ")");
+    }
   }
+  if (terms.empty()) return {};
   return fmt::format(
       fmt::runtime(dialect == db::Dialect::mysql ? "ALTER TABLE {} ADD INDEX ({});" : "CREATE INDEX ON {} ({});"),
       hop.table->sql_name, join(terms, ", "));

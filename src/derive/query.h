@@ -62,10 +62,11 @@ struct Table {
   std::string bare_name;
   std::vector<Column> columns;
   std::vector<Index> indexes;  ///< Those that find any row by equality on their first terms.
-  bool large = false;          ///< It is thought to have kLargeTable rows or more.
-  std::string hidden;          ///< Why a lookup cannot see all its rows, as a clause; empty if it can.
-  std::string unlogged;        ///< Why its changes can never be in the log, as a clause; empty if they can.
-  std::string version;         ///< Changes when the name means another table, or other rows of it, as by a policy.
+  bool can_index_expressions = true;
+  bool large = false;    ///< It is thought to have kLargeTable rows or more.
+  std::string hidden;    ///< Why a lookup cannot see all its rows, as a clause; empty if it can.
+  std::string unlogged;  ///< Why its changes can never be in the log, as a clause; empty if they can.
+  std::string version;   ///< Changes when the name means another table, or other rows of it, as by a policy.
 };
 
 struct Expr;

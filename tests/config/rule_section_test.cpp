@@ -40,6 +40,25 @@ TEST(ConfigRule, TheDefaultLevelAllowsForMaxStalenessWhateverTheKey) {
             (model::Level{within, 10s, {}, true}));
 }
 
+TEST(ConfigRule, NeedsEitherOnOrSql) {
+  const auto with = [](const std::string& settings) { return config_with_rule("key = 'k:{id}'\n" + settings); };
+  for (const char* setting : {"load", "reads", "audit_load"})
+    EXPECT_TRUE(config_of(with(setting + std::string(" = 'select :id'"))).rules.at(0).is_derived()) << setting;
+  EXPECT_THAT(config_refusal(with("")), testing::HasSubstr("as `load` or `reads`, or name its tables"));
+  EXPECT_THAT(config_refusal(with("reads = []")), StartsWith("f.toml:7: `reads` is empty."));
+  EXPECT_THAT(config_refusal(with("reads = ['select 1', 'select :other']")), testing::HasSubstr("other"));
+}
+
+TEST(ConfigRule, ReadsWhatTheDerivationIsTold) {
+  const rules::Rule rule = item_rule_with(
+      "reads = ['select 1', 'select :id']\nignore = ' item.seen '\nfunctions = { 'shop.Tax' = 'rate', slug = [] }");
+  EXPECT_EQ(rule.reads.size(), 2U);
+  EXPECT_THAT(rule.ignore, ElementsAre("item.seen"));
+  EXPECT_EQ(rule.functions, (rules::Functions{{"shop.Tax", {"rate"}}, {"slug", {}}}));
+  EXPECT_THAT(config_refusal(kSmallestConfig + "functions = ['slug']"),
+              StartsWith("f.toml:8: `functions` has the wrong type."));
+}
+
 TEST(ConfigRule, ReadsEachFormOfDependencyWithItsLine) {
   const Config config = config_of(config_with_rule(R"(key = "film:{film_id}"
 on = ["shop.film",

@@ -74,6 +74,19 @@ TEST(StoredFormats, ManifestVersion1) {
   EXPECT_EQ(kManifest.encode(), kManifestV1);
 }
 
+// The first release skips the lines that it does not know, and so vouches for no key of an uncached rule.
+TEST(StoredFormats, ManifestVersion1WithWhatSqlMeans) {
+  const std::string text =
+      "v1\nuncached rule-digest item: .* it%20is%20random\nmeaning rule-digest meaning-digest\n"
+      "frame item 0000000000004000 frame-digest\n";
+  Manifest expected{.rules = kManifest.rules};
+  expected.uncached = {{"rule-digest", "it is random"}};
+  expected.meanings = {{"rule-digest", "meaning-digest"}};
+  expected.frames = {{"item", {{0x4000, "frame-digest"}}}};
+  EXPECT_EQ(Manifest::decode(text), expected);
+  EXPECT_EQ(expected.encode(), text);
+}
+
 TEST(StoredFormats, ManifestVersion1WithOutlinesAndRemovedRules) {
   const std::string text = kManifestV1 +
                            "outline my%20items item:{id} load rule-digest\n"

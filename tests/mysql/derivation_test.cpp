@@ -320,6 +320,14 @@ TEST_P(MysqlDerivation, WidensALookupThatWouldScanALargeTable) {
   EXPECT_THAT(derived(shop, rule).at(0).warnings, ElementsAre(HasSubstr("ALTER TABLE `shop`.`a` ADD INDEX (`b_id`);")));
   shop.sql("alter table `shop`.`a` add index (`b_id`)");
   EXPECT_EQ(widths_of(derived(shop, rule).at(0)), "a:row b:via");
+
+  // MariaDB has no index for this.
+  const std::string wrapped = reading_rule("key:{k}", "select n from a join b on b.id = abs(b_id) where a.id = :k");
+  const Keys advice = derived(shop, wrapped).at(0).warnings;
+  ASSERT_EQ(advice.size(), GetParam() == Engine::mariadb ? 0 : 1);
+  if (advice.empty()) return;
+  shop.sql("alter table a engine = InnoDB;" + advice[0].substr(advice[0].find("ALTER")) + "analyze table a");
+  EXPECT_EQ(widths_of(derived(shop, wrapped).at(0)), "a:row b:via");
 }
 
 INSTANTIATE_TEST_SUITE_P(On, MysqlDerivation, kBothServers, testing::PrintToStringParamName());

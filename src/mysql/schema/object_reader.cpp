@@ -52,7 +52,9 @@ Object ObjectReader::read_relation(const TableName& name, bool was_large) {
     const bool is_known = !size.rows.empty() && size.rows.front().front();
     object.large = is_known ? size.number(0, 0) >= derive::kLargeTable / (was_large ? 2 : 1) : was_large;
   }
-  object.table = std::make_shared<const derive::Table>(analysis::table_of(object.definition, naming_, object.large));
+  derive::Table table = analysis::table_of(object.definition, naming_, object.large);
+  table.can_index_expressions = connection_.flavour() == Flavour::mysql;
+  object.table = std::make_shared<const derive::Table>(std::move(table));
   return object;
 }
 
