@@ -59,6 +59,10 @@ std::string Quoter::operator()(std::string_view text) const {
   return fmt::format("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }
 
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](char byte) { return static_cast<unsigned char>(byte) < 0x80; });
+}
+
 bool is_utf8(std::string_view bytes) {
   using Utf8 = boost::locale::utf::utf_traits<char>;
   for (const auto* next = bytes.begin(); next != bytes.end();) {

@@ -17,6 +17,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
 bool is_utf8(std::string_view bytes);
+bool is_ascii(std::string_view bytes);
 
 /// Two lower-case digits for each byte.
 std::string hex(std::string_view bytes);

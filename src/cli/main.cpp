@@ -55,7 +55,9 @@ class CommandLine {
     return command;
   }
 
-  config::Config config() const { return config::load_config(file_); }
+  config::Config config(config::NeedsRules needs_rules = config::NeedsRules::yes) const {
+    return config::load_config(file_, needs_rules);
+  }
 
   void add_preparing_commands() {
     CLI::App& demo = add("demo", "Show Freshet at work on throwaway servers", "freshet demo --once",
@@ -75,10 +77,12 @@ class CommandLine {
 
     add("check", "Check the rules, settings and grants, and print each fix; changes nothing",
         "freshet check -c shop.toml", [this] { return check_command(config()); });
-    CLI::App& explain =
-        add("explain", "Show which changes drop which keys of a rule, and why",
-            "freshet explain --rule 'item:{id}'\n  freshet explain --sql 'select name from item where id = :id'",
-            [this] { return explain_command(config(), explain_); });
+    CLI::App& explain = add(
+        "explain", "Show which changes drop which keys of a rule, and why",
+        "freshet explain --rule 'item:{id}'\n  freshet explain --sql 'select name from item where id = :id'", [this] {
+          return explain_command(config(explain_.sql.empty() ? config::NeedsRules::yes : config::NeedsRules::no),
+                                 explain_);
+        });
     explain.add_option("--rule", explain_.rule, "The rule's name, which by default is its key")
         ->type_name("NAME")
         ->excludes(

@@ -83,7 +83,7 @@ void read_redis_section(const Setting& table, Config& config) {
 
 }  // namespace
 
-Config parse_config(std::string_view text, std::string_view file_name) {
+Config parse_config(std::string_view text, std::string_view file_name, NeedsRules needs_rules) {
   const toml::table document = parse_toml(text, file_name);
   const Setting whole(document, "", file_name);
   const Section root(whole, "the file", {"source", "redis", "gateway", "http", "cache"});
@@ -101,11 +101,12 @@ Config parse_config(std::string_view text, std::string_view file_name) {
     config.rules =
         read_rules(cache->list(), {db::dialect_of(config.source_url), config.gateway.has_value(), config.unused});
   }
-  if (config.rules.empty()) whole.fail(fmt::format("there is no [[cache]] rule. {}", kRunInit));
+  if (config.rules.empty() && needs_rules == NeedsRules::yes)
+    whole.fail(fmt::format("there is no [[cache]] rule. {}", kRunInit));
   return config;
 }
 
-Config load_config(const std::filesystem::path& file) {
+Config load_config(const std::filesystem::path& file, NeedsRules needs_rules) {
   std::ifstream stream(file, std::ios::binary);
   // One byte over the limit is enough to refuse a file, however long it is.
   std::string text(kMaxConfigBytes + 1, '\0');
@@ -116,7 +117,7 @@ Config load_config(const std::filesystem::path& file) {
         fmt::format("{}: cannot read the config: {}. Name the file with -c FILE. {}", file.string(), cause, kRunInit));
   }
   text.resize(static_cast<std::size_t>(stream.gcount()));
-  return parse_config(text, file.string());
+  return parse_config(text, file.string(), needs_rules);
 }
 
 }  // namespace freshet::config

@@ -37,10 +37,12 @@ struct Config {
   std::vector<std::string> unused;
 };
 
+enum class NeedsRules : bool { no, yes };
+
 /// Throws ConfigError, which names the file, the line and the fix.
-Config load_config(const std::filesystem::path& file);
+Config load_config(const std::filesystem::path& file, NeedsRules needs_rules = NeedsRules::yes);
 
 /// The same for a file's text. `file_name` is for messages.
-Config parse_config(std::string_view text, std::string_view file_name);
+Config parse_config(std::string_view text, std::string_view file_name, NeedsRules needs_rules = NeedsRules::yes);
 
 }  // namespace freshet::config

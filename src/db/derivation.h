@@ -52,10 +52,11 @@ struct SpellingQuery {
 
 /// What a rule's SQL says of one of its placeholders.
 struct Placeholder {
-  std::string shape;   ///< See model::Column.
-  bool bound = false;  ///< Some change drops only the keys with one value of it.
-  bool folds = false;  ///< Only if it is bound. See model::Column.
-  bool used = false;   ///< It is a parameter of some query.
+  std::string shape;       ///< See model::Column.
+  bool bound = false;      ///< Some change drops only the keys with one value of it.
+  bool folds = false;      ///< Only if it is bound. See model::Column.
+  bool used = false;       ///< It is a parameter of some query.
+  bool is_number = false;  ///< The queries that Freshet runs use it only as an integer.
 
   bool operator==(const Placeholder&) const = default;
 };
@@ -70,10 +71,12 @@ struct Derivation {
   /// Changes whenever the same rows may give another value. It leaves out what model::Table::frames has for `read`, and
   /// does not depend on indexes or sizes, so all processes agree on it.
   std::string meaning;
-  std::set<std::string> read;        ///< The tables of `on` that the SQL reads.
-  std::set<std::string> objects;     ///< The views and functions that it goes through.
-  std::set<std::string> transients;  ///< What else may have changed its meaning, if the log names it.
-  std::string search_path;           ///< On PostgreSQL, the one under which it means this.
+  std::set<std::string> read;           ///< The tables of `on` that the SQL reads.
+  std::set<std::string> objects;        ///< The views and functions that it goes through.
+  std::set<std::string> transients;     ///< What else may have changed its meaning, if the log names it.
+  std::string search_path;              ///< On PostgreSQL, the one under which it means this.
+  std::optional<std::string> sql_mode;  ///< The same, on MySQL and MariaDB.
+  bool may_be_hidden = false;           ///< A new object in an earlier schema would take over one of its names.
 
   std::string problem;   ///< Why its values must not be cached, with the fix. Empty if they may be.
   bool broken = false;   ///< The problem is that the server refuses a query.

@@ -29,9 +29,10 @@ struct LoadQuery {
   /// PostgreSQL cannot read as its type finds no row.
   bool of_rule = false;
   std::vector<bool> integers;  ///< For each parameter, whether it is sure to be one. May be empty.
-  std::string search_path;     ///< See Derivation, for this and the next.
+  std::string search_path;     ///< See Derivation, for this and the rest.
+  std::optional<std::string> sql_mode;
   std::string meaning;
-  bool may_be_hidden = false;  ///< A new object in an earlier schema would take over one of its names.
+  bool may_be_hidden = false;
 };
 
 struct LoadedColumn {

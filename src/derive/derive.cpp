@@ -10,6 +10,7 @@
 #include "derive/path_finder.h"
 #include "derive/spellings.h"
 #include "model/record.h"
+#include "model/schema.h"
 
 namespace freshet::derive {
 namespace {
@@ -76,9 +77,8 @@ class Deriver {
         const Table* table = reference.second;
         const auto is_it = [table](const std::string& item) { return names(item, *table); };
         if (table->unlogged.empty() || std::ranges::any_of(rule_.ignore, is_it)) continue;
-        note(query,
-             fmt::format("cannot be followed: {}. Read ordinary tables; or add {} to `ignore`, and rely on `ttl`.",
-                         table->unlogged, quoted(table->schema + "." + table->bare_name)));
+        note(query, fmt::format("cannot be followed: {}. {}; or add {} to `ignore`, and rely on `ttl`.",
+                                table->unlogged, table->remedy, quoted(table->schema + "." + table->bare_name)));
       }
       if (analysis.clock.empty() || rule_.sets_ttl) continue;
       note(query,
@@ -117,16 +117,21 @@ class Deriver {
       const std::size_t place = result_.placeholders.size();
       db::Placeholder& placeholder = result_.placeholders.emplace_back();
       std::set<std::string> shapes;
+      bool is_number = true;
       for (std::size_t query = 0; query < analyses_.size(); ++query) {
         if (std::ranges::count(queries_[query].sql->parameters(), name) == 0) continue;
-        const auto shape = analyses_[query]->parameter_shapes.find(name);
-        shapes.emplace(shape == analyses_[query]->parameter_shapes.end() ? model::kAnything : shape->second);
+        const auto found = analyses_[query]->parameter_shapes.find(name);
+        const std::string_view shape =
+            found == analyses_[query]->parameter_shapes.end() ? model::kAnything : std::string_view(found->second);
+        shapes.emplace(shape);
+        if (queries_[query].setting != "reads" && shape != model::kIntegerShape) is_number = false;
       }
       placeholder = {.shape = shapes.size() == 1 ? *shapes.begin() : std::string(model::kAnything),
                      .used = !shapes.empty()};
       const auto binds =
           std::ranges::find_if(paths, [place](const Path& path) { return path.values[place].has_value(); });
       if (binds != paths.end()) placeholder = {binds->types[place]->shape, true, binds->types[place]->folds, true};
+      placeholder.is_number = placeholder.used && is_number;
     }
   }
 
@@ -137,6 +142,9 @@ class Deriver {
         model::append_record(text, {"object", name, version});
         result_.objects.insert(name);
       }
+      model::append_record(text, {"outline", analyses_[query]->outline});
+      result_.sql_mode = analyses_[query]->sql_mode;
+      result_.may_be_hidden = result_.may_be_hidden || analyses_[query]->may_be_hidden;
       result_.transients.insert(analyses_[query]->transients.begin(), analyses_[query]->transients.end());
       for (const auto& [id, table] : reads_[query].tables()) {
         model::append_record(text, {"table", table->name, table->version});

@@ -53,16 +53,31 @@ std::vector<Binding> bindings_by_name(const rules::Rule& rule, const Table& tabl
   return bindings;
 }
 
+/// An entry that lists its columns keeps them.
+Dependency without_ignored(Dependency own, const rules::Rule& rule, const Table& table) {
+  const auto counts = [&](const Column& column) { return !is_ignored(rule, table, column.name); };
+  if (!own.counts_every_update() || std::ranges::all_of(table.columns, counts)) return own;
+  for (const Column& column : table.columns) {
+    if (counts(column)) own.columns.push_back(column.name);
+  }
+  own.reads_no_column = own.columns.empty();
+  return own;
+}
+
 class Merger {
  public:
-  Merger(std::vector<Dependency> derived, const rules::Rule& rule, db::Derivation& derivation)
-      : derived_(std::move(derived)), absorbed_(derived_.size()), rule_(rule), derivation_(derivation) {}
+  Merger(DerivedEntries derived, const rules::Rule& rule, db::Derivation& derivation)
+      : derived_(std::move(derived.entries)),
+        irreplaceable_(std::move(derived.used_in_several_ways)),
+        absorbed_(derived_.size()),
+        rule_(rule),
+        derivation_(derivation) {}
 
   void add_with_via(Dependency own, const Table& table) {
     for (const Dependency& entry : derived_) {
       if (entry.table == table.name && count_too(own, entry)) derivation_.extends = true;
     }
-    replaced_.insert(table.name);
+    if (!irreplaceable_.contains(table.name)) replaced_.insert(table.name);
     derivation_.on.push_back(std::move(own));
   }
 
@@ -126,6 +141,7 @@ class Merger {
   }
 
   std::vector<Dependency> derived_;
+  std::set<std::string> irreplaceable_;
   std::vector<bool> absorbed_;
   std::set<std::string> replaced_;
   const rules::Rule& rule_;
@@ -140,7 +156,7 @@ bool names(std::string_view ignored, const Table& table, std::string_view column
   return is_it(table.bare_name) || is_it(table.schema + "." + table.bare_name) || is_it(table.name);
 }
 
-std::vector<Dependency> entries_of(const std::vector<Path>& paths, const rules::Rule& rule, db::Dialect dialect) {
+DerivedEntries entries_of(const std::vector<Path>& paths, const rules::Rule& rule, db::Dialect dialect) {
   std::vector<std::pair<Dependency, const Table*>> merged;
   std::map<std::tuple<std::string, std::string, std::vector<Binding>>, std::size_t> places;
   for (const Path& path : paths) {
@@ -159,9 +175,12 @@ std::vector<Dependency> entries_of(const std::vector<Path>& paths, const rules::
       count_too(merged[place->second].first, entry);
     }
   }
-  std::vector<Dependency> entries;
+  DerivedEntries result;
+  std::set<std::string> seen;
+  auto& entries = result.entries;
   entries.reserve(merged.size());
   for (const auto& [entry, table] : merged) {
+    if (!seen.insert(entry.table).second) result.used_in_several_ways.insert(entry.table);
     const auto makes_it_needless = [&own = entry](const auto& other) {
       return &other.first != &own && drops_as_much(other.first, own) && counts_as_much(other.first, own);
     };
@@ -170,11 +189,11 @@ std::vector<Dependency> entries_of(const std::vector<Path>& paths, const rules::
     // Then the log need not have the old values.
     if (entry.columns.size() == table->columns.size()) entries.back().columns.clear();
   }
-  return entries;
+  return result;
 }
 
-void merge_with_rule(std::vector<Dependency> derived, const rules::Rule& rule, const TablesRead& tables,
-                     const Context& context, db::Derivation& derivation) {
+void merge_with_rule(DerivedEntries derived, const rules::Rule& rule, const TablesRead& tables, const Context& context,
+                     db::Derivation& derivation) {
   Merger merger(std::move(derived), rule, derivation);
   std::map<std::string, std::string> spellings;
   for (const Dependency& own : rule.on) {
@@ -185,7 +204,8 @@ void merge_with_rule(std::vector<Dependency> derived, const rules::Rule& rule, c
     }
     spellings.try_emplace(table->first, own.table);
     derivation.read.insert(own.table);
-    own.via ? merger.add_with_via(own, *table->second) : merger.add_plain(own, *table->second);
+    const Dependency entry = without_ignored(own, rule, *table->second);
+    entry.via ? merger.add_with_via(entry, *table->second) : merger.add_plain(entry, *table->second);
   }
   merger.finish(spellings);
 }

@@ -27,10 +27,20 @@ std::string create_index(const Hop& hop, db::Dialect dialect) {
       hop.table->sql_name, join(terms, ", "));
 }
 
+/// MySQL prints an index's expression with parentheses and capitals of its own.
+std::string gist_of(std::string_view term) {
+  std::string gist = lower_case(term);
+  std::erase_if(gist, [](char letter) { return letter == '(' || letter == ')' || letter == ' '; });
+  return gist;
+}
+
 bool has_index_for(const Hop& hop, db::Dialect dialect) {
   return std::ranges::any_of(hop.conditions, [&](const Hop::Condition& condition) {
     const std::string term = index_term(*hop.table, condition.own, dialect);
-    return std::ranges::any_of(hop.table->indexes, [&term](const Index& index) { return index.terms.front() == term; });
+    return std::ranges::any_of(hop.table->indexes, [&](const Index& index) {
+      return index.terms.front() == term ||
+             (dialect == db::Dialect::mysql && gist_of(index.terms.front()) == gist_of(term));
+    });
   });
 }
 

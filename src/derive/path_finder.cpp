@@ -65,6 +65,7 @@ std::vector<Path> find_paths(const Analysis& analysis, const Reads& reads,
       if (facts.was_stopped())
         found.front().why_wide =
             "an equality does not pass through LIMIT, or an aggregate or a window by other columns";
+      if (!analysis.unread.empty()) found.front().why_wide = analysis.unread;
       if (!budget.spend()) found.front().why_wide = "the query is too large to be followed through";
       std::ranges::move(found, std::back_inserter(paths));
     }

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -66,7 +67,8 @@ struct Table {
   bool large = false;    ///< It is thought to have kLargeTable rows or more.
   std::string hidden;    ///< Why a lookup cannot see all its rows, as a clause; empty if it can.
   std::string unlogged;  ///< Why its changes can never be in the log, as a clause; empty if they can.
-  std::string version;   ///< Changes when the name means another table, or other rows of it, as by a policy.
+  std::string remedy = "Read ordinary tables";  ///< For that.
+  std::string version;  ///< Changes when the name means another table, or other rows of it, as by a policy.
 };
 
 struct Expr;
@@ -161,9 +163,13 @@ struct Analysis {
   std::map<std::string, std::string> parameter_shapes;
   /// The views, functions and so on that it goes through, each with a version that changes with its definition.
   std::map<std::string, std::string> objects;
+  std::string outline;  ///< Changes with the types, operators and collations that its names stand for.
   /// What else can change its meaning for a while and leave no trace, as a table that hides another. See
   /// model::Entry::redefined.
   std::set<std::string> transients;
+  bool may_be_hidden = false;  ///< See db::Derivation, for this and the next.
+  std::optional<std::string> sql_mode;
+  std::string unread;     ///< Why all its tables count whole, as a clause; empty unless they do.
   std::string clock;      ///< Names something in it that reads the clock or is random, such as "now()".
   std::string unbounded;  ///< Why nobody can tell all that it reads: a clause, a full stop, and the fix as a sentence.
   std::string error;      ///< Why the server refuses it.

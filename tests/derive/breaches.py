@@ -40,7 +40,6 @@ BREACHES = [
     Breach("one-arm-of-a-union", FACTS, "source.combined == Source::Arms::first", "true"),
     Breach("one-operand-of-coalesce", FACTS, "emplace_back(inner.operands.size(), ", "emplace_back(1, "),
     Breach("into-recursion", FACTS, "linked && source->combined != Source::Arms::recursive", "linked"),
-    Breach("out-of-recursion", FACTS, "if (source.combined == Source::Arms::recursive) return;", ""),
     Breach("aggregate-has-rows", FACTS, "if (!select.may_make_rows) std::ranges::move", "std::ranges::move"),
     Breach("through-any-partition", FACTS, "!std::ranges::all_of(select.partitions, has_it)", "false"),
     Breach("only-true-counts", REFERENCES, "linked = filters && expr->kind", "linked = expr->kind"),

@@ -63,6 +63,18 @@ TEST_P(FromSql, WhatAHandWrittenOnOmitsIsAdded) {
   EXPECT_THAT(servers().succeed({"check"}), HasSubstr("the SQL does not show that a change to \"price\""));
 }
 
+TEST_P(FromSql, AViaStandsOnlyForATableThatIsUsedInOneWay) {
+  const std::string via = "on = [{ table = 'price', via = 'select :item_id as id' }]";
+  site->serve(
+      loading("most", "select amount, (select max(amount) from price) from price where item_id = :id", via) +
+      loading("next", "select b.amount from price a join price b on b.id = a.amount where a.item_id = :id", via) +
+      loading("quiet", "select amount, note from price where id = :id", "on = ['price']\nignore = ['price.note']"));
+  site->change("update price set amount = 20 where id = 10");
+  EXPECT_THAT(servers().gone_after("update price set amount = 99 where id = 20", {"most:1", "next:1", "next:3"}),
+              ElementsAre("most:1", "next:1"));
+  EXPECT_THAT(servers().gone_after("update price set note = 1", {"quiet:10"}), IsEmpty());
+}
+
 TEST_P(FromSql, AColumnThatIsNotReadDropsNothingAndPurgesNothing) {
   site->serve(loading("some", joined) + loading("all", "select * from price where id = :id", "format = 'json'") +
               "[[cache]]\nkey = 'app:{id}'\ndelete_again = '0s'\nreads = ['select name from item where id = :id',"
@@ -140,6 +152,8 @@ TEST_P(FromSql, ExplainSaysWhatEachTableDrops) {
     EXPECT_EQ(refused.status, 2) << refused.err;
     EXPECT_THAT(refused.out, IsEmpty());
   }
+  site->configure("");
+  EXPECT_THAT(servers().succeed({"explain", "--sql", sql}), HasSubstr("is exact"));
 }
 
 INSTANTIATE_TEST_SUITE_P(On, FromSql, kEveryBrand, testing::PrintToStringParamName());

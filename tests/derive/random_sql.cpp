@@ -59,6 +59,7 @@ Keys RandomSql::schema() {
   named_.clear();
   has_parameters_ = false;
   for (const char* name : {"v0", "v1"}) {
+    extras_ = 2;
     const Block view = block({}, 2);
     statements.push_back(fmt::format("create view {} as {}", name, view.sql));
     named_.emplace_back(name, view.text);
@@ -92,6 +93,7 @@ std::string RandomSql::transaction() {
 
 RandomSql::Query RandomSql::query() {
   aliases_ = 0;
+  extras_ = percent(80) ? 2 + static_cast<int>(below(3)) : 20;
   std::string with;
   const bool has_cte = percent(20);
   if (has_cte && percent(20)) {
@@ -113,7 +115,7 @@ RandomSql::Query RandomSql::query() {
 
 RandomSql::Block RandomSql::block(const Columns& outer, int depth) {
   Block first = select(outer, depth, std::nullopt);
-  if (!percent(14)) return first;
+  if (!extra(14)) return first;
   const std::string operation = one_of({"union", "union", "union all", "union all", "except", "intersect"});
   const Block second = select(outer, depth, first.text.kind);
   first.text.merged = first.text.merged || second.text.merged || operation != "union all";
@@ -125,8 +127,8 @@ RandomSql::Block RandomSql::select(const Columns& outer, int depth, std::optiona
   std::string sql = from(scope);
   Keys conditions;
   if (!outer.empty() && percent(85)) conditions.push_back(equality(scope.own, outer));
-  if (has_parameters_ && percent(depth == 0 ? 90 : 15)) conditions.push_back(anchor(scope.own));
-  while (percent(depth < 2 ? 35 : 15)) conditions.push_back(condition(scope));
+  if (has_parameters_ && percent(depth == 0 ? 80 : 25)) conditions.push_back(anchor(scope.own));
+  while (extra(depth < 2 ? 35 : 15)) conditions.push_back(condition(scope));
   if (!conditions.empty()) sql += " where " + join(conditions, " and ");
   Columns texts = scope.own;
   std::erase_if(texts,
@@ -137,7 +139,7 @@ RandomSql::Block RandomSql::select(const Columns& outer, int depth, std::optiona
 RandomSql::Block RandomSql::shape(const std::string& from, const Scope& scope, Column text) {
   const std::string x = number(scope.own);
   const std::string y = number(scope.own);
-  const std::size_t kind = below(20);
+  const std::size_t kind = below(scope.depth == 0 ? 30 : 20);
   const auto merged = [&](const std::string& sql) {
     text.merged = true;
     return Block{sql, text};
@@ -178,7 +180,7 @@ std::string RandomSql::from_item(Scope& scope, bool may_be_lateral) {
     const auto& [name, text] = named_.back().first == "w" ? named_.back() : named_[below(named_.size())];
     return of_block(name, text);
   }
-  if (scope.depth < 2 && percent(22)) {
+  if (scope.depth < 2 && extra(22)) {
     const bool lateral = may_be_lateral && brand_ != Brand::mariadb && percent(50);
     const Block inner = block(lateral ? scope.own : Columns(), scope.depth + 1);
     return of_block(fmt::format("{}({})", lateral ? "lateral " : "", inner.sql), inner.text);
@@ -191,13 +193,13 @@ std::string RandomSql::from_item(Scope& scope, bool may_be_lateral) {
 
 std::string RandomSql::from(Scope& scope) {
   std::string sql = from_item(scope, false);
-  for (int items = 1; items < 4 - scope.depth && percent(scope.depth == 0 ? 60 : 30); ++items) {
+  for (int items = 1; items < 4 - scope.depth && extra(scope.depth == 0 ? 60 : 35); ++items) {
     const Columns left = scope.own;
-    const std::string kind = one_of({"", "", "", "left ", "left ", "right ", brand_ == Brand::postgres ? "full " : ""});
+    const std::string kind = one_of({"", "", "left ", "left ", "right ", brand_ == Brand::postgres ? "full " : ""});
     const std::string item = from_item(scope, kind.empty() || kind == "left ");
     const Columns right(scope.own.begin() + std::ssize(left), scope.own.end());
     std::string on = percent(92) ? equality(left, right) : condition({scope.own, {}, 3});
-    if (percent(20))
+    if (extra(25))
       on +=
           " and " + (has_parameters_ && percent(50) ? anchor(scope.own) : condition({scope.own, {}, scope.depth + 1}));
     sql += fmt::format(" {}join {} on {}", kind, item, on);
@@ -226,7 +228,8 @@ std::string RandomSql::equality(const Columns& left, const Columns& right) {
   if (fits && percent(70) && !(mixes && (one.merged || other.merged))) {
     const bool wraps = one.is_text() && !one.merged && percent(20);
     const bool chooses = mixes && one.is_text() && brand_ == Brand::postgres;
-    return fmt::format(fmt::runtime(wraps ? "lower({}) = {}{}" : "{} = {}{}"), one.sql, other.sql, chooses ? one_of({" collate folding", " collate \"C\""}) : "");
+    return fmt::format(fmt::runtime(wraps ? "lower({}) = {}{}" : "{} = {}{}"), one.sql, other.sql,
+                       chooses ? one_of({" collate folding", " collate \"C\""}) : "");
   }
   const std::string first = number(left);
   return fmt::format("{} = {}", first, number(right));
@@ -296,7 +299,7 @@ std::string RandomSql::subquery_condition(const Scope& scope) {
 
 std::string RandomSql::output(const Scope& scope) {
   const std::string column = number(scope.own);
-  if (scope.depth > 1 || !percent(20)) return column;
+  if (scope.depth > 1 || !extra(20)) return column;
   const std::size_t table = below(kRandomTables);
   const Keys choices{
       "(select count(*) from t{1} o where o.a = {0})", "(select o.c from t{1} o where o.id = {0})",

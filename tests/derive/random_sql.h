@@ -53,6 +53,8 @@ class RandomSql {
 
   std::size_t below(std::size_t count) { return random_() % count; }
   bool percent(std::size_t chance) { return below(100) < chance; }
+  /// The same, for something that makes a query larger. Most queries are kept small, since large ones find few rows.
+  bool extra(std::size_t chance) { return percent(chance) && extras_-- > 0; }
   std::string one_of(const Keys& choices) { return choices[below(choices.size())]; }
 
   std::string value_for(char column);
@@ -77,6 +79,7 @@ class RandomSql {
   bool has_parameters_ = true;
   std::vector<std::pair<std::string, Column>> named_;  ///< Views and CTEs, each with its column z.
   int aliases_ = 0;
+  int extras_ = 0;
 };
 
 }  // namespace freshet::support

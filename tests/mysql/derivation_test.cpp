@@ -255,6 +255,9 @@ TEST_P(MysqlDerivation, NamesWhatCannotBeBoundedWithItsFix) {
   shop.sql(kBlog +
            ";create function mood() returns int no sql return @mood;"
            "create function today() returns date no sql return curdate();"
+           "create table shift (id int primary key, opens time, began timestamp null, handler int);"
+           "create function shifts() returns int reads sql data"
+           " begin declare n int default (select count(handler) from shift); return n; end;"
            "create procedure titles(who int) select title from good where author_id = who;"
            "create procedure dynamic() begin prepare s from 'select 1'; execute s; end");
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -264,6 +267,8 @@ TEST_P(MysqlDerivation, NamesWhatCannotBeBoundedWithItsFix) {
       {"select unix_timestamp()", "has unix_timestamp()"},
       {"select id from post order by rand()", "has rand()"},
       {"select @n := @n + 1 from post", "uses the variable @n"},
+      {"select cast(opens as date) from shift", "a TIME that may be given today's date"},
+      {"select 1 from shift where opens < began", "a TIME that may be given today's date"},
       {"select @@hostname", R"(functions = { "@@hostname" = [] })"},
       {"select current_user", "calls current_user(), which reads the state"},
       {"select default(score) from post", "calls default()"},
@@ -279,6 +284,11 @@ TEST_P(MysqlDerivation, NamesWhatCannotBeBoundedWithItsFix) {
             "post:wide tag:row");
   EXPECT_THAT(widths(shop, "select mood()", "functions = { mood = ['psot'] }"), HasSubstr("no such table"));
   EXPECT_EQ(widths(shop, "call titles(:k)"), "post:wide");
+  EXPECT_EQ(widths(shop, "select shifts()"), "shift:wide");
+  EXPECT_EQ(widths(shop, "select id from shift where date(began) = :k"), "shift:wide");
+  EXPECT_EQ(widths(shop, "select @n := @n + 1 from post, (select @n := 0) n", "functions = { '@n' = [] }"),
+            "post:wide");
+  EXPECT_EQ(widths(shop, "select title from post where id = :k for update nowait"), "post:row");
   if (!is_mariadb()) return;
   shop.sql(
       "create sequence s; create table aged (id int, born date, age int as (datediff(now(), born)));"
@@ -291,6 +301,17 @@ TEST_P(MysqlDerivation, NamesWhatCannotBeBoundedWithItsFix) {
   EXPECT_EQ(widths(shop, "select * from kept for system_time all where id = :k"), "kept:wide");
 }
 
+TEST_P(MysqlDerivation, AViewMeansTheTablesThatItWasMadeOf) {
+  MysqlDeployment shop(GetParam(), {.grants = "all on *.*"});
+  shop.sql(kBlog +
+           ";drop database if exists elsewhere; create database elsewhere; create table elsewhere.post (id int);"
+           "create view elsewhere.titles as select id, title from shop.post;"
+           "create view tagged as with post as (select id from tag) select id from post join shop.post p using (id)");
+  EXPECT_EQ(widths(shop, "select title from elsewhere.titles where id = :k"), "post:row");
+  EXPECT_EQ(widths(shop, "select id from tagged where id = :k"), "post:row tag:row");
+  shop.sql("drop database elsewhere");
+}
+
 TEST_P(MysqlDerivation, NamesTheGrantThatItLacks) {
   MysqlDeployment shop(GetParam(), {.grants = "replication slave, replication client on *.*"});
   shop.sql(kBlog + ";grant select on good to app; grant execute on function tag_count to app");
@@ -298,6 +319,7 @@ TEST_P(MysqlDerivation, NamesTheGrantThatItLacks) {
   EXPECT_THAT(widths(shop, of_view), HasSubstr("SHOW VIEW on `shop`.`good`"));
   shop.sql("grant show view on good to app");
   EXPECT_THAT(widths(shop, of_view), HasSubstr("SELECT on all of `shop`.`post`"));
+  EXPECT_EQ(widths(shop, of_view, "ignore = ['post']"), "");
   shop.sql("grant select on post to app; grant select on tag to app");
   EXPECT_EQ(widths(shop, of_view), "post:row");
 

@@ -192,6 +192,39 @@ TEST_P(DerivedSchema, AKeyOfDigitsIsComparedWithTextAsText) {
   EXPECT_THAT(site.client().pipeline({{"GET", "code:1"}, {"GET", "code:2"}}), ElementsAre("nil", "\"2\""));
 }
 
+TEST_P(DerivedSchema, AKeyOfDigitsIsTextUnlessEachUseIsANumber) {
+  Site site(is_mariadb() ? Brand::mariadb : Brand::mysql);
+  site.serve(loading_rule("json:{id}", "select json_array(:id) from item where id = :id"));
+  EXPECT_EQ(site.client()({"GET", "json:1"}), bulk(R"(["1"])"));
+}
+
+TEST_P(DerivedSchema, ADayThatNoCalendarHasIsNoKey) {
+  Site site(is_mariadb() ? Brand::mariadb : Brand::mysql);
+  site.sql("create table visit (day date)");
+  site.serve(loading_rule("on:{day}", "select count(*) from visit where day = :day"));
+  for (const std::string day : {"2020-02-29", "2000-02-29", "2021-04-30", "2021-12-31", "0000-00-00"})
+    EXPECT_NE(site.client()({"GET", "on:" + day}), "nil") << day;
+  for (const std::string day : {"2021-02-29", "1900-02-29", "2021-04-31", "2020-13-45"})
+    EXPECT_EQ(site.client()({"GET", "on:" + day}), "nil") << day;
+}
+
+TEST_P(DerivedSchema, ALoadRunsUnderTheSqlModeThatItWasReadUnder) {
+  Site site(is_mariadb() ? Brand::mariadb : Brand::mysql, {.own_server = true});
+  site.sql("set global sql_mode = 'ANSI_QUOTES'");
+  site.serve(loading_rule("name:{id}", R"(select "name" from item where id = :id)"), "sql_connections = 1");
+  EXPECT_EQ(site.client()({"GET", "name:1"}), bulk("tea"));
+  site.sql("set global sql_mode = ''");
+  EXPECT_TRUE(eventually([&] { return site.client()({"GET", "name:1"}) == bulk("name"); }));
+}
+
+TEST_P(DerivedSchema, ARoutineIsTheSameWithoutItsAccents) {
+  MysqlDeployment shop(GetParam());
+  const std::string create = "create function `Gé`(n int) returns int deterministic return n";
+  shop.sql(kPrices + ";" + create);
+  shop.follow(loading_rule("k:{id}", "select ge(id) from item where id = :id"));
+  EXPECT_THAT(shop.gone_after("drop function `Gé`;" + create + " + 1", {"k:1"}), ElementsAre("k:1"));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, DerivedSchema, kBothServers, testing::PrintToStringParamName());
 
 }  // namespace

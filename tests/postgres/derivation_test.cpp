@@ -96,6 +96,9 @@ TEST_F(PostgresDerivation, IsExactForWhatApplicationsWrite) {
       {'w', "select * from (select * from price order by amount limit 1) p where item_id = :k"},
       {'w', "select * from (select item_id, rank() over (order by amount) from price) r where item_id = :k"},
       {'w', "select * from price where id = any (:ids)"},
+      {'w', "with recursive r as (select id " + item +
+                " union all select item_id from r join price using (id))"
+                " cycle id set seen using path select id from r"},
       {'w', "select id from item where lower(name) = lower(:t)"},
       {'w', "with recursive r as (select id " + item +
                 " union select item_id from r join price using (id)) select * from r"},
@@ -118,11 +121,17 @@ TEST_F(PostgresDerivation, DoesNotCacheWhatItCannotBound) {
   site.sql(
       "create materialized view totals as select 1 as id; create unlogged table scratch (id int); create sequence "
       "counter;"
+      "create view dumped as select ('now'::text)::date; create function day_of(t text) returns date return t::date;"
       "create view recent as select * from price where ends > current_date");
   std::string deep = "1";
   for (int level = 0; level < 210; ++level) deep = fmt::format("abs({} + id)", deep);
   expect_verdicts({{'u', "select * from price where ends > now()"},
                    {'u', "select * from price where ends > 'today'"},
+                   {'u', "select * from price where ends > date E'today'"},
+                   {'u', "select * from price where ends = any ('{today}')"},
+                   {'u', "select * from dumped"},
+                   {'u', "select day_of('now')"},
+                   {'e', "select 'Pay now', 'today' from price where ends > '2020-01-01'"},
                    {'u', "select age(ends) from price"},
                    {'u', "select * from recent"},
                    {'u', "select * from price order by random()"},
@@ -156,6 +165,10 @@ TEST_F(PostgresDerivation, LooksIntoSqlFunctionsAndIsToldOfOthers) {
     create function since(t timestamptz default now()) returns timestamptz language sql as 'select t';
     create function step(a bigint, n int) returns bigint language sql as 'select named(n)';
     create aggregate steps(int) (sfunc = step, stype = bigint);
+    create function noted(n int) returns bigint language sql as 'select named(n); -- of one item';
+    create function of_row(r item) returns bigint language sql as 'select length(r.name) + length((r).name)';
+    create function next(int) returns int begin atomic return $1 + 1; end;
+    create function head(anyarray) returns anyelement language sql as 'select $1[1]';
     create function two(n int) returns int language sql as 'select 1; select n';
     create function liar(n int) returns bigint language plpgsql immutable as 'begin return named(n); end';
     create operator === (leftarg = bigint, rightarg = int, function = step))");
@@ -164,6 +177,9 @@ TEST_F(PostgresDerivation, LooksIntoSqlFunctionsAndIsToldOfOthers) {
                    {'e', "select * from numbered(:k)"},
                    {'e', "select atomic(:k), short(:k)"},
                    {'e', "select 1::bigint === :k"},
+                   {'e', "select noted(:k), next(1)"},
+                   {'e', "select of_row(item) from item where id = :k"},
+                   {'e', "select head(array_agg(id)), head(array[1]) from item where id = :k"},
                    {'w', "select shadowed(:k)"},
                    {'w', "select root(:k)"},
                    {'w', "select steps(id) from item where id = :k"},
@@ -173,6 +189,15 @@ TEST_F(PostgresDerivation, LooksIntoSqlFunctionsAndIsToldOfOthers) {
   EXPECT_THAT(derive("select liar(:k)").problem, HasSubstr(R"(functions = { "liar" = ["price"] })"));
   EXPECT_THAT(derive("select liar(:k)", "functions = { liar = ['price'] }").read, ElementsAre("price"));
   EXPECT_THAT(derive("select liar(:k)", "functions = { liar = ['prise'] }").problem, HasSubstr("Correct the name"));
+}
+
+TEST_F(PostgresDerivation, AFunctionRunsUnderTheSearchPathOfItsCaller) {
+  site.sql(
+      "create schema side; create table side.price (id int primary key, amount int);"
+      "create function inside(int) returns int language sql as 'select amount from price where id = $1';"
+      "create function outside(int) returns int language sql set search_path = side, public as 'select inside($1)'");
+  EXPECT_THAT(derive("select outside(:k)").read, ElementsAre("side.price"));
+  EXPECT_THAT(derive("select outside(:k), inside(:k)").read, ElementsAre("price", "side.price"));
 }
 
 TEST_F(PostgresDerivation, ALookupNeverScansALargeTable) {
@@ -222,22 +247,54 @@ TEST_F(PostgresDerivation, FollowsTheWayThatNamesResolve) {
   ASSERT_TRUE(comes_to_store("tea"));
   site.sql("create table front.item as select 1 as id, 'front' as name");
   EXPECT_EQ(site.client()({"FRESHET.GET", "name:1", "LATEST"}), bulk("front"));
+  EXPECT_FALSE(derive("select name from item").may_be_hidden);
+  EXPECT_TRUE(derive("select amount from price").may_be_hidden);
   site.change("alter role app set search_path = back, public");
   ASSERT_TRUE(comes_to_store("back"));
   site.change("update back.item set name = 'changed'");
   EXPECT_THAT(shop.keys(), IsEmpty());
 }
 
-TEST_F(PostgresDerivation, LoadsCallAFunctionThatFitsBetterOnceItIsThere) {
-  site.sql("create function label(n bigint) returns text return 'old'");
-  site.serve(rule_loading(shop, "label", "select label(id) from item where id = :id"), "sql_connections = 1");
-  EXPECT_EQ(site.client()({"GET", "label:1"}), bulk("old"));
-  site.change("create function label(n int) returns text return 'new'");
-  EXPECT_TRUE(eventually([this] {
-    site.client()({"GET", "label:1"});
-    return !shop.keys().empty();
-  }));
-  EXPECT_EQ(site.redis({"GET", "label:1"}), bulk("new"));
+TEST_F(PostgresDerivation, WhateverANameComesToMeanIsLoadedAndStored) {
+  struct Case {
+    std::string schema;
+    std::string sql;
+    std::string change;
+    std::string value;
+  };
+  const std::vector<Case> cases{
+      {"create function label(n bigint) returns text return 'old'", "select label(1)",
+       "create function label(n int) returns text return 'new'", "new"},
+      {"create type size as enum ('s')", "select enum_last(null::size)", "alter type size add value 'l'", "l"},
+      {"create type pair as (a int)", "select to_json(row(1)::pair)", "alter type pair rename attribute a to z",
+       R"({"z":1})"},
+      {"create domain money2 as numeric(4, 1)", "select 1::money2",
+       "drop domain money2; create domain money2 as numeric(4, 2)", "1.00"},
+      {"create operator ### (leftarg = int, rightarg = int, function = int4pl)", "select 3 ### 2",
+       "drop operator ### (int, int); create operator ### (leftarg = int, rightarg = int, function = int4mi)", "1"},
+      {"create collation mine (locale = 'C')", "select least('a', 'B' collate mine)",
+       "drop collation mine; create collation mine (provider = icu, locale = 'und')", "a"},
+      {"create view sides as select 1 as a, 2 as b", "select a from sides",
+       "alter view sides rename a to c; alter view sides rename b to a", "2"}};
+  std::string rules;
+  for (const Case& each : cases) {
+    site.sql(each.schema);
+    rules += rule_loading(shop, fmt::format("k{}", &each - cases.data()), each.sql);
+  }
+  site.serve(rules, "sql_connections = 1");
+  for (const Case& each : cases) {
+    const std::string key = fmt::format("k{}", &each - cases.data());
+    const auto stored = [&] {
+      eventually([&] {
+        site.client()({"GET", key});
+        return site.redis({"GET", key}) != "nil";
+      });
+      return site.redis({"GET", key});
+    };
+    EXPECT_THAT(stored(), AllOf(Not("nil"), Not(bulk(each.value)))) << each.sql;
+    site.change(each.change);
+    EXPECT_EQ(stored(), bulk(each.value)) << each.sql;
+  }
 }
 
 TEST_F(PostgresDerivation, WhatIsChangedAndChangedBackWhileNoFollowerRunsPurges) {

@@ -2,6 +2,7 @@
 #include "base/output.h"
 #include "cli/commands.h"
 #include "drivers/drivers.h"
+#include "rules/mapping/binding.h"
 
 namespace freshet::cli {
 
@@ -15,6 +16,11 @@ ExitStatus setup_command(const config::Config& config, bool print) {
   source->set_up(report);
   write_behind::set_up_flush_table(config, report);
   print_line("{} is ready for {}.", source->address(), counted(config.rules.size(), "rule"));
+  const std::shared_ptr<const db::Schema> schema = source->schema();
+  for (std::size_t rule = 0; rule < config.rules.size(); ++rule) {
+    if (const std::string why = rules::why_uncached(*schema, rule); !why.empty())
+      print_line("warning: {}", rules::uncached_problem(config.rules[rule].name, why));
+  }
   return ExitStatus::fine;
 }
 

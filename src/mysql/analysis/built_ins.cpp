@@ -86,6 +86,14 @@ bool needs_no_parentheses(std::string_view name) {
                    "utc_date utc_time utc_timestamp");
 }
 
+bool takes_a_date(std::string_view function) {
+  return is_listed(
+      function,
+      "cast convert convert_tz date date_format datediff day dayname dayofmonth dayofweek dayofyear last_day "
+      "month monthname quarter timestamp timestampdiff to_days to_seconds unix_timestamp week weekday "
+      "weekofyear year yearweek");
+}
+
 bool is_keyword_before_parenthesis(std::string_view word) {
   return is_listed(
       word,

@@ -21,6 +21,9 @@ BuiltIn built_in(std::string_view name, bool has_arguments);
 /// Whether the word alone is a call, as CURRENT_DATE is.
 bool needs_no_parentheses(std::string_view name);
 
+/// Whether it may take a TIME for that time of today.
+bool takes_a_date(std::string_view function);
+
 /// Whether it is a keyword or a type that can stand before a parenthesis.
 bool is_keyword_before_parenthesis(std::string_view word);
 

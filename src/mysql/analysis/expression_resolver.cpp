@@ -12,6 +12,8 @@ namespace {
 
 using ExprKind = derive::Expr::Kind;
 
+constexpr std::string_view kTimeAsDate = "a TIME that may be given today's date";
+
 /// The members of a row, or else the node alone.
 std::span<const Node> members_of(const Node& node) {
   return node.kind == Node::Kind::row ? std::span(node.operands) : std::span(&node, 1);
@@ -83,6 +85,8 @@ Resolver::Value Resolver::value_of(const Node& node, const Scope& scope) {
 /// The type by which the server compares all of `values`, which it gives to the parameters among them. One that
 /// differs, even a literal, can change how the others are compared, so then the type has no domain.
 derive::Type Resolver::compare(const std::vector<Value>& values) {
+  if (std::ranges::any_of(values, is_time_of_day, &Value::type) && std::ranges::any_of(values, has_date, &Value::type))
+    findings_.note_clock(kTimeAsDate);
   const derive::Type* type = nullptr;
   for (const Value& value : values) {
     if (value.expr->kind == ExprKind::parameter) continue;
@@ -205,6 +209,10 @@ Resolver::Value Resolver::call(const Node& node, const Scope& scope) {
   if (node.window) block.windows.push_back(node.window.get());
   if (callee != Findings::Callee::built_in || operands.empty()) return other_of(operands);
 
+  if (std::ranges::any_of(operands, is_time_of_day, &Value::type) &&
+      (std::ranges::any_of(operands, has_date, &Value::type) || takes_a_date(node.text))) {
+    findings_.note_clock(kTimeAsDate);
+  }
   const derive::Type& type = operands.front().type;
   const auto is_alike = [&type](const Value& operand) { return operand.type.domain == type.domain; };
   if (!is_listed(node.text, "coalesce ifnull") || type.domain.empty() || !std::ranges::all_of(operands, is_alike))

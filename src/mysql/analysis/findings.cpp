@@ -94,6 +94,14 @@ void Findings::note_relation(const Path& path, const Origin& origin) {
   const Object& found = find(name);
   if (found.table) {
     count_whole(found);
+  } else if (found.definition.state == State::denied && origin.routine.empty()) {
+    count_whole(std::make_shared<const derive::Table>(derive::Table{
+        .name = surroundings_.naming.in_rule(name.name),
+        .sql_name = name.name.sql(),
+        .schema = name.name.schema,
+        .bare_name = name.name.table,
+        .unlogged = fmt::format("it reads {}, whose definition the account may not see", quoted(name.name.text())),
+        .remedy = "Grant the account SELECT on all of " + name.name.sql()}));
   } else if (found.definition.state == State::denied) {
     refuse(origin, fmt::format("reads {}, whose definition the account may not see", quoted(name.name.text())),
            fmt::format("Grant the account SELECT on all of {}.", name.name.sql()));
@@ -109,9 +117,13 @@ void Findings::note_relation(const Path& path, const Origin& origin) {
 void Findings::count_whole(const Object& table) {
   if (!whole_.insert(&table).second) return;
   note_formulas(table);
+  count_whole(table.table);
+}
+
+void Findings::count_whole(const std::shared_ptr<const derive::Table>& table) {
   const derive::SourceId id = next_id();
   analysis_.selects.push_back(derive::make_select(
-      {.from = {derive::make_source({.kind = derive::Source::Kind::table, .id = id, .table = table.table})},
+      {.from = {derive::make_source({.kind = derive::Source::Kind::table, .id = id, .table = table})},
        .outputs = {
            derive::make_expr({.kind = derive::Expr::Kind::column, .source = id, .column = derive::kWholeRow})}}));
 }
@@ -122,10 +134,12 @@ void Findings::note_formulas(const Object& table) {
 }
 
 void Findings::note_variable(const std::string& name, const Origin& origin) {
+  if (note_declared({}, name)) return;
   if (!name.starts_with("@@")) {
-    refuse(origin, fmt::format("uses the variable {}, which lasts as long as the session", one_line(name)),
-           "Use a parameter, a subquery or a window function in its place.");
-  } else if (!note_declared({}, name)) {
+    refuse(
+        origin, fmt::format("uses the variable {}, which lasts as long as the session", one_line(name)),
+        fmt::format("If the query sets it before it reads it, say so with functions = {{ {} = [] }}.", quoted(name)));
+  } else {
     refuse(origin, fmt::format("reads the setting {}, which can change at any time", one_line(name)),
            fmt::format("If it never does, say so with functions = {{ {} = [] }}.", quoted(name)));
   }

@@ -74,6 +74,7 @@ class Findings {
   bool note_declared(std::string_view schema, std::string_view name);
   void refuse_call(const Origin& origin, std::string_view name, std::string_view why);
   void count_whole(const Object& table);
+  void count_whole(const std::shared_ptr<const derive::Table>& table);
   void look_into(const Pending& pending);
 
   const Surroundings& surroundings_;

@@ -9,7 +9,7 @@ namespace {
 
 /// The server may take such a name for another, as `é` for `e`.
 bool is_beyond_ascii(std::string_view name) {
-  return std::ranges::any_of(name, [](char byte) { return static_cast<unsigned char>(byte) > 0x7f; });
+  return !is_ascii(name);
 }
 
 }  // namespace

@@ -152,7 +152,7 @@ Query Parser::select() {
   Query result;
   while (
       at("all distinct distinctrow high_priority straight_join sql_small_result sql_big_result sql_buffer_result "
-         "sql_no_cache sql_calc_found_rows")) {
+         "sql_cache sql_no_cache sql_calc_found_rows")) {
     result.distinct |= next().key.starts_with("distinct");
   }
   do {
@@ -208,6 +208,7 @@ void Parser::read_limit(std::vector<Node>& counts) {
 void Parser::skip_locking() {
   if (take("for")) {
     expect("update share");
+    take("nowait");
   } else if (take("lock")) {
     for (const std::string_view word : {"in", "share", "mode"}) expect(word);
   }

@@ -49,8 +49,10 @@ derive::Analysis scan_widely(const Tokens& tokens, const Surroundings& surroundi
 derive::Analysis read_tokens(const Tokens& tokens, const Surroundings& surroundings) {
   try {
     return resolve_exactly(tokens, surroundings);
-  } catch (const Unclear&) {
-    return scan_widely(tokens, surroundings);
+  } catch (const Unclear& unclear) {
+    derive::Analysis analysis = scan_widely(tokens, surroundings);
+    analysis.unread = fmt::format("the query {}, so Freshet follows none of its equalities", unclear.what());
+    return analysis;
   }
 }
 

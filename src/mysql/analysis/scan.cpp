@@ -9,6 +9,10 @@
 namespace freshet::mysql::analysis {
 namespace {
 
+bool precedes_operand(std::string_view key) {
+  return is_listed(key, "select distinct where and or not on by as when return , . ( = := < > <> != <= >= + - * /");
+}
+
 class Scan {
  public:
   Scan(const Tokens& tokens, const Syntax& syntax, const Origin& origin, Findings& findings)
@@ -75,7 +79,8 @@ class Scan {
     const std::string_view next = token(1).key;
     const bool writes = is_listed(key, "insert replace update delete") && next != "(" && earlier(1).key != "for";
     const bool runs = is_listed(key, "alter analyze check create describe drop explain load optimize show") ||
-                      (is_listed(key, "execute handler") && next != "for" && !origin_.routine.empty());
+                      (is_listed(key, "execute handler") && next != "for" && !origin_.routine.empty() &&
+                       !precedes_operand(earlier(1).key));
     if (writes || (runs && next != "option"))
       findings_.refuse(origin_, "has the statement " + upper_case(key), "Make it a plain SELECT.");
     if (key == "language" && is_listed(next, "javascript wasm") && !origin_.routine.empty())
@@ -104,6 +109,10 @@ class Scan {
     } else if (wants_table_ && !has_list && !is_listed(word, "dual values")) {
       findings_.note_relation(path, origin_);
     }
+    // DEFAULT(column) is a function. In DECLARE, the parenthesis has a value.
+    if (word == "default" && has_list && !origin_.routine.empty() && !precedes_operand(before) &&
+        !is_listed(before, "then else"))
+      return;
     const bool is_call =
         has_list ? !is_keyword_before_parenthesis(word) && !lists_columns(before) : needs_no_parentheses(word);
     if (is_call) findings_.note_call(path, word, has_list && token(2).key != ")", origin_);

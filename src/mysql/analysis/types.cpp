@@ -12,6 +12,11 @@ namespace {
 using derive::Type;
 using Family = ColumnType::Family;
 
+/// MariaDB takes a day that no calendar has to equal 0000-00-00.
+constexpr std::string_view kDayShape =
+    "[0-9]{4}-(?:(?:0[0-9]|1[0-2])-(?:[01][0-9]|2[0-8])|(?:0[013-9]|1[0-2])-(?:29|30)|(?:0[013578]|1[02])-31)|"
+    "(?:[0-9]{2}(?:0[48]|[2468][048]|[13579][26])|(?:0[48]|[2468][048]|[13579][26])00)-02-29";
+
 Type exact_type(std::string domain, std::string_view shape) {
   return {std::move(domain), std::string(shape), false, true};
 }
@@ -42,13 +47,16 @@ std::optional<Wrapping> wrap_text(std::string_view function, const Type& operand
   if (function == "lcase") name = "lower";
   if (function == "ucase") name = "upper";
   if (is_listed(function, "mid substring")) name = "substr";
+  if (function == "octet_length") name = "length";
+  if (function == "character_length") name = "char_length";
+  if (function == "sha1") name = "sha";
   const derive::Wrapper call{name + "(", literals.empty() ? ")" : "," + join(literals, ",") + ")"};
   if (is_listed(name, literals.empty() ? "lower upper trim ltrim rtrim reverse" : "left right substr"))
     return Wrapping{call, operand};
   if (!literals.empty()) return std::nullopt;
-  if (is_listed(name, "length octet_length char_length character_length crc32")) return Wrapping{call, integer_type()};
+  if (is_listed(name, "length char_length crc32")) return Wrapping{call, integer_type()};
   if (name == "md5") return Wrapping{call, exact_type("md5", "[0-9a-f]{32}")};
-  if (is_listed(name, "sha sha1")) return Wrapping{call, exact_type("sha1", "[0-9a-f]{40}")};
+  if (name == "sha") return Wrapping{call, exact_type("sha1", "[0-9a-f]{40}")};
   return std::nullopt;
 }
 
@@ -79,7 +87,7 @@ Type type_of(const ColumnType& column) {
     case Family::datetime:
       return numeral(column.width.value_or(0));
     case Family::date:
-      return exact_type("date", column.shape());
+      return exact_type("date", kDayShape);
     case Family::text:
       return text_type(column);
     case Family::labels:
@@ -98,6 +106,14 @@ bool is_integer(const Type& type) {
   return type.domain == "integer";
 }
 
+bool is_time_of_day(const Type& type) {
+  return type.domain.starts_with("time(");
+}
+
+bool has_date(const Type& type) {
+  return type.domain.starts_with("date") || type.domain.starts_with("timestamp");
+}
+
 derive::Wrapper parameter_wrapper(const ColumnType& column) {
   if (column.family != Family::text || !has_known_text(column)) return {};
   return {"convert(", fmt::format(" using {}) collate {}", character_set(column), column.collation)};
@@ -106,8 +122,8 @@ derive::Wrapper parameter_wrapper(const ColumnType& column) {
 std::optional<Wrapping> wrapping_of(std::string_view function, const Type& operand,
                                     const std::vector<std::string>& literals) {
   if (operand.domain.starts_with("text ")) return wrap_text(function, operand, literals);
-  if (operand.domain.starts_with("date") || operand.domain.starts_with("timestamp"))
-    return literals.empty() ? wrap_day(function) : std::nullopt;
+  // The day of a TIMESTAMP depends on the session's time zone.
+  if (operand.domain.starts_with("date")) return literals.empty() ? wrap_day(function) : std::nullopt;
   if (!is_integer(operand)) return std::nullopt;
   // MySQL would take a parameter that stands alone for a DOUBLE.
   if (function == "abs" && literals.empty()) return Wrapping{{"abs(0 + ", ")"}, operand};

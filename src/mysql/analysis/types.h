@@ -16,6 +16,8 @@ namespace freshet::mysql::analysis {
 derive::Type type_of(const ColumnType& column);
 
 bool is_integer(const derive::Type& type);
+bool is_time_of_day(const derive::Type& type);
+bool has_date(const derive::Type& type);
 
 /// See derive::Column::as_parameter.
 derive::Wrapper parameter_wrapper(const ColumnType& column);

@@ -2,6 +2,7 @@
 
 #include "model/key_pattern.h"
 #include "mysql/client/prepared.h"
+#include "mysql/client/syntax.h"
 
 namespace freshet::mysql {
 
@@ -15,6 +16,10 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
   connection_.set_deadline(now() + timeout);
   connection_.require_primary();
   limit_.fit(deadline, [this](Millis limit) { connection_.query(connection_.limit_queries(limit)); });
+  if (query.sql_mode && query.sql_mode != sql_mode_) {
+    connection_.query("set sql_mode = " + text_literal(*query.sql_mode));
+    sql_mode_ = query.sql_mode;
+  }
   std::vector<std::vector<std::string>> literals = query.runs;
   for (std::vector<std::string>& run : literals) {
     for (std::size_t place = 0; place < run.size(); ++place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "db/load_limit.h"
@@ -21,6 +22,7 @@ class LoadSession {
  private:
   Connection connection_;
   db::LoadLimit limit_;
+  std::optional<std::string> sql_mode_;  ///< Nothing while it is the one that the session began with.
 };
 
 }  // namespace freshet::mysql

@@ -98,6 +98,19 @@ std::vector<Result> show_table(Connection& connection, const TableName& name) {
   }
 }
 
+/// The server leaves the session's own database out of the names that it prints, even where they then mean another.
+std::string show_view(Connection& connection, const TableName& name) {
+  const std::string back = connection.database().empty() ? "do 0" : "use " + identifier(connection.database());
+  try {
+    return connection.query_each(fmt::format("use information_schema; show create table {}; {}", name.sql(), back))
+        .at(1)
+        .text(0, 1);
+  } catch (const SqlError&) {
+    connection.query(back);
+    throw;
+  }
+}
+
 }  // namespace
 
 const ColumnDefinition* TableDefinition::column(std::string_view wanted) const {
@@ -156,7 +169,7 @@ TableDefinition read_definition(Connection& connection, const TableName& name) {
     const std::vector<Result> shown = show_table(connection, name);
     table.state = shown[0].columns.at(0).name == "View" ? TableDefinition::State::view : TableDefinition::State::table;
     if (table.state == TableDefinition::State::view) {
-      table.view = shown[0].text(0, 1);
+      table.view = show_view(connection, name);
       return table;
     }
     table.columns = read_columns(shown[1]);

@@ -82,13 +82,21 @@ void Inspector::read(const ObjectReader::IsStale& is_stale) {
 
 std::vector<ObjectMap::const_iterator> Inspector::objects_named_by(const Statement& statement) const {
   std::vector<ObjectMap::const_iterator> found;
-  const auto add = [&](ObjectName::Kind kind, const TableName& name) {
-    if (const auto object = objects_.find({kind, name}); object != objects_.end()) found.push_back(object);
-  };
-  for (const TableName& name : statement.redefined) add(ObjectName::Kind::definition, naming_->normal(name));
+  for (const TableName& name : statement.redefined) {
+    if (const auto object = objects_.find({ObjectName::Kind::definition, naming_->normal(name)});
+        object != objects_.end())
+      found.push_back(object);
+  }
   for (const TableName& name : statement.routines) {
-    for (const ObjectName::Kind kind : {ObjectName::Kind::function, ObjectName::Kind::procedure})
-      add(kind, {naming_->normal(name).schema, folded(name.table)});
+    const std::string schema = naming_->normal(name).schema;
+    for (auto object = objects_.begin(); object != objects_.end(); ++object) {
+      const auto& [kind, known] = object->first;
+      // To the server, routines' names are the same whatever their accents.
+      if ((kind == ObjectName::Kind::function || kind == ObjectName::Kind::procedure) && known.schema == schema &&
+          (known.table == folded(name.table) || !is_ascii(known.table + name.table))) {
+        found.push_back(object);
+      }
+    }
   }
   if (statement.understood && statement.dropped_schemas.empty()) return found;
   for (auto object = objects_.begin(); object != objects_.end(); ++object) {

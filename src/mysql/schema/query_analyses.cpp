@@ -43,7 +43,8 @@ Connection& QueryAnalyses::Round::session() {
     const Result mode =
         session_->query("set session transaction read only; set lock_wait_timeout = 1;" +
                         session_->limit_queries(std::chrono::seconds(5)) + "; select @@sql_mode limit 1");
-    syntax_ = analysis::Syntax{session_->flavour(), session_->version()}.under(mode.text(0, 0));
+    sql_mode_ = mode.text(0, 0);
+    syntax_ = analysis::Syntax{session_->flavour(), session_->version()}.under(sql_mode_);
   }
   return *session_;
 }
@@ -60,6 +61,7 @@ std::shared_ptr<const derive::Analysis> QueryAnalyses::Round::analyse(const rule
   objects.find({ObjectName::Kind::sql_mode});
   session();
   derive::Analysis analysis = analysis::read_statement(sql, {syntax_, naming_, rule.functions, objects});
+  analysis.sql_mode = sql_mode_;
   validate(sql, analysis);
   Entry& entry = analyses_.entries_[key];
   done_.insert(&entry);

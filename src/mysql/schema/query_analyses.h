@@ -34,6 +34,7 @@ class QueryAnalyses {
     ObjectReader& reader_;
     const Naming& naming_;
     std::optional<Connection> session_;  ///< It has the settings of a load's.
+    std::string sql_mode_;
     analysis::Syntax syntax_;
     std::set<const void*> done_;
     std::size_t waits_ = 0;

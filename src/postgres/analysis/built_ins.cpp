@@ -8,7 +8,8 @@ namespace freshet::postgres {
 
 Input hidden_input(const FunctionInfo& function) {
   static const re2::RE2 harmless(
-      "pg_sleep.*|pg_advisory_.*|pg_typeof|pg_collation_for|pg_input_is_valid|current_database|getdatabaseencoding");
+      "pg_sleep.*|pg_advisory_.*|pg_typeof|pg_column_size|pg_collation_for|pg_input_is_valid|current_database|"
+      "getdatabaseencoding");
   static const re2::RE2 clock("now|.*_timestamp|timeofday|random.*|gen_random_uuid|uuidv[0-9]|array_s(huffle|ample)");
   // The other stable ones depend only on settings such as the time zone.
   static const re2::RE2 reads_state(
@@ -79,6 +80,11 @@ bool is_plain_expression(std::string_view type) {
                                                 "WINDOWFUNC",
                                                 "XMLEXPR"};
   return types.contains(type);
+}
+
+bool is_the_present(std::string_view text) {
+  static const re2::RE2 time(R"((?i)\s*(now|today|tomorrow|yesterday)[\s0-9:.+-]*)", re2::RE2::Latin1);
+  return re2::RE2::FullMatch({text.data(), text.size()}, time);
 }
 
 bool names_the_present(std::string_view text) {

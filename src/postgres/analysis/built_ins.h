@@ -16,7 +16,10 @@ Input hidden_input(const FunctionInfo& function);
 /// names, or to be a part of one.
 bool is_plain_expression(std::string_view type);
 
-/// Whether a string that is cast to a date or a time would read the clock.
+/// Whether text that is cast to a date or a time would read the clock.
+bool is_the_present(std::string_view text);
+
+/// The same, for a string as SQL spells it, which may also be an array or a range.
 bool names_the_present(std::string_view text);
 
 }  // namespace freshet::postgres

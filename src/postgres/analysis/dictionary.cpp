@@ -19,7 +19,8 @@ std::optional<KeyKind> kind_in_field(std::string_view field) {
       {"aggfnoid", KeyKind::function},   {"winfnoid", KeyKind::function}, {"opno", KeyKind::operation},
       {"vartype", KeyKind::type},        {"consttype", KeyKind::type},    {"paramtype", KeyKind::type},
       {"funcresulttype", KeyKind::type}, {"opresulttype", KeyKind::type}, {"resulttype", KeyKind::type},
-      {"coalescetype", KeyKind::type}};
+      {"coalescetype", KeyKind::type},   {"row_typeid", KeyKind::type},   {"array_typeid", KeyKind::type},
+      {"aggtype", KeyKind::type}};
   const auto found = kinds.find(field);
   return found == kinds.end() ? std::nullopt : std::optional(found->second);
 }
@@ -36,6 +37,10 @@ const Info& info_in(const std::map<Oid, Info>& infos, Oid id) {
 }
 
 }  // namespace
+
+bool holds_a_type(std::string_view field) {
+  return kind_in_field(field) == KeyKind::type;
+}
 
 bool Dictionary::load(const ObjectKeys& keys) {
   std::string objects_text = fetch_objects(connection_, keys);

@@ -17,6 +17,9 @@ class Undescribed : public Error {
   Undescribed() : Error("a query uses something that has yet to be looked up") {}
 };
 
+/// Of a field of a Node.
+bool holds_a_type(std::string_view field);
+
 /// What the catalog said of some objects at one time. A query that is read afterwards is read rightly for as long as
 /// the stamp() of what it used stays the same. PostgreSQL's own objects are fetched when they are needed.
 class Dictionary {

@@ -58,6 +58,7 @@ select json_build_object(
       'version', concat_ws(' ', c.oid,
         case when c.relkind = 'v' then concat_ws(' ', c.relowner, c.reloptions,
           (select xmin from pg_type where oid = c.reltype),
+          (select string_agg(xmin::text, ',' order by attnum) from pg_attribute where attrelid = c.oid),
           (select string_agg(xmin::text, ',' order by oid) from pg_rewrite where ev_class = c.oid)) end,
         case when c.relrowsecurity then concat_ws(' ', c.relforcerowsecurity,
           (select string_agg(p.oid || ':' || p.xmin, ',' order by p.oid) from pg_policy p

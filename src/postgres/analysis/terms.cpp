@@ -34,26 +34,29 @@ Oid base_type_of(Dictionary& dictionary, Oid type) {
   return type == 0 ? 0 : dictionary.types(type).base_type(type);
 }
 
-/// Nothing unless it is a boolean, a small whole number or plain text. The server's byte order must be the usual one.
-std::optional<std::string> constant_sql(const Node& constant) {
+std::string bytes_of(const Node& constant) {
   std::string bytes;
   for (const Node& byte : constant["constvalue"].items) bytes += static_cast<char>(byte.number());
-  const auto little_endian = [&bytes] {
-    std::uint32_t value = 0;
-    for (std::size_t place = 4; place-- > 0;) value = (value << 8U) | static_cast<unsigned char>(bytes[place]);
-    return value;
-  };
+  return bytes;
+}
+
+/// Of the first four. The server's byte order must be the usual one.
+std::uint32_t little_endian(const std::string& bytes) {
+  std::uint32_t value = 0;
+  for (std::size_t place = 4; place-- > 0;) value = (value << 8U) | static_cast<unsigned char>(bytes[place]);
+  return value;
+}
+
+/// Nothing unless it is a boolean, a small whole number or plain text.
+std::optional<std::string> constant_sql(const Node& constant) {
   const Oid type = constant["consttype"].oid();
-  if (bytes.size() < 4) return std::nullopt;
-  if (type == kTextType) {
-    const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
-    const bool fits = little_endian() == bytes.size() * 4 && std::all_of(bytes.begin() + 4, bytes.end(), is_plain);
-    return fits ? std::optional(literal(bytes.substr(4)) + "::text") : std::nullopt;
-  }
+  if (const std::optional<std::string> text = plain_text_of(constant); text && type == kTextType)
+    return literal(*text) + "::text";
+  const std::string bytes = bytes_of(constant);
   if (bytes.size() != 8 || bytes.substr(4) != std::string(4, '\0')) return std::nullopt;
-  if (type == kBoolType) return little_endian() == 0 ? "false" : "true";
+  if (type == kBoolType) return little_endian(bytes) == 0 ? "false" : "true";
   if (!is_integer_type(type)) return std::nullopt;
-  return fmt::format("{}::int{}", little_endian(), type == 20 ? 8 : type == 21 ? 2 : 4);
+  return fmt::format("{}::int{}", little_endian(bytes), type == 20 ? 8 : type == 21 ? 2 : 4);
 }
 
 std::optional<Wrapping> as_call(Dictionary& dictionary, const Node& call) {
@@ -141,6 +144,16 @@ std::string why_unlogged(const RelationInfo& relation) {
 
 }  // namespace
 
+std::optional<std::string> plain_text_of(const Node& constant) {
+  const Oid type = constant["consttype"].oid();
+  if (type != kTextType && type != kVarcharType) return std::nullopt;
+  const std::string bytes = bytes_of(constant);
+  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  const bool fits = bytes.size() >= 4 && little_endian(bytes) == bytes.size() * 4 &&
+                    std::all_of(bytes.begin() + 4, bytes.end(), is_plain);
+  return fits ? std::optional(bytes.substr(4)) : std::nullopt;
+}
+
 ValueType type_of(const Node& expression) {
   static const std::map<std::string_view, std::pair<std::string_view, std::string_view>> fields{
       {"VAR", {"vartype", "varcollid"}},
@@ -151,6 +164,8 @@ ValueType type_of(const Node& expression) {
       {"RELABELTYPE", {"resulttype", "resultcollid"}},
       {"COERCEVIAIO", {"resulttype", "resultcollid"}},
       {"COERCETODOMAIN", {"resulttype", "resultcollid"}},
+      {"AGGREF", {"aggtype", "aggcollid"}},
+      {"ARRAYEXPR", {"array_typeid", "array_collid"}},
       {"COALESCEEXPR", {"coalescetype", "coalescecollid"}}};
   if (expression.is("SUBLINK") && expression["subLinkType"].number() == 4)
     return type_of(expression["subselect"]["targetList"].at(0)["expr"]);

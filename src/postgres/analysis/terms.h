@@ -20,6 +20,9 @@ struct ValueType {
 
 ValueType type_of(const Node& expression);
 
+/// Nothing unless it is text of printable ASCII.
+std::optional<std::string> plain_text_of(const Node& constant);
+
 derive::Type compared_as(Dictionary& dictionary, ValueType type);
 
 /// An expression that is a function of one operand.

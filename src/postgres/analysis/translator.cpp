@@ -27,22 +27,38 @@ void each_token(std::string_view sql, const Visit& visit) {
   }
 }
 
+bool is_time(Oid type) {
+  static const std::set<Oid> times{1082, 1083, 1114, 1184, 1266, 1115, 1182, 1185, 3908, 3910, 3912};
+  return times.contains(type);
+}
+
 /// The server turns such a string into a constant as it reads the statement.
 std::string string_of_the_present(std::string_view sql, const Node& tree) {
-  static const std::set<Oid> times{1082, 1083, 1114, 1184, 1266, 1115, 1182, 1185, 3908, 3910, 3912};
-  std::string found;
-  each_token(sql, [&found](std::string_view token) {
+  std::map<std::int64_t, std::string_view> strings;
+  each_token(sql, [&](std::string_view token) {
     if (token.size() > 1 && (token.ends_with('\'') || token.starts_with('$')) && names_the_present(token))
-      found = token;
+      strings[token.data() + token.size() - sql.data()] = token;
   });
-  bool has_time = false;
-  tree.each_node([&has_time](const Node& node) {
-    has_time = has_time || ((node.is("CONST") || node.is("COERCEVIAIO")) && times.contains(type_of(node).type));
+  std::string found;
+  tree.each_node([&](const Node& node) {
+    if (!node.is("CONST") || !is_time(type_of(node).type)) return;
+    const std::int64_t place = node["location"].number();
+    const auto next = strings.upper_bound(place);
+    // The string may have a prefix, as in E'today'.
+    if (next != strings.end() && next->first - std::ssize(next->second) <= place + 2) found = next->second;
   });
-  return has_time ? found : "";
+  return found;
 }
 
 }  // namespace
+
+std::string_view without_semicolon(std::string_view sql) {
+  const char* end = sql.data();
+  each_token(sql, [&end](std::string_view token) {
+    if (token != ";") end = token.data() + token.size();
+  });
+  return {sql.data(), end};
+}
 
 ObjectKeys names_in(std::string_view sql) {
   ObjectKeys keys;
@@ -83,6 +99,8 @@ derive::Analysis Translator::analyse(const db::SqlTemplate& sql) && {
     analysis_.selects = {derive::make_select({})};
     note_unbounded(fmt::format("{}. Write it as one simpler SELECT.", error.what()));
   }
+  if (reads_text_as_time_ && !text_of_the_present_.empty()) note_clock("'" + text_of_the_present_ + "'");
+  analysis_.outline = digest(analysis_.outline);
   return std::move(analysis_);
 }
 
@@ -116,8 +134,30 @@ void Translator::note_object(std::string_view kind, const std::string& schema, c
 void Translator::note_shadows(const std::string& schema, const std::string& name) {
   const std::vector<std::string>& path = dictionary_.objects().path;
   const auto own = std::ranges::find(path, schema);
-  for (auto earlier = path.begin(); own != path.end() && earlier != own; ++earlier)
+  for (auto earlier = path.begin(); own != path.end() && earlier != own; ++earlier) {
     analysis_.transients.insert(fmt::format("object {}.{}", *earlier, name));
+    analysis_.may_be_hidden = true;
+  }
+}
+
+void Translator::note_outline(const Node& node) {
+  analysis_.outline += node.text;
+  for (const Node& field : node.items) {
+    const std::string_view name = field.field;
+    if (name == "opno" || name == "funcid" || name == "inputcollid" || name == "collOid") {
+      analysis_.outline += " " + field.text;
+    } else if (holds_a_type(name) && !is_built_in(field.oid())) {
+      analysis_.outline += fmt::format(" {} {}", field.text, type_version(dictionary_.types(field.oid()), field.oid()));
+    }
+  }
+}
+
+/// A view or a function can pass 'now' on as text, to be cast each time that it runs.
+void Translator::note_runtime_clock(const Node& node) {
+  if (node.is("COERCEVIAIO") && is_time(type_of(node).type)) reads_text_as_time_ = true;
+  if (!node.is("CONST")) return;
+  if (const std::optional<std::string> text = plain_text_of(node); text && is_the_present(*text))
+    text_of_the_present_ = *text;
 }
 
 void Translator::note_unbounded(std::string why) {

@@ -81,6 +81,8 @@ class Translator {
   void note_shadows(const std::string& schema, const std::string& name);
   void note_unbounded(std::string why);
   void note_clock(std::string what);
+  void note_outline(const Node& node);
+  void note_runtime_clock(const Node& node);
 
   // In translator_queries.cpp.
   Scope open_scope(const Node& query, Scope& outer);
@@ -114,7 +116,7 @@ class Translator {
                  Scope& scope, std::vector<ExprPtr>& operands);
   ExprPtr body(const FunctionInfo& function, const std::vector<Oid>& types, std::span<const ExprPtr> arguments,
                const Scope& caller);
-  std::string body_as_query(const FunctionInfo& function);
+  std::string body_as_query(const FunctionInfo& function, const std::vector<Oid>& types);
   void read_whole(const FunctionInfo& function, const std::string& table);
 
   Connection& connection_;
@@ -124,11 +126,17 @@ class Translator {
   derive::Analysis analysis_;
   std::deque<Node> trees_;
   std::vector<Call> calls_;
+  std::optional<std::string> search_path_;  ///< That which the functions being called have set.
   std::set<std::string> read_whole_;
+  std::string text_of_the_present_;  ///< A constant such as 'now'::text.
+  bool reads_text_as_time_ = false;
   derive::SourceId last_id_ = 0;
   std::size_t depth_ = 0;
   std::size_t nodes_ = 0;
 };
+
+/// Without the semicolons and comments at its end.
+std::string_view without_semicolon(std::string_view sql);
 
 /// The keys of all names that `sql` may have. Throws ConfigError for an open quote.
 ObjectKeys names_in(std::string_view sql);

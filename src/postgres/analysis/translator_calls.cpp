@@ -18,10 +18,6 @@ bool has_subquery(const derive::ExprPtr& expr) {
   return expr->subquery || std::ranges::any_of(expr->operands, has_subquery);
 }
 
-std::string_view without_semicolon(std::string_view sql) {
-  return sql.substr(0, sql.find_last_not_of("; \t\r\n") + 1);
-}
-
 }  // namespace
 
 derive::ExprPtr Translator::call(const Node& node, Oid id, Scope& scope) {
@@ -75,7 +71,9 @@ void Translator::look_into(const FunctionInfo& function, const std::vector<Oid>&
     if (ExprPtr inside = body(function, types, arguments, scope)) operands.push_back(std::move(inside));
   } else if (function.volatility != 'i' || (function.language != "c" && function.language != "internal")) {
     // Nothing keeps a function from being declared IMMUTABLE and reading a table. An extension's word is taken.
-    note_unbounded(derive::undeclared_function(function.name, "is written in " + one_line(function.language)));
+    const std::string_view also = function.language == "c" ? " and is not immutable" : "";
+    note_unbounded(derive::undeclared_function(function.name,
+                                               fmt::format("is written in {}{}", one_line(function.language), also)));
   }
 }
 
@@ -92,9 +90,10 @@ derive::ExprPtr Translator::body(const FunctionInfo& function, const std::vector
   }
   const std::vector<ExprPtr> unknown(types.size(), derive::make_expr({}));
   Scope top{.arguments = own.knows_arguments ? arguments : unknown, .any_role = caller.any_role || function.definer};
+  const std::optional<std::string> path = function.search_path ? function.search_path : search_path_;
   const Node* query = nullptr;
   try {
-    query = &read_query({body_as_query(function), types, function.parsed_body ? std::nullopt : function.search_path});
+    query = &read_query({body_as_query(function, types), types, function.parsed_body ? std::nullopt : path});
   } catch (const SqlError& error) {
     if (error.timed_out()) throw;
     note_unbounded(
@@ -102,30 +101,38 @@ derive::ExprPtr Translator::body(const FunctionInfo& function, const std::vector
     return nullptr;
   }
   calls_.push_back(own);
+  const std::optional<std::string> outer_path = std::exchange(search_path_, path);
   derive::Expr inside{.subquery = subquery(*query, top, ++last_id_)};
+  search_path_ = outer_path;
   calls_.pop_back();
   return derive::make_expr(std::move(inside));
 }
 
 // A column's name goes before an argument's, as an inner query's does before an outer one's.
-std::string Translator::body_as_query(const FunctionInfo& function) {
+std::string Translator::body_as_query(const FunctionInfo& function, const std::vector<Oid>& types) {
   std::string text(without_semicolon(function.body));
   if (function.parsed_body) {
     text = connection_.query("select pg_get_function_sqlbody($1)", {std::to_string(function.id)}).text(0, 0);
     constexpr std::string_view kReturn = "RETURN";
     constexpr std::string_view kBegin = "BEGIN ATOMIC";
     constexpr std::string_view kEnd = "END";
-    if (text.starts_with(kReturn)) text.replace(0, kReturn.size(), "select");
     if (text.starts_with(kBegin))
-      text = std::string(without_semicolon(text.substr(kBegin.size(), text.size() - kBegin.size() - kEnd.size())));
+      text =
+          std::string(trim(without_semicolon(text.substr(kBegin.size(), text.size() - kBegin.size() - kEnd.size()))));
+    if (text.starts_with(kReturn)) text.replace(0, kReturn.size(), "select");
   }
   std::vector<std::string> named;
+  std::string rows;
   for (std::size_t place = 0; place < function.names.size(); ++place) {
-    if (!function.names[place].empty())
-      named.push_back(fmt::format("${} as {}", place + 1, identifier(function.names[place])));
+    const std::string& name = function.names[place];
+    if (name.empty()) continue;
+    named.push_back(fmt::format("${} as {}", place + 1, identifier(name)));
+    // The body can name a field of a row as it would a table's column.
+    if (name != function.name && !dictionary_.types(types[place]).types.at(types[place]).fields.empty())
+      rows += fmt::format(" (select (${}).*) as {},", place + 1, identifier(name));
   }
-  return fmt::format("select freshet_body.* from (select {}) as {}, lateral ({}\n) as freshet_body", join(named, ", "),
-                     identifier(function.name), text);
+  return fmt::format("select freshet_body.* from (select {}) as {},{} lateral ({}\n) as freshet_body",
+                     join(named, ", "), identifier(function.name), rows, text);
 }
 
 void Translator::read_whole(const FunctionInfo& function, const std::string& table) {

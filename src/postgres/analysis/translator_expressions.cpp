@@ -33,6 +33,8 @@ derive::ExprPtr Translator::expression(const Node& node, Scope& scope) {
   if (!node) return nullptr;
   const Level level(*this);
   if (node.is("VAR")) return variable(node, scope);
+  note_outline(node);
+  note_runtime_clock(node);
   if (node.is("PARAM")) return parameter(node, scope);
   if (node.is("SUBLINK")) return sublink(node, scope);
   if (node.is("BOOLEXPR")) return connective(node, scope);
@@ -46,6 +48,9 @@ derive::ExprPtr Translator::expression(const Node& node, Scope& scope) {
   }
   if (!is_plain_expression(node.text))
     throw FormatError(fmt::format("it has a construct that Freshet does not know, {}", quoted(node.text)));
+  // The server writes such comparisons for CYCLE.
+  if (const Node* id = node.find("opfuncid"); id != nullptr && id->oid() == 0 && is_built_in(node["opno"].oid()))
+    return anything_of(node, scope);
   if (node.is("OPEXPR") && dictionary_.operation(node["opno"].oid()).equality)
     return equality(node, node["args"].at(0), node["args"].at(1), scope);
   if (node.is("SCALARARRAYOPEXPR")) {

@@ -139,11 +139,10 @@ void Route::adopt(const db::Derivation& derivation) {
   if (!derivation.problem.empty()) definition_ = "uncached";
   meaning_ = derivation.meaning;
   search_path_ = derivation.search_path;
-  may_be_hidden_ = !derivation.transients.empty();
+  sql_mode_ = derivation.sql_mode;
+  may_be_hidden_ = derivation.may_be_hidden;
   for (std::size_t place = 0; place < derivation.placeholders.size(); ++place) {
-    // The key's shape is not enough: MySQL takes the number 7 to equal the text '07'.
-    if (shapes_[place] == model::kIntegerShape && derivation.placeholders[place].shape == model::kIntegerShape)
-      integers_.push_back(rule_.key.placeholders()[place]);
+    if (derivation.placeholders[place].is_number) integers_.push_back(rule_.key.placeholders()[place]);
   }
   if (folds_ && spelling_queries_.empty()) return;
   spelling_queries_.insert(spelling_queries_.end(), derivation.spellings.begin(), derivation.spellings.end());
@@ -155,6 +154,7 @@ db::LoadQuery Route::query(const db::SqlTemplate& sql, Instant deadline) const {
                       .deadline = deadline,
                       .of_rule = true,
                       .search_path = search_path_,
+                      .sql_mode = sql_mode_,
                       .meaning = meaning_,
                       .may_be_hidden = may_be_hidden_};
   query.integers.reserve(sql.parameters().size());

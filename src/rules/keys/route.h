@@ -79,6 +79,7 @@ class Route {
   std::string definition_;
   std::string meaning_;
   std::string search_path_;
+  std::optional<std::string> sql_mode_;
   bool may_be_hidden_ = false;
   std::string prefix_;
   std::vector<const KeyTemplate::Part*> holes_;
