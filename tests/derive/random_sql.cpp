@@ -124,10 +124,13 @@ RandomSql::Block RandomSql::block(const Columns& outer, int depth) {
 
 RandomSql::Block RandomSql::select(const Columns& outer, int depth, std::optional<Column::Kind> text_kind) {
   Scope scope{.outer = outer, .depth = depth};
+  const int anchors_before = anchors_;
   std::string sql = from(scope);
   Keys conditions;
   if (!outer.empty() && percent(85)) conditions.push_back(equality(scope.own, outer));
-  if (has_parameters_ && percent(depth == 0 ? 80 : 25)) conditions.push_back(anchor(scope.own));
+  // A condition further in is only put to the test while it is the one way to the key.
+  if (has_parameters_ && percent(depth == 0 && anchors_ == anchors_before ? 85 : 25))
+    conditions.push_back(anchor(scope.own));
   while (extra(depth < 2 ? 35 : 15)) conditions.push_back(condition(scope));
   if (!conditions.empty()) sql += " where " + join(conditions, " and ");
   Columns texts = scope.own;
@@ -199,9 +202,8 @@ std::string RandomSql::from(Scope& scope) {
     const std::string item = from_item(scope, kind.empty() || kind == "left ");
     const Columns right(scope.own.begin() + std::ssize(left), scope.own.end());
     std::string on = percent(92) ? equality(left, right) : condition({scope.own, {}, 3});
-    if (extra(25))
-      on +=
-          " and " + (has_parameters_ && percent(50) ? anchor(scope.own) : condition({scope.own, {}, scope.depth + 1}));
+    if (has_parameters_ && percent(25)) on += " and " + anchor(percent(50) ? right : scope.own);
+    if (extra(12)) on += " and " + condition({scope.own, {}, scope.depth + 1});
     sql += fmt::format(" {}join {} on {}", kind, item, on);
   }
   return sql;
@@ -220,7 +222,7 @@ RandomSql::Column RandomSql::text(const Columns& columns) {
 }
 
 std::string RandomSql::equality(const Columns& left, const Columns& right) {
-  const Column one = left[below(left.size())];
+  const Column& one = left[below(left.size())];
   const Column other = one.is_text() ? text(right) : right[below(right.size())];
   // MySQL also compares text with numbers. What is merged must be compared as it was merged.
   const bool mixes = one.kind != other.kind;
@@ -236,8 +238,9 @@ std::string RandomSql::equality(const Columns& left, const Columns& right) {
 }
 
 std::string RandomSql::anchor(const Columns& columns) {
+  ++anchors_;
   const Column word = text(columns);
-  const Column any = columns[below(columns.size())];
+  const Column& any = columns[below(columns.size())];
   const Keys numbers{number(columns), number(columns)};
   const Keys choices{"{0} = :k",
                      "{0} = :k",
@@ -298,7 +301,7 @@ std::string RandomSql::subquery_condition(const Scope& scope) {
 }
 
 std::string RandomSql::output(const Scope& scope) {
-  const std::string column = number(scope.own);
+  std::string column = number(scope.own);
   if (scope.depth > 1 || !extra(20)) return column;
   const std::size_t table = below(kRandomTables);
   const Keys choices{

@@ -80,6 +80,7 @@ class RandomSql {
   std::vector<std::pair<std::string, Column>> named_;  ///< Views and CTEs, each with its column z.
   int aliases_ = 0;
   int extras_ = 0;
+  int anchors_ = 0;  ///< Conditions with parameters, so far.
 };
 
 }  // namespace freshet::support

@@ -53,11 +53,11 @@ std::string string_of_the_present(std::string_view sql, const Node& tree) {
 }  // namespace
 
 std::string_view without_semicolon(std::string_view sql) {
-  const char* end = sql.data();
+  std::string_view::iterator end = sql.begin();
   each_token(sql, [&end](std::string_view token) {
-    if (token != ";") end = token.data() + token.size();
+    if (token != ";") end = token.end();
   });
-  return {sql.data(), end};
+  return {sql.begin(), end};
 }
 
 ObjectKeys names_in(std::string_view sql) {

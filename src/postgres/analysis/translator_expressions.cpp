@@ -16,7 +16,9 @@ using derive::make_expr;
 
 /// The equality says by which collation it compares.
 const Node& without_collate(const Node& operand) {
-  return operand.is("COLLATEEXPR") || operand.is("COLLATE") ? without_collate(operand["arg"]) : operand;
+  const Node* inner = &operand;
+  while (inner->is("COLLATEEXPR") || inner->is("COLLATE")) inner = &(*inner)["arg"];
+  return *inner;
 }
 
 /// The function that a node calls; zero if it calls none.

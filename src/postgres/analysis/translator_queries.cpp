@@ -12,8 +12,8 @@ using derive::Expr;
 
 enum RangeKind : std::uint8_t { kRelationRange = 0, kSubqueryRange = 1, kCteRange = 6 };
 
-const Node& leftmost_leaf(const Node& operation) {
-  return operation.is("RANGETBLREF") ? operation : leftmost_leaf(operation["larg"]);
+std::size_t range_of_first_arm(const Node& operation) {
+  return operation.is("RANGETBLREF") ? operation["rtindex"].index() - 1 : range_of_first_arm(operation["larg"]);
 }
 
 /// A list of OIDs begins with the letter "o".
@@ -45,7 +45,7 @@ derive::Select Translator::select(const Node& query, Scope& outer) {
   derive::Select result;
   if (const Node& operation = query["setOperations"]) {
     // The outputs name the columns of the first arm, and mean those of the whole.
-    const derive::SourceId id = scope.ranges.at(leftmost_leaf(operation)["rtindex"].index() - 1).id;
+    const derive::SourceId id = scope.ranges.at(range_of_first_arm(operation)).id;
     result.from.push_back(set_operation(operation, scope, id));
   }
   for (const Node& item : query["jointree"]["fromlist"].items) result.from.push_back(source(item, scope));
