@@ -138,6 +138,11 @@ Resolver::Rows Resolver::finish(Scope& scope, Use use) {
   for (const Node& node : query.order) select.others.push_back(key_of(node, scope, true));
   for (const Node& node : query.limit) select.others.push_back(value_of(node, scope).expr);
   for (const Window& window : query.windows) block.windows.push_back(&window);
+  // Under a window function, MariaDB 10.11 can leave out the conditions that tie a subquery to its outer query.
+  if (!block.windows.empty() && scope.outside.scope != nullptr && surroundings_.syntax.flavour == Flavour::mariadb) {
+    select.others.push_back(std::exchange(select.where, nullptr));
+    select.may_make_rows = true;
+  }
   while (!block.windows.empty()) {
     const Window& window = *block.windows.back();
     block.windows.pop_back();
@@ -167,7 +172,7 @@ void Resolver::add_grouping(Scope& scope) {
   if (!select.aggregates) return;
   // ROLLUP ends with the group of all rows.
   if (block.query->rollup) std::ranges::move(std::exchange(keys, {}), std::back_inserter(select.others));
-  select.may_make_rows = keys.empty();
+  select.may_make_rows = select.may_make_rows || keys.empty();
   select.partitions.insert(select.partitions.begin(), std::move(keys));
 }
 
