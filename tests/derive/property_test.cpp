@@ -124,6 +124,8 @@ class DerivedRules : public BrandTest {
         continue;
       }
     }
+    // Too seldom random: a key that outlives the row which spelled it.
+    queries.push_back({"select a.id, b.id, b.s from t0 a join t1 b on b.a = a.id where a.c = :k and b.u = :t"});
     return queries;
   }
 
