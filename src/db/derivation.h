@@ -61,6 +61,15 @@ struct Placeholder {
   bool operator==(const Placeholder&) const = default;
 };
 
+/// What a session needs to run a rule's SQL as it was read.
+struct LoadSettings {
+  std::string search_path;              ///< On PostgreSQL.
+  std::optional<std::string> sql_mode;  ///< On MySQL and MariaDB.
+  bool may_be_hidden = false;           ///< A new object in an earlier schema would take over one of its names.
+
+  bool operator==(const LoadSettings&) const = default;
+};
+
 /// What a rule's SQL means in one state of the schema.
 struct Derivation {
   std::vector<Dependency> on;             ///< The rule's own entries and the derived ones: all that is followed.
@@ -71,12 +80,10 @@ struct Derivation {
   /// Changes whenever the same rows may give another value. It leaves out what model::Table::frames has for `read`, and
   /// does not depend on indexes or sizes, so all processes agree on it.
   std::string meaning;
-  std::set<std::string> read;           ///< The tables of `on` that the SQL reads.
-  std::set<std::string> objects;        ///< The views and functions that it goes through.
-  std::set<std::string> transients;     ///< What else may have changed its meaning, if the log names it.
-  std::string search_path;              ///< On PostgreSQL, the one under which it means this.
-  std::optional<std::string> sql_mode;  ///< The same, on MySQL and MariaDB.
-  bool may_be_hidden = false;           ///< A new object in an earlier schema would take over one of its names.
+  std::set<std::string> read;        ///< The tables of `on` that the SQL reads.
+  std::set<std::string> objects;     ///< The views and functions that it goes through.
+  std::set<std::string> transients;  ///< What else may have changed its meaning, if the log names it.
+  LoadSettings settings;
 
   std::string problem;   ///< Why its values must not be cached, with the fix. Empty if they may be.
   bool broken = false;   ///< The problem is that the server refuses a query.

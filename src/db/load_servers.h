@@ -6,6 +6,7 @@
 
 #include "base/time.h"
 #include "db/database.h"
+#include "db/derivation.h"
 #include "db/sql_template.h"
 
 namespace freshet::db {
@@ -29,10 +30,8 @@ struct LoadQuery {
   /// PostgreSQL cannot read as its type finds no row.
   bool of_rule = false;
   std::vector<bool> integers;  ///< For each parameter, whether it is sure to be one. May be empty.
-  std::string search_path;     ///< See Derivation, for this and the rest.
-  std::optional<std::string> sql_mode;
-  std::string meaning;
-  bool may_be_hidden = false;
+  LoadSettings settings;
+  std::string meaning;  ///< See Derivation.
 };
 
 struct LoadedColumn {

@@ -37,7 +37,7 @@ class Deriver {
   }
 
   db::Derivation run() && {
-    result_.search_path = context_.search_path;
+    result_.settings.search_path = context_.search_path;
     find_problem();
     const auto is_unread = [](const auto& analysis) { return analysis->selects.empty(); };
     if (std::ranges::any_of(analyses_, is_unread)) {
@@ -143,8 +143,8 @@ class Deriver {
         result_.objects.insert(name);
       }
       model::append_record(text, {"outline", analyses_[query]->outline});
-      result_.sql_mode = analyses_[query]->sql_mode;
-      result_.may_be_hidden = result_.may_be_hidden || analyses_[query]->may_be_hidden;
+      result_.settings.sql_mode = analyses_[query]->sql_mode;
+      result_.settings.may_be_hidden = result_.settings.may_be_hidden || analyses_[query]->may_be_hidden;
       result_.transients.insert(analyses_[query]->transients.begin(), analyses_[query]->transients.end());
       for (const auto& [id, table] : reads_[query].tables()) {
         model::append_record(text, {"table", table->name, table->version});

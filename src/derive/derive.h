@@ -15,7 +15,7 @@ struct Context {
   db::Dialect dialect = db::Dialect::postgres;
   /// The Table::name of the table that an entry of `on` names; empty if there is none.
   std::function<std::string(const std::string&)> resolve;
-  std::string search_path;  ///< See db::Derivation.
+  std::string search_path;  ///< See db::LoadSettings.
 };
 
 /// `analyses` has one for each of the rule's queries(). The result depends on nothing else.

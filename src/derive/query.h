@@ -167,7 +167,7 @@ struct Analysis {
   /// What else can change its meaning for a while and leave no trace, as a table that hides another. See
   /// model::Entry::redefined.
   std::set<std::string> transients;
-  bool may_be_hidden = false;  ///< See db::Derivation, for this and the next.
+  bool may_be_hidden = false;  ///< See db::LoadSettings, for this and the next.
   std::optional<std::string> sql_mode;
   std::string unread;     ///< Why all its tables count whole, as a clause; empty unless they do.
   std::string clock;      ///< Names something in it that reads the clock or is random, such as "now()".

@@ -247,8 +247,8 @@ TEST_F(PostgresDerivation, FollowsTheWayThatNamesResolve) {
   ASSERT_TRUE(comes_to_store("tea"));
   site.sql("create table front.item as select 1 as id, 'front' as name");
   EXPECT_EQ(site.client()({"FRESHET.GET", "name:1", "LATEST"}), bulk("front"));
-  EXPECT_FALSE(derive("select name from item").may_be_hidden);
-  EXPECT_TRUE(derive("select amount from price").may_be_hidden);
+  EXPECT_FALSE(derive("select name from item").settings.may_be_hidden);
+  EXPECT_TRUE(derive("select amount from price").settings.may_be_hidden);
   site.change("alter role app set search_path = back, public");
   ASSERT_TRUE(comes_to_store("back"));
   site.change("update back.item set name = 'changed'");

@@ -16,9 +16,9 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
   connection_.set_deadline(now() + timeout);
   connection_.require_primary();
   limit_.fit(deadline, [this](Millis limit) { connection_.query(connection_.limit_queries(limit)); });
-  if (query.sql_mode && query.sql_mode != sql_mode_) {
-    connection_.query("set sql_mode = " + text_literal(*query.sql_mode));
-    sql_mode_ = query.sql_mode;
+  if (query.settings.sql_mode && query.settings.sql_mode != sql_mode_) {
+    connection_.query("set sql_mode = " + text_literal(*query.settings.sql_mode));
+    sql_mode_ = query.settings.sql_mode;
   }
   std::vector<std::vector<std::string>> literals = query.runs;
   for (std::vector<std::string>& run : literals) {

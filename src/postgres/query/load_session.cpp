@@ -26,11 +26,11 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
   connection_.set_deadline(db::LoadLimit::answer_deadline(deadline));
   connection_.require_primary();
   limit_statements(deadline);
-  if (query.search_path != search_path_) {
-    connection_.execute(query.search_path.empty()
-                            ? "reset search_path"
-                            : fmt::format("select set_config('search_path', {}, false)", literal(query.search_path)));
-    search_path_ = query.search_path;
+  if (query.settings.search_path != search_path_) {
+    connection_.execute(query.settings.search_path.empty() ? "reset search_path"
+                                                           : fmt::format("select set_config('search_path', {}, false)",
+                                                                         literal(query.settings.search_path)));
+    search_path_ = query.settings.search_path;
   }
   const std::vector<std::optional<Result>> results = run_each(query);
   if (connection_.in_transaction()) {
@@ -53,7 +53,7 @@ std::vector<std::optional<Result>> LoadSession::run_each(const db::LoadQuery& qu
   const auto is_text = [](const std::vector<std::string>& run) { return std::ranges::none_of(run, has_nul); };
   std::vector<std::optional<Result>> results;
   // A prepared statement keeps its tables and functions when a new one takes over the name.
-  if (query.of_rule && !query.may_be_hidden && std::ranges::all_of(query.runs, is_text)) {
+  if (query.of_rule && !query.settings.may_be_hidden && std::ranges::all_of(query.runs, is_text)) {
     try {
       const PreparedStatement& prepared = connection_.prepare(fmt::format("{}\n-- {}", sql, query.meaning));
       std::vector<BoundStatement> statements;

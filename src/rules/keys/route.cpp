@@ -138,9 +138,7 @@ void Route::adopt(const db::Derivation& derivation) {
   // No leader has this definition, not even one that does not read SQL.
   if (!derivation.problem.empty()) definition_ = "uncached";
   meaning_ = derivation.meaning;
-  search_path_ = derivation.search_path;
-  sql_mode_ = derivation.sql_mode;
-  may_be_hidden_ = derivation.may_be_hidden;
+  settings_ = derivation.settings;
   for (std::size_t place = 0; place < derivation.placeholders.size(); ++place) {
     if (derivation.placeholders[place].is_number) integers_.push_back(rule_.key.placeholders()[place]);
   }
@@ -150,13 +148,7 @@ void Route::adopt(const db::Derivation& derivation) {
 }
 
 db::LoadQuery Route::query(const db::SqlTemplate& sql, Instant deadline) const {
-  db::LoadQuery query{.sql = sql,
-                      .deadline = deadline,
-                      .of_rule = true,
-                      .search_path = search_path_,
-                      .sql_mode = sql_mode_,
-                      .meaning = meaning_,
-                      .may_be_hidden = may_be_hidden_};
+  db::LoadQuery query{.sql = sql, .deadline = deadline, .of_rule = true, .settings = settings_, .meaning = meaning_};
   query.integers.reserve(sql.parameters().size());
   for (const std::string& name : sql.parameters()) query.integers.push_back(std::ranges::count(integers_, name) > 0);
   return query;

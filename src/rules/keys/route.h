@@ -78,9 +78,7 @@ class Route {
   const Rule& rule_;
   std::string definition_;
   std::string meaning_;
-  std::string search_path_;
-  std::optional<std::string> sql_mode_;
-  bool may_be_hidden_ = false;
+  db::LoadSettings settings_;
   std::string prefix_;
   std::vector<const KeyTemplate::Part*> holes_;
   std::vector<std::string> shapes_;    ///< For each placeholder.
