@@ -64,7 +64,7 @@ void ViaQuery::describe(LookupSession& session, const TableDefinition& table) {
   }
   if (table.state != TableDefinition::State::table) return;
   try {
-    const std::string sql = statement_.prepare() + ";" + execute(samples);
+    const std::string sql = (flat_ ? statement_.prepare() + ";" : "") + execute(samples);
     const Result shape = session.run(sql, 0, now() + LookupSession::kLongest).back();
     result_.problem = shape.columns.empty() ? "it is not a SELECT" : "";
     result_.columns.clear();
@@ -102,7 +102,7 @@ std::vector<db::FoundRow> ViaQuery::run(LookupSession& session, std::span<const 
   std::vector<db::FoundRow> rows;
   try {
     for (std::size_t done = 0; done < arguments.size();) {
-      std::string sql = done == 0 ? statement_.prepare() : "do 0";
+      std::string sql = flat_ && done == 0 ? statement_.prepare() : "do 0";
       const std::size_t most = std::min({arguments.size() - done, 3 * done + 4, kMostInOneTrip});
       std::size_t count = 0;
       for (; count < most && sql.size() < kBytesInOneTrip; ++count) sql += ";" + execute(arguments[done + count]);
