@@ -15,8 +15,7 @@ config::Config one_line_config(const OneLineRule& given);
 /// The routes of a config's rules, by the database's schema. `config` must outlive the result. Throws Error.
 rules::Router route_config(const config::Config& config, const std::stop_token& stop = {});
 
-/// The same for one_line_config(), whose `on` it fills in. If `will_repair`, it refuses to guess at what a placeholder
-/// matches.
+/// The same for one_line_config(). If `will_repair`, it refuses to guess at what a placeholder matches.
 rules::Router route_one_line(const config::Config& config, bool will_repair);
 
 /// For each rule, whether `names` has it, or is empty. Throws ConfigError.
