@@ -12,7 +12,7 @@ namespace freshet::audit {
 /// Throws ConfigError.
 config::Config one_line_config(const OneLineRule& given);
 
-/// The routes of a config's rules, by the database's schema. `config` must outlive the result. Throws Error.
+/// The routes of a config's rules, by the database's schema. Throws Error.
 rules::Router route_config(const config::Config& config, const std::stop_token& stop = {});
 
 /// The same for one_line_config(). If `will_repair`, it refuses to guess at what a placeholder matches.

@@ -44,6 +44,12 @@ class Pool {
     return connection;
   }
 
+  /// The databases' client libraries never shrink a buffer that a large row has grown.
+  static bool is_bloated(const Connection& connection) {
+    if constexpr (requires { connection.is_bloated(); }) return connection.is_bloated();
+    return false;
+  }
+
   void put_back(std::unique_ptr<Connection> connection) {
     const std::lock_guard lock(mutex_);
     idle_.push_back(std::move(connection));
@@ -53,9 +59,11 @@ class Pool {
   auto attempt(std::unique_ptr<Connection> connection, const Work& work) {
     try {
       auto result = work(*connection);
-      put_back(std::move(connection));
+      if (!is_bloated(*connection)) put_back(std::move(connection));
       return result;
     } catch (const ConnectionError&) {
+      throw;
+    } catch (const TooLarge&) {
       throw;
     } catch (const Error&) {
       put_back(std::move(connection));

@@ -133,10 +133,14 @@ std::string format_bytes(std::uint64_t bytes) {
   return fmt::format("{:.1f} TB", amount);
 }
 
-std::string digest(std::string_view text) {
+std::string sha256(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> hash{};
   SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), hash.data());
-  return fmt::format("{:02x}", fmt::join(hash.begin(), hash.begin() + 8, ""));
+  return fmt::format("{:02x}", fmt::join(hash, ""));
+}
+
+std::string digest(std::string_view text) {
+  return sha256(text).substr(0, 16);
 }
 
 }  // namespace freshet

@@ -49,6 +49,9 @@ std::string counted(std::uint64_t count, std::string_view noun);
 /// "512 B", "1.5 MB".
 std::string format_bytes(std::uint64_t bytes);
 
+/// In hex.
+std::string sha256(std::string_view text);
+
 /// Sixteen hex digits that depend on every byte of `text`. Stored formats rely on it never changing.
 std::string digest(std::string_view text);
 

@@ -1,9 +1,12 @@
 #include "cache/read_through_cache.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/log.h"
-#include "base/occasional_log.h"
+#include "base/text.h"
+#include "model/record.h"
 #include "rules/formats/formats.h"
 
 namespace freshet::cache {
@@ -11,11 +14,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
-db::LoadQuery query_for(const rules::Route& route, const db::SqlTemplate& sql, ReadThroughCache::Keys keys,
-                        Instant deadline) {
-  db::LoadQuery query = route.query(sql, deadline);
-  for (const std::string_view key : keys) query.runs.push_back(route.arguments(sql, key));
-  return query;
+/// The same for loads of the same keys, until the schema changes.
+std::string load_name(const rules::Route& route, ReadThroughCache::Keys keys) {
+  std::string text = fmt::format("{}", fmt::ptr(&route));
+  for (const std::string_view key : keys) model::append_record(text, {key});
+  return digest(text);
 }
 
 }  // namespace
@@ -36,7 +39,21 @@ ReadThroughCache::ReadThroughCache(const ReadThroughOptions& options, std::uniqu
       strings_(options, redis::ValueType::string, *this),
       hashes_(options, redis::ValueType::hash, *this),
       anything_(options, redis::ValueType::any, *this),
-      timeout_(options.timeout) {}
+      timeout_(options.timeout),
+      max_load_(options.max_load),
+      split_brain_(options.split_brain) {}
+
+db::LoadQuery ReadThroughCache::query_for(const rules::Route& route, const db::SqlTemplate& sql, Keys keys,
+                                          Instant deadline) const {
+  db::LoadQuery query = route.query(sql, deadline);
+  query.most_bytes = max_load_;
+  for (const std::string_view key : keys) query.runs.push_back(route.arguments(sql, key));
+  return query;
+}
+
+void ReadThroughCache::require_one_primary(const model::Level& level) const {
+  if (const std::string problem = level.is_asked() ? split_brain_() : ""; !problem.empty()) throw Error(problem);
+}
 
 reader::Read ReadThroughCache::begin(const rules::Route& route, redis::ValueType type, Keys keys,
                                      const model::Level& level, bool loads, reader::ReaderCounters* tally) {
@@ -50,12 +67,13 @@ void ReadThroughCache::await_hits(redis::ValueType type, reader::Read& read) {
   reader_of(type).await_hits(read);
 }
 
-void ReadThroughCache::finish(const rules::Route& route, reader::Read& read) {
+void ReadThroughCache::finish(const rules::Route& route, reader::Read& read, MemoryCharge* charge) {
+  require_one_primary(read.options().level);
   const redis::ValueType type = value_type(route.rule());
   if (in_effect(read.options().level).kind == model::Level::Kind::eventual) read.relax();
   try {
     reader_of(type).finish(
-        read, [&](const reader::LoadRequest& request) { return load(route, request); }, kLargestBatch);
+        read, [&](const reader::LoadRequest& request) { return load(route, request, charge); }, kLargestBatch);
   } catch (const Error&) {
     // The database may have gone since the values were found too old for the default level.
     if (!read.options().level.is_default) throw;
@@ -90,16 +108,46 @@ bool ReadThroughCache::database_answers() {
   return true;
 }
 
-std::vector<model::Value> ReadThroughCache::load(const rules::Route& route, const reader::LoadRequest& request) {
+std::vector<model::Value> ReadThroughCache::load_values(const rules::Route& route, Keys keys,
+                                                        const db::LoadQuery& query, Instant asked) {
+  const std::string name = failures_.empty() ? "" : load_name(route, keys);
+  if (!name.empty()) failures_.check(name, asked);
+  std::vector<model::Value> values;
+  try {
+    const db::Loaded loaded = servers_->load(query);
+    values.reserve(loaded.runs.size());
+    for (const db::LoadedRows& rows : loaded.runs) values.push_back(value_of_rows(route.rule(), loaded.columns, rows));
+  } catch (const Overloaded&) {
+    throw;
+  } catch (const Error& error) {
+    failures_.failed(load_name(route, keys), error);
+    report_(Error(fmt::format("{}, of the rule {}", error.what(), quoted(route.rule().name))));
+    throw;
+  }
+  if (!name.empty()) failures_.succeeded(name);
+  return values;
+}
+
+std::vector<model::Value> ReadThroughCache::load(const rules::Route& route, const reader::LoadRequest& request,
+                                                 MemoryCharge* charge) {
   db::LoadQuery query = query_for(route, *route.rule().load, request.keys, request.deadline);
   query.replica_floor = request.replica_floor;
-  const db::Loaded loaded = servers_->load(query);
-  std::vector<model::Value> values;
-  values.reserve(loaded.runs.size());
-  for (const db::LoadedRows& rows : loaded.runs) values.push_back(value_of_rows(route.rule(), loaded.columns, rows));
-  // If the spelling has changed since the lease was taken, that change names this key, and ends the lease.
-  request.storable = spelled_as_stored(route, request.keys, request.deadline);
+  query.charge = charge;
+  std::vector<model::Value> values = load_values(route, request.keys, query, request.deadline - timeout_);
+  if (route.basis().from == rules::RouteBasis::From::schema && split_brain_().empty()) {
+    // If the spelling has changed since the lease was taken, that change names this key, and ends the lease.
+    request.storable = spelled_as_stored(route, request.keys, request.deadline);
+  } else {
+    request.storable.assign(request.keys.size(), false);
+  }
   return values;
+}
+
+std::vector<model::Value> ReadThroughCache::load_uncached(const rules::Route& route, Keys keys, Instant asked,
+                                                          MemoryCharge& charge) {
+  db::LoadQuery query = query_for(route, *route.rule().load, keys, now() + timeout_);
+  query.charge = &charge;
+  return load_values(route, keys, query, asked);
 }
 
 db::Loaded ReadThroughCache::load_rows(const rules::Route& route, std::string_view key, Instant deadline) {
@@ -137,6 +185,7 @@ std::vector<bool> ReadThroughCache::spelled_as_stored(const rules::Route& route,
 bool ReadThroughCache::spelled_otherwise(const rules::Route& route, std::string_view key, Instant deadline) {
   bool otherwise = false;
   if (!route.ambiguity(key).empty()) return otherwise;
+  if (route.folds() && route.basis().from != rules::RouteBasis::From::schema) return true;
   look_up_spellings(route, {&key, 1}, deadline, [&](std::size_t, const std::set<rules::KeyValues>& spellings) {
     otherwise = otherwise || spellings.size() > spellings.count(route.values(key));
   });

@@ -7,7 +7,10 @@
 #include <vector>
 
 #include "base/breaker.h"
+#include "base/occasional_log.h"
+#include "cache/failed_loads.h"
 #include "db/load_servers.h"
+#include "db/split_brain.h"
 #include "reader/reader.h"
 #include "redis/store/fill_store.h"
 #include "rules/keys/router.h"
@@ -28,6 +31,8 @@ struct ReadThroughOptions {
   std::string name;  ///< The follower's.
   std::size_t loads = 1;
   Millis timeout{};
+  std::size_t max_load = SIZE_MAX;
+  db::SplitBrain split_brain = db::no_split_brain;
 };
 
 /// Reads rules' keys by their `load`, for the gateway, refresh and warm alike. Calls block, and throw Error. The keys
@@ -48,7 +53,12 @@ class ReadThroughCache {
   /// See Reader::await_hits() and Reader::finish(). While the database does not answer, a read at a default level
   /// takes what is cached.
   void await_hits(redis::ValueType type, reader::Read& read);
-  void finish(const rules::Route& route, reader::Read& read);
+  /// What is loaded is added to `charge`.
+  void finish(const rules::Route& route, reader::Read& read, MemoryCharge* charge = nullptr);
+  /// Loads `keys` on the primary, for a read that began at `asked`. It leaves Redis alone.
+  std::vector<model::Value> load_uncached(const rules::Route& route, Keys keys, Instant asked, MemoryCharge& charge);
+  /// Throws Error if `level` is a bound, and nobody knows which host has the rows that it is about.
+  void require_one_primary(const model::Level& level) const;
 
   /// Loads and stores those of `keys` that are missing.
   void warm(const rules::Route& route, Keys keys);
@@ -95,7 +105,10 @@ class ReadThroughCache {
   reader::Reader& reader_of(redis::ValueType type) {
     return (type == redis::ValueType::string ? strings_ : type == redis::ValueType::hash ? hashes_ : anything_).reader;
   }
-  std::vector<model::Value> load(const rules::Route& route, const reader::LoadRequest& request);
+  db::LoadQuery query_for(const rules::Route& route, const db::SqlTemplate& sql, Keys keys, Instant deadline) const;
+  std::vector<model::Value> load(const rules::Route& route, const reader::LoadRequest& request, MemoryCharge* charge);
+  std::vector<model::Value> load_values(const rules::Route& route, Keys keys, const db::LoadQuery& query,
+                                        Instant asked);
 
   std::unique_ptr<db::LoadServers> servers_;
   SteadyClock clock_;
@@ -103,6 +116,10 @@ class ReadThroughCache {
   TypedReader hashes_;
   TypedReader anything_;
   Millis timeout_;
+  std::size_t max_load_;
+  db::SplitBrain split_brain_;
+  FailedLoads failures_{clock_};
+  std::function<void(const std::exception&)> report_ = log_now_and_then("a load failed");
   Breaker silence_{std::chrono::seconds(1)};  ///< Of the database.
   std::atomic<Instant> answers_until_{};      ///< It is not asked again before then.
 };

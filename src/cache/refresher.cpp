@@ -12,7 +12,7 @@ Refresher::Refresher(const RouterCache& routes, ReadThroughCache& cache)
       report_(log_now_and_then("some keys are dropped but not refreshed")),
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
 
-void Refresher::add(std::size_t rule, std::span<const std::string> keys) {
+void Refresher::add(const std::string& rule, std::span<const std::string> keys) {
   constexpr std::size_t kMostBytes = std::size_t{16} << 20U;
   constexpr std::size_t kKeyOverhead = 80;
   const std::lock_guard lock(mutex_);
@@ -27,7 +27,7 @@ void Refresher::serve(const std::stop_token& stop) {
   for (;;) {
     std::unique_lock lock(mutex_);
     if (!added_.wait(lock, stop, [this] { return !queued_.empty(); })) return;
-    std::map<std::size_t, std::set<std::string>> taken = std::exchange(queued_, {});
+    std::map<std::string, std::set<std::string>> taken = std::exchange(queued_, {});
     bytes_ = 0;
     lock.unlock();
     for (auto& [rule, keys] : taken) {
@@ -41,13 +41,14 @@ void Refresher::serve(const std::stop_token& stop) {
   }
 }
 
-void Refresher::refresh(std::size_t rule, const std::set<std::string>& keys) {
+void Refresher::refresh(const std::string& rule, const std::set<std::string>& keys) {
   const std::shared_ptr<const rules::Router> router = routes_.router();
-  const std::shared_ptr<const rules::Route>& route = router->routes()[rule];
+  std::shared_ptr<const rules::Route> route;
   std::vector<std::string_view> own;
   for (const std::string& key : keys) {
     const rules::Match match = router->find(key);
-    if (!match || match.route != route || match.key != key) continue;
+    if (!match || match.rule().name != rule || !match.rule().refresh || match.key != key) continue;
+    route = match.route;
     if (match.refusal.empty()) {
       own.emplace_back(key);
     } else {

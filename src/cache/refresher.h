@@ -20,18 +20,18 @@ class Refresher {
   Refresher(const RouterCache& routes, ReadThroughCache& cache);
 
   /// Never waits. Keys for which the queue has no room are left to their next reader.
-  void add(std::size_t rule, std::span<const std::string> keys);
+  void add(const std::string& rule, std::span<const std::string> keys);
 
  private:
   void serve(const std::stop_token& stop);
-  void refresh(std::size_t rule, const std::set<std::string>& keys);
+  void refresh(const std::string& rule, const std::set<std::string>& keys);
 
   const RouterCache& routes_;
   ReadThroughCache& cache_;
   std::function<void(const std::exception&)> report_;
   std::mutex mutex_;
   std::condition_variable_any added_;
-  std::map<std::size_t, std::set<std::string>> queued_;  ///< By the index of the rule.
+  std::map<std::string, std::set<std::string>> queued_;  ///< By the name of the rule.
   std::size_t bytes_ = 0;
   std::jthread thread_;
 };

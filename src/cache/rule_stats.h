@@ -1,27 +1,26 @@
 #pragma once
 
-#include <vector>
+#include <map>
+#include <mutex>
+#include <string>
 
 #include "reader/reader.h"
 #include "rules/rule.h"
 
 namespace freshet::cache {
 
-/// What has come of clients' reads and fills, for each rule. Thread-safe.
+/// What has come of clients' reads and fills, for each rule. They go by its name, and so outlast a reload. `errors`
+/// counts the reads whose load failed. Thread-safe.
 class RuleStats {
  public:
-  /// `rules` must outlive this.
-  explicit RuleStats(const rules::Rules& rules) : first_(rules.data()), counters_(rules.size()) {}
-
-  /// `rule` must be an element of those rules, not a copy.
-  reader::ReaderCounters& of(const rules::Rule& rule) { return counters_[index_of(rule)]; }
-  const reader::ReaderCounters& of(const rules::Rule& rule) const { return counters_[index_of(rule)]; }
+  reader::ReaderCounters& of(const rules::Rule& rule) const {
+    const std::lock_guard lock(mutex_);
+    return counters_[rule.name];
+  }
 
  private:
-  std::size_t index_of(const rules::Rule& rule) const { return static_cast<std::size_t>(&rule - first_); }
-
-  const rules::Rule* first_;
-  std::vector<reader::ReaderCounters> counters_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::string, reader::ReaderCounters> counters_;
 };
 
 }  // namespace freshet::cache

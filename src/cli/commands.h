@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,7 +47,7 @@ ExitStatus check_command(const config::Config& config);
 ExitStatus explain_command(const config::Config& config, const ExplainOptions& options);
 ExitStatus setup_command(const config::Config& config, bool print);
 ExitStatus teardown_command(const config::Config& config);
-ExitStatus run_command(const config::Config& config, const RunOptions& options);
+ExitStatus run_command(const std::function<config::Config()>& load_config, const RunOptions& options);
 ExitStatus sync_command(const config::Config& config, Millis timeout);
 ExitStatus status_command(const config::Config& config, bool json);
 ExitStatus purge_command(const config::Config& config, const std::string& rule);

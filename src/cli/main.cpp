@@ -96,8 +96,8 @@ class CommandLine {
   }
 
   void add_operating_commands() {
-    CLI::App& run = add("run", "Follow the log, invalidate keys and serve the gateway, until SIGTERM",
-                        "freshet run --dry-run", [this] { return run_command(config(), run_); });
+    CLI::App& run = add("run", "Follow the log, invalidate keys and serve the gateway, until SIGTERM. SIGHUP reloads",
+                        "freshet run --dry-run", [this] { return run_command([this] { return config(); }, run_); });
     CLI::Option* dry_run = run.add_flag("--dry-run", run_.dry_run, "Print each change and its keys, and touch nothing");
     run.add_flag("--keep-existing", run_.following.keep_existing, "Do not purge the rules' keys at the first start");
     run.add_flag("--watch", run_.following.watch, "Check a sample of the dropped keys after 1 s, 10 s and 60 s")

@@ -73,8 +73,8 @@ void read_source_section(const Setting& table, Config& config) {
 void read_redis_section(const Setting& table, Config& config) {
   const Section section(table, "[redis]", {"url", "sweep_rate", "index_memory"});
   const Setting setting = section.require("url", R"(Add url = "redis://host:6379/0".)");
-  const std::string url = read_url(setting);
-  config.redis = setting.located([&] { return redis::Endpoint::parse(url); });
+  config.redis_url = read_url(setting);
+  config.redis = setting.located([&] { return redis::Endpoint::parse(config.redis_url); });
   if (const auto rate = section.find("sweep_rate")) {
     config.sweep_rate = static_cast<std::uint32_t>(rate->integer(1000, std::numeric_limits<std::uint32_t>::max()));
   }
@@ -88,7 +88,7 @@ Config parse_config(std::string_view text, std::string_view file_name, NeedsRule
   const Setting whole(document, "", file_name);
   const Section root(whole, "the file", {"source", "redis", "gateway", "http", "cache"});
 
-  Config config;
+  Config config{.text_digest = digest(text)};
   read_source_section(root.require("source", fmt::format("Add a [source] section. {}", kRunInit)), config);
   read_redis_section(root.require("redis", fmt::format("Add a [redis] section. {}", kRunInit)), config);
   if (const auto gateway = root.find("gateway")) config.gateway = read_gateway_section(*gateway);

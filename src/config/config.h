@@ -25,6 +25,7 @@ struct Config {
   bool allow_unbounded_slot = false;
   /// The user's word that MySQL or MariaDB is never run without its binlog, so a clean restart keeps the cache.
   bool trust_clean_restart = false;
+  std::string redis_url;  ///< As `source_url`.
   redis::Endpoint redis;
   /// The most keys a second that sweeps scan.
   std::uint32_t sweep_rate = 200'000;
@@ -35,6 +36,7 @@ struct Config {
   rules::Rules rules;
   /// One message, with file and line, for each valid setting that has no effect.
   std::vector<std::string> unused;
+  std::string text_digest;  ///< Of the file.
 };
 
 enum class NeedsRules : bool { no, yes };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/host_list.h"
@@ -49,10 +50,10 @@ Listen read_listen(const Setting& setting, std::uint16_t usual_port) {
 }
 
 GatewayOptions read_gateway_section(const Setting& table) {
-  const Section section(
-      table, "[gateway]",
-      {"listen", "ports", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections", "max_request",
-       "max_output", "max_backlog", "wait_replicas", "allow_volatile_backlog", "sql_connections", "timeout"});
+  const Section section(table, "[gateway]",
+                        {"listen", "ports", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections",
+                         "max_request", "max_output", "max_memory", "max_load", "max_backlog", "wait_replicas",
+                         "allow_volatile_backlog", "sql_connections", "timeout"});
   GatewayOptions options;
   if (const auto listen = section.find("listen")) options.listen = read_listen(*listen, options.listen.port);
   if (const auto ports = section.find("ports")) options.ports = read_ports(*ports, options.listen.port);
@@ -66,6 +67,9 @@ GatewayOptions read_gateway_section(const Setting& table) {
     options.max_connections = static_cast<std::size_t>(most->integer(1, 1'000'000));
   if (const auto most = section.find("max_request")) options.max_request = read_buffer_size(*most);
   if (const auto most = section.find("max_output")) options.max_output = read_buffer_size(*most);
+  options.max_memory = std::max(options.max_memory, 3 * std::max(options.max_request, options.max_output));
+  if (const auto most = section.find("max_memory")) options.max_memory = read_buffer_size(*most);
+  if (const auto most = section.find("max_load")) options.max_load = most->size();
   if (const auto most = section.find("max_backlog")) options.max_backlog = most->size();
   if (const auto count = section.find("wait_replicas"))
     options.wait_replicas = static_cast<std::uint32_t>(count->integer(0, 100));

@@ -29,10 +29,14 @@ const rules::Rule& find_rule(const rules::Rules& rules, const std::string& name)
   return *found;
 }
 
-Config with_one_rule(const Config& config, const std::string& name) {
+Config with_rules(const Config& config, rules::Rules rules) {
   Config chosen = config;
-  chosen.rules = {find_rule(config.rules, name)};
+  chosen.rules = std::move(rules);
   return chosen;
+}
+
+Config with_one_rule(const Config& config, const std::string& name) {
+  return with_rules(config, {find_rule(config.rules, name)});
 }
 
 Config without_queries(Config config) {

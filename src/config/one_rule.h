@@ -15,6 +15,9 @@ std::string no_such_rule(const rules::Rules& rules, const std::string& name);
 /// The rule that has this name, or else this key. Throws ConfigError.
 const rules::Rule& find_rule(const rules::Rules& rules, const std::string& name);
 
+/// `config` with other rules.
+Config with_rules(const Config& config, rules::Rules rules);
+
 /// `config` with only that rule.
 Config with_one_rule(const Config& config, const std::string& name);
 

@@ -1,15 +1,11 @@
 #include "daemon/following.h"
 
-#include <thread>
 #include <utility>
 
-#include "audit/watch/watching.h"
 #include "base/log.h"
-#include "config/one_rule.h"
-#include "daemon/serving.h"
+#include "daemon/readiness.h"
 #include "drivers/drivers.h"
 #include "follower/follower.h"
-#include "monitor/monitor.h"
 #include "redis/preflight.h"
 #include "redis/store/requests.h"
 #include "redis/store/store.h"
@@ -42,63 +38,76 @@ bool may_delete_keys(const config::Config& config, const model::KeyPattern& patt
   return preflight(connection, config.redis.is_cluster(), config.name, {example}).empty();
 }
 
-std::unique_ptr<monitor::Monitor> open_monitor(const config::Config& config, const Serving& serving,
-                                               const audit::Watch* watch) {
-  if (!config.http) return nullptr;
-  return std::make_unique<monitor::Monitor>(
-      monitor::Subject{config.name, config.rules, db::dialect_of(config.source_url), config.retention_alarm,
-                       serving.stats()},
-      monitor::MonitorOptions{
-          .listen = *config.http,
-          .redis = config.redis,
-          .open_source = [plain = std::make_shared<config::Config>(config::without_queries(config))](
-                             const std::stop_token& stop) { return drivers::open_source(*plain, {.stop = stop}); },
-          .watch = watch});
-}
-
 }  // namespace
 
-std::vector<std::string> example_keys(const rules::Rules& rules) {
-  std::vector<std::string> examples;
-  for (const rules::Rule& rule : rules) {
-    std::string& key = examples.emplace_back();
-    for (const rules::KeyTemplate::Part& part : rule.key.parts()) {
-      key += part.kind == rules::KeyTemplate::Part::Kind::literal ? part.text : "1";
+Following::Following(SharedConfig config, const FollowingOptions& options, Process process)
+    : config_(std::move(config)),
+      options_(options),
+      process_(std::move(process)),
+      refresh_(process_.serving.refresh(config_)),
+      alarm_([this](const std::stop_token& stop) { watch_retention(*config_, stop); }),
+      follower_([this](const std::stop_token& stop) { run(stop); }) {}
+
+void Following::run(const std::stop_token& stop) {
+  for (Duration pause{}; sleep_unless_stopped(pause, stop); pause = std::chrono::seconds(5)) {
+    try {
+      follow_log(stop);
+    } catch (const ConfigError& error) {
+      // A gateway can go on serving.
+      if (!config_->gateway) {
+        process_.fail(std::current_exception());
+        break;
+      }
+      log::error("the follower cannot run: {}", error.what());
+      if (process_.monitor != nullptr) process_.monitor->observer().became(follower::Role::starting, error.what());
+    } catch (const std::exception&) {
+      process_.fail(std::current_exception());
+      break;
     }
   }
-  return examples;
+  if (process_.monitor != nullptr) process_.monitor->show_watch(nullptr);
 }
 
-std::vector<std::string> redis_problems(const config::Config& config, redis::Connection& connection) {
-  return preflight(connection, config.redis.is_cluster(), config.name, example_keys(config.rules));
+void Following::begin_watching(const std::stop_token& stop) try {
+  watching_ = audit::watch_drops(*config_, stop);
+  if (process_.monitor != nullptr) process_.monitor->show_watch(&watching_->watch());
+} catch (const ConfigError& error) {
+  log::error("following without a watch: {}", error.what());
 }
 
-void follow_until_stopped(const config::Config& config, const FollowingOptions& options, const std::stop_token& stop) {
-  const std::jthread alarm([&config](const std::stop_token& done) { watch_retention(config, done); });
-  const std::unique_ptr<audit::Watching> watching = options.watch ? audit::watch_drops(config, stop) : nullptr;
-  audit::Watch* const watch = watching ? &watching->watch() : nullptr;
-  Serving serving(config);
-  follower::Invalidator::Dropped dropped = serving.refresh();
-  if (watch != nullptr) {
-    dropped = [refresh = serving.refresh(), watch](std::size_t rule, std::span<const std::string> keys) {
-      if (refresh) refresh(rule, keys);
-      watch->changed(rule, keys);
+void Following::prepare(const std::stop_token& stop) {
+  if (!process_.is_followable) require_followable(*config_, stop);
+  process_.is_followable = true;
+  process_.hosts.await_first_survey(stop);
+  if (options_.watch && !watching_) begin_watching(stop);
+}
+
+void Following::follow_log(const std::stop_token& stop) {
+  const config::Config& config = *config_;
+  follower::Invalidator::Dropped dropped = refresh_;
+  if (options_.watch) {
+    dropped = [this](std::size_t rule, std::span<const std::string> keys) {
+      if (refresh_) refresh_(rule, keys);
+      if (watching_) watching_->watch().changed(rule, keys);
     };
   }
-  // It comes after the gateway and goes before it, so that /readyz never speaks for one that is not listening.
-  const std::unique_ptr<monitor::Monitor> http = open_monitor(config, serving, watch);
-  const follower::Servers servers{.database = [&] { return drivers::open_database(config, false, stop); },
-                                  .store = [&] { return redis::open_store(config.redis, config.name); }};
+  const auto open_database = [&] {
+    prepare(stop);
+    return drivers::open_database(config, false, stop);
+  };
   redis::Requests requests(config.redis, config.name);
-  follow(config.rules, servers,
-         {.takeover = {.keep_existing = options.keep_existing,
-                       .may_delete = [&config](const auto& pattern) { return may_delete_keys(config, pattern); }},
-          .sweep_rate = config.sweep_rate,
-          .index_memory = config.index_memory,
-          .dropped = dropped,
-          .observer = http ? &http->observer() : nullptr,
-          .requests = &requests},
-         stop);
+  follower::follow(
+      config.rules,
+      {.database = open_database, .store = [&] { return redis::open_live_store(config.redis, config.name); }},
+      {.takeover = {.keep_existing = std::exchange(options_.keep_existing, false),
+                    .may_delete = [&config](const auto& pattern) { return may_delete_keys(config, pattern); }},
+       .sweep_rate = config.sweep_rate,
+       .index_memory = config.index_memory,
+       .dropped = dropped,
+       .observer = process_.monitor != nullptr ? &process_.monitor->observer() : nullptr,
+       .split_brain = process_.hosts.split_brain(),
+       .requests = &requests},
+      stop);
 }
 
 }  // namespace freshet::daemon

@@ -1,136 +1,128 @@
 #include "daemon/serving.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <thread>
 
-#include "base/log.h"
-#include "base/text.h"
 #include "cache/wary_servers.h"
-#include "daemon/following.h"
+#include "db/wrapped_write_session.h"
 #include "drivers/drivers.h"
-#include "gateway/io/event_loop.h"
-#include "gateway/preflight.h"
-#include "write_behind/durability.h"
-#include "write_behind/setup.h"
 
 namespace freshet::daemon {
 namespace {
 
-void check_statements(const config::Config& config, ServingDiagnosis& diagnosis) {
-  std::unique_ptr<db::WriteSession> session;
-  for (const rules::Rule& rule : config.rules) {
-    const bool loads = config.gateway || rule.refresh;
-    for (const auto& [name, sql] : {std::pair("load", loads ? rule.load : std::nullopt),
-                                    {"write", config.gateway ? rule.write : std::nullopt},
-                                    {"delete", config.gateway ? rule.erase : std::nullopt}}) {
-      if (!sql) continue;
-      if (!session) session = drivers::open_write_session(config, now() + std::chrono::seconds(5), true);
-      try {
-        session->check(*sql, now() + std::chrono::seconds(5));
-      } catch (const ConnectionError&) {
-        throw;
-      } catch (const Error& error) {
-        (dynamic_cast<const db::RowSecurityError*>(&error) != nullptr ? diagnosis.refusals : diagnosis.problems)
-            .push_back(fmt::format("{}: `{}` of the rule {} does not run: {}. Correct it.", rule.where, name,
-                                   quoted(rule.name), error.what()));
-      }
-    }
-  }
-}
+/// A write to the wrong one of two writable hosts would be lost.
+class FencedWrites final : public db::WrappedWriteSession {
+ public:
+  FencedWrites(std::unique_ptr<db::WriteSession> session, db::SplitBrain split_brain)
+      : WrappedWriteSession(std::move(session)), split_brain_(std::move(split_brain)) {}
 
-void check_durability(const config::Config& config, ServingDiagnosis& diagnosis) {
-  redis::Backlog backlog(config.redis, config.name);
-  const redis::Durability durability = backlog.durability();
-  if (const std::string problem = write_behind::durability_problem(*config.gateway, durability); !problem.empty()) {
-    // A replica that is away, as after a failover, must not keep the follower and the reads from starting.
-    (durability.had_replica ? diagnosis.warnings : diagnosis.refusals).push_back(problem);
+  std::vector<db::Written> begin(std::span<const db::Write> writes, Instant deadline) override {
+    if (const std::string problem = split_brain_(); !problem.empty()) throw Error(problem);
+    return WrappedWriteSession::begin(writes, deadline);
   }
-  if (write_behind::replicas_to_await(*config.gateway, durability) == 0) return;
-  try {
-    backlog.try_wait();
-  } catch (const redis::CommandError& error) {
-    diagnosis.refusals.push_back(fmt::format(
-        "write-behind waits for a replica with WAIT: {}. Allow that command, or set wait_replicas = 0 under [gateway].",
-        error.what()));
-  }
-}
 
-void check_rules(const config::Config& config, const db::Schema& schema, std::vector<std::string>& warnings) {
-  const rules::Router router(config.rules, schema, db::dialect_of(config.source_url));
-  for (const std::shared_ptr<const rules::Route>& route : router.routes()) {
-    if (!route || (!config.gateway && !route->rule().refresh)) continue;
-    if (!route->folds() || !route->spelling_queries().empty()) continue;
-    warnings.push_back(
-        fmt::format("{}: keys of the rule {} are never stored, since one row can go by several spellings and no table "
-                    "in `on` shows the stored "
-                    "one. Add the table that has the key's columns, without `via`.",
-                    route->rule().where, quoted(route->rule().name)));
-  }
-}
+ private:
+  db::SplitBrain split_brain_;
+};
 
 }  // namespace
 
-Serving::Serving(const config::Config& config) : rules_(config.rules), backlog_(config.redis, config.name) {
-  const bool flushes = write_behind::writes_behind(config);
-  if (const std::uint64_t left = flushes ? 0 : backlog_.state().entries; left > 0) {
-    log::warning("Redis has {} for SQL, which only a config with write-behind flushes", counted(left, "write"));
+Serving::Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::RouterCache::Asks asks)
+    : split_brain_(std::move(split_brain)),
+      memory_(config->gateway.value_or(config::GatewayOptions()).max_memory),
+      backlog_(config->redis, config->name) {
+  route(config, asks);
+  if (!config->gateway) return;
+  const cache::OpenWriteSession open_session = [this, config](Instant deadline, bool yields) {
+    return std::make_unique<FencedWrites>(drivers::open_write_session(*config, deadline, yields), split_brain_);
+  };
+  statements_.emplace(config, *routes_);
+  flush_worker_.emplace(backlog_, write_behind::FlushTable(config->name, db::dialect_of(config->source_url)), *routes_,
+                        *cache_, open_session);
+  server_.emplace(gateway::Services{*config->gateway, config->redis, config->name, !config->replicas.empty(), *routes_,
+                                    *cache_, stats_, memory_, open_session, &*flush_worker_});
+}
+
+void Serving::route(const SharedConfig& config, cache::RouterCache::Asks asks) {
+  const bool refreshes = std::ranges::any_of(config->rules, &rules::Rule::refresh);
+  if (routes_) {
+    routes_->replace(route_sources(config, *cache_), asks);
+  } else if (config->gateway || refreshes) {
+    cache_ = open_read_through_cache(*config, split_brain_, &memory_);
+    routes_.emplace(route_sources(config, *cache_), asks);
   }
-  const bool refreshing = std::ranges::any_of(config.rules, &rules::Rule::refresh);
-  if (!config.gateway && !flushes && !refreshing) return;
-  const db::Dialect dialect = db::dialect_of(config.source_url);
-  routes_.emplace(config.rules, dialect,
-                  [&config](const std::stop_token& stop) { return drivers::open_source(config, {.stop = stop}); });
-  cache_ = open_read_through_cache(config);
-  const cache::OpenWriteSession open_session = [&config](Instant deadline, bool yields) {
-    return drivers::open_write_session(config, deadline, yields);
-  };
-  if (refreshing) refresher_.emplace(*routes_, *cache_);
-  if (flushes)
-    flush_worker_.emplace(backlog_, write_behind::FlushTable(config.name, dialect), *routes_, *cache_, open_session);
-  if (!config.gateway) return;
-  server_.emplace(gateway::Services{*config.gateway, config.redis, config.name, config.rules, !config.replicas.empty(),
-                                    *routes_, *cache_, stats_.emplace(config.rules), open_session,
-                                    flush_worker_ ? &*flush_worker_ : nullptr});
+  if (refreshes && !refresher_) refresher_.emplace(*routes_, *cache_);
 }
 
-follower::Invalidator::Dropped Serving::refresh() {
+void Serving::reconfigure(const config::Config& config) {
+  if (server_) server_->reconfigure(*config.gateway);
+}
+
+void Serving::reload(const SharedConfig& config, const config::Reload& reload) {
+  const bool drains = server_ && reload.retires_write_behind;
+  try {
+    if (drains) drain_backlog();
+    reconfigure(*config);
+    route(config, reload.unchecked.empty() ? cache::RouterCache::Asks::later : cache::RouterCache::Asks::now);
+  } catch (const Error&) {
+    if (drains) server_->allow_deferring(true);
+    throw;
+  }
+  if (drains) server_->allow_deferring(true);
+  if (statements_) statements_->reload(config);
+}
+
+void Serving::drain_backlog() {
+  const auto rest = [deadline = now() + std::chrono::seconds(3)] {
+    if (now() >= deadline) {
+      throw Error(
+          "it takes write-behind from a rule, and the backlog could not be flushed first. See `freshet status`, and "
+          "reload again once it has been.");
+    }
+    std::this_thread::sleep_for(Millis(5));
+  };
+  while (server_->allow_deferring(false)) rest();
+  redis::BacklogState state = backlog_.state();
+  for (const std::optional<model::EntryId> newest = state.newest; state.oldest && state.oldest <= newest;
+       state = backlog_.state())
+    rest();
+}
+
+follower::Invalidator::Dropped Serving::refresh(const SharedConfig& config) {
   if (!refresher_) return nullptr;
-  return [this](std::size_t rule, std::span<const std::string> keys) {
-    if (rules_[rule].refresh) refresher_->add(rule, keys);
+  return [this, config](std::size_t index, std::span<const std::string> keys) {
+    if (const rules::Rule& rule = config->rules[index]; rule.refresh) refresher_->add(rule.name, keys);
   };
 }
 
-std::unique_ptr<cache::ReadThroughCache> open_read_through_cache(const config::Config& config) {
+monitor::ProcessState Serving::state() const {
+  monitor::ProcessState state{.problems = {split_brain_()}, .gateway_bytes = memory_.used()};
+  for (const BrokenStatement& statement : statements_ ? statements_->broken() : std::vector<BrokenStatement>()) {
+    state.problems.push_back(statement.message);
+    state.broken_rules.insert(statement.rule);
+  }
+  return state;
+}
+
+std::unique_ptr<cache::ReadThroughCache> open_read_through_cache(const config::Config& config,
+                                                                 db::SplitBrain split_brain, MemoryBudget* memory) {
   const config::GatewayOptions options = config.gateway.value_or(config::GatewayOptions());
   std::unique_ptr<db::LoadServers> servers =
       drivers::open_load_servers({config.source_url, config.replicas, options.sql_connections, options.timeout,
                                   std::min(options.timeout / 4, Millis(1000))});
   if (!config.replicas.empty()) servers = std::make_unique<cache::WaryServers>(std::move(servers));
-  return std::make_unique<cache::ReadThroughCache>(
-      cache::ReadThroughOptions{config.redis, config.name, options.sql_connections, options.timeout},
-      std::move(servers));
+  cache::ReadThroughOptions reading{config.redis,    config.name,      options.sql_connections,
+                                    options.timeout, options.max_load, std::move(split_brain)};
+  reading.redis.budget = memory;
+  return std::make_unique<cache::ReadThroughCache>(reading, std::move(servers));
 }
 
-ServingDiagnosis diagnose_serving(const config::Config& config, db::Source& source, redis::Connection& cache) {
-  ServingDiagnosis diagnosis;
-  std::vector<std::string>& problems = diagnosis.problems;
-  if (config.gateway) problems = gateway::preflight(*config.gateway, cache, example_keys(config.rules));
-  if (problems.empty() && write_behind::writes_behind(config)) {
-    problems.push_back(redis::Backlog(config.redis, config.name).eviction_problem());
-    problems.push_back(write_behind::flush_table_problem(config));
-    std::erase(problems, "");
-    check_durability(config, diagnosis);
-  }
-  check_statements(config, diagnosis);
-  check_rules(config, *source.schema(), diagnosis.warnings);
-  if (config.http && !gateway::is_loopback(config.http->host)) {
-    diagnosis.warnings.push_back(
-        fmt::format("[http] listens on {}, which other machines can reach, and has no authentication. Its page shows "
-                    "recent keys. Listen on 127.0.0.1, or keep strangers from the port.",
-                    config.http->host));
-  }
-  return diagnosis;
+cache::RouteSources route_sources(const SharedConfig& config, const cache::ReadThroughCache& cache) {
+  return {
+      .rules = {config, &config->rules},
+      .dialect = db::dialect_of(config->source_url),
+      .open_source = [config](const std::stop_token& stop) { return drivers::open_source(*config, {.stop = stop}); },
+      .read_manifest = [&cache] { return cache.string_store().read_manifest(); }};
 }
 
 }  // namespace freshet::daemon

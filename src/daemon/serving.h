@@ -1,50 +1,61 @@
 #pragma once
 
+#include <memory>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "cache/refresher.h"
-#include "config/config.h"
+#include "config/reload.h"
+#include "daemon/statement_watch.h"
 #include "follower/deletes/invalidator.h"
 #include "gateway/server.h"
+#include "monitor/view.h"
 
 namespace freshet::daemon {
 
+using SharedConfig = std::shared_ptr<const config::Config>;
+
 /// What `run` does beside following the log, as far as the config calls for it: the gateway, refresh, and flushing the
-/// backlog. Each works from construction to destruction. `config` must outlive this.
+/// backlog. Each works from construction to destruction, whether or not the servers are up.
 class Serving {
  public:
-  /// Throws Error.
-  explicit Serving(const config::Config& config);
+  /// Throws Error if it cannot listen.
+  Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::RouterCache::Asks asks);
 
-  /// For the follower.
-  follower::Invalidator::Dropped refresh();
+  /// Goes on with `config`, which is the reload's. Throws Error, having changed no rule.
+  void reload(const SharedConfig& config, const config::Reload& reload);
+  /// Reads the gateway's certificate again. Throws ConfigError, having changed nothing.
+  void reconfigure(const config::Config& config);
+
+  /// For a follower of `config`'s rules.
+  follower::Invalidator::Dropped refresh(const SharedConfig& config);
 
   /// Null if there is no gateway.
-  const cache::RuleStats* stats() const { return server_ ? &*stats_ : nullptr; }
+  const cache::RuleStats* stats() const { return server_ ? &stats_ : nullptr; }
+  /// Thread-safe.
+  monitor::ProcessState state() const;
 
  private:
-  const rules::Rules& rules_;
+  void route(const SharedConfig& config, cache::RouterCache::Asks asks);
+  /// Makes new write-behind writes wait, and returns once all earlier ones are in SQL. Throws Error.
+  void drain_backlog();
+
+  db::SplitBrain split_brain_;
+  MemoryBudget memory_;
   redis::Backlog backlog_;
-  std::optional<cache::RouterCache> routes_;
   std::unique_ptr<cache::ReadThroughCache> cache_;
-  std::optional<cache::RuleStats> stats_;
+  std::optional<cache::RouterCache> routes_;
+  cache::RuleStats stats_;
   std::optional<cache::Refresher> refresher_;
+  std::optional<StatementWatch> statements_;
   std::optional<write_behind::FlushWorker> flush_worker_;
   std::optional<gateway::Server> server_;
 };
 
-std::unique_ptr<cache::ReadThroughCache> open_read_through_cache(const config::Config& config);
+std::unique_ptr<cache::ReadThroughCache> open_read_through_cache(const config::Config& config,
+                                                                 db::SplitBrain split_brain = db::no_split_brain,
+                                                                 MemoryBudget* memory = nullptr);
 
-/// Each message has its fix.
-struct ServingDiagnosis {
-  std::vector<std::string> problems;  ///< It must not start.
-  std::vector<std::string> refusals;  ///< Some requests will get an error, and the rest can be served.
-  std::vector<std::string> warnings;
-};
-
-/// What keeps Serving from working as the config says. Changes nothing.
-ServingDiagnosis diagnose_serving(const config::Config& config, db::Source& source, redis::Connection& cache);
+/// `cache` must outlive what is made of the result.
+cache::RouteSources route_sources(const SharedConfig& config, const cache::ReadThroughCache& cache);
 
 }  // namespace freshet::daemon

@@ -76,6 +76,9 @@ class LoadRouter {
         });
         replica.breaker.succeeded();
         if (rows) return std::move(*rows);
+      } catch (const TooLarge&) {
+        replica.breaker.succeeded();
+        throw;
       } catch (const ConnectionError& error) {
         log::debug("passing over a replica: {}", error.what());
         replica.breaker.failed();

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "base/time.h"
 #include "db/database.h"
 #include "db/derivation.h"
@@ -31,7 +32,9 @@ struct LoadQuery {
   bool of_rule = false;
   std::vector<bool> integers;  ///< For each parameter, whether it is sure to be one. May be empty.
   LoadSettings settings;
-  std::string meaning;  ///< See Derivation.
+  std::string meaning;                ///< See Derivation.
+  std::size_t most_bytes = SIZE_MAX;  ///< For the rows of one run. See LoadMeter, also for the next.
+  MemoryCharge* charge = nullptr;
 };
 
 struct LoadedColumn {

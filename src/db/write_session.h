@@ -49,6 +49,15 @@ class WriteSession {
   virtual void commit() = 0;
   virtual void rollback() = 0;
 
+  struct Failure {
+    std::optional<std::size_t> place;  ///< Of the write among those of its call, if that is known.
+    bool by_lock = false;
+  };
+  /// Of the last call that has thrown.
+  virtual Failure failure() const = 0;
+  /// For a session that yields, between transactions: whether the next wait for a lock as briefly as the server allows.
+  virtual void hurry(bool hurried) = 0;
+
   /// Has the server read `sql`, and throws what it finds wrong. Runs nothing.
   virtual void check(const SqlTemplate& sql, Instant deadline) = 0;
 };

@@ -1,9 +1,11 @@
 #include "drivers/drivers.h"
 
+#include "mysql/client/host_survey.h"
 #include "mysql/database.h"
 #include "mysql/query/load_servers.h"
 #include "mysql/query/write_session.h"
 #include "mysql/source.h"
+#include "postgres/client/host_survey.h"
 #include "postgres/database.h"
 #include "postgres/query/load_servers.h"
 #include "postgres/query/write_session.h"
@@ -40,6 +42,10 @@ std::unique_ptr<db::WriteSession> open_write_session(const config::Config& confi
   const db::WriteSessionOptions options{config.source_url, deadline, yields};
   if (db::dialect_of(options.url) == db::Dialect::mysql) return mysql::open_write_session(options);
   return postgres::open_write_session(options);
+}
+
+db::HostSurvey survey_hosts(const std::string& url, const std::stop_token& stop) {
+  return db::dialect_of(url) == db::Dialect::mysql ? mysql::survey_hosts(url, stop) : postgres::survey_hosts(url, stop);
 }
 
 std::unique_ptr<db::LoadServers> open_load_servers(const db::LoadServerOptions& options) {

@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "db/database.h"
 #include "db/source.h"
+#include "db/split_brain.h"
 #include "db/write_session.h"
 
 namespace freshet::drivers {
@@ -27,7 +28,8 @@ std::unique_ptr<db::Database> open_database(const config::Config& config, bool r
 /// See db::WriteSessionOptions.
 std::unique_ptr<db::WriteSession> open_write_session(const config::Config& config, Instant deadline, bool yields);
 
-/// It connects only when it is used.
+// These connect only when they are used.
+db::HostSurvey survey_hosts(const std::string& url, const std::stop_token& stop = {});
 std::unique_ptr<db::LoadServers> open_load_servers(const db::LoadServerOptions& options);
 
 }  // namespace freshet::drivers

@@ -34,7 +34,7 @@ Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store
       options_(options),
       watermark_writer_(store),
       earlier_(watermark_writer_.watermark()),
-      watch_(rules, database, watermark_writer_.manifest()),
+      watch_(rules, database, watermark_writer_.manifest(), options.split_brain),
       takeover_(take_over(rules, database, store, watermark_writer_, watch_, options.takeover)),
       translator_(database, *takeover_.log, watch_, clock, *this,
                   {.from = takeover_.from, .traces = options.observer != nullptr, .by_ancestor = true}),
@@ -45,6 +45,7 @@ Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store
       strays_(rules, store, clock, options.sweep_rate, options.observer),
       barriers_(database, store, clock, watermark().era),
       ancestors_(rules, index_, database, barriers_, clock),
+      releaser_(*takeover_.log, clock, watermark().kept),
       swept_(watermark().swept),
       resume_(takeover_.from),
       applied_before_(watermark().applied),
@@ -75,6 +76,7 @@ void Applier::step() {
     barriers_.sample(options_.sample_every);
     next_sample_ = clock_.now() + options_.sample_every;
     news_ = true;
+    releaser_.count();
     if (!deferred_.empty() || index_.ready_rules() > 0) serve_requests();
   }
   if (news_ && clock_.now() >= next_advance_) advance();
@@ -124,7 +126,8 @@ void Applier::release(model::Offset hurried) {
 }
 
 void Applier::serve_requests() {
-  if (options_.requests == nullptr) return;
+  // They may be on the shard that is down, and those who send them need every shard.
+  if (options_.requests == nullptr || strays_.lacks_shards()) return;
   std::vector<model::Request> requests;
   try {
     requests = options_.requests->take();
@@ -182,7 +185,7 @@ void Applier::advance() {
   advanced_ = clock_.now();
   next_advance_ = advanced_ + options_.advance_every;
   const model::Offset settled = holds_.limit(translator_.handled());
-  if (settled > applied_ || clock_.now() >= next_review_) review();
+  if (settled > applied_ || clock_.now() >= next_review_ || watch_.has_news_of_hosts()) review();
   // Until a replay has got this far, the sweeps that the stored watermark lists have not all been found again.
   if (settled < watermark().applied) return;
   // Unannounced DDL may be logged before `settled` and still have been invisible to the review. A barrier taken once
@@ -203,6 +206,7 @@ void Applier::advance() {
                                invalidator_.delayed_deletes().queued(), invalidator_.delayed_deletes().finished());
   mark.sweeping = watch_.unwatched();
   mark.anchor = takeover_.log->anchor();
+  mark.kept = releaser_.kept();
   sweeper.list_pending(mark);
   if (const std::optional<SampleTime>& as_of = barriers_.last_as_of())
     mark.deferred = deferred_.list(*as_of, [this](std::size_t rule) { return watch_.mapper().pattern(rule); });
@@ -210,17 +214,7 @@ void Applier::advance() {
   mark.index.purges = asked_purges_.report();
   watermark_writer_.move(std::move(mark), watch_.revision() == stored_revision_ ? nullptr : &watch_.manifest());
   stored_revision_ = watch_.revision();
-  confirm();
-}
-
-void Applier::confirm() {
-  const Instant time = clock_.now();
-  if (to_confirm_.empty() || to_confirm_.back().second != watermark().resume) {
-    to_confirm_.emplace_back(time + options_.confirm_after, watermark().resume);
-  }
-  for (; !to_confirm_.empty() && to_confirm_.front().first <= time; to_confirm_.pop_front()) {
-    takeover_.log->confirm(to_confirm_.front().second);
-  }
+  releaser_.stored(watermark().resume, strays_.lacks_shards() ? model::kLongestReplay / 2 : options_.confirm_after);
 }
 
 }  // namespace freshet::follower

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <utility>
 
@@ -15,6 +14,7 @@
 #include "follower/observer.h"
 #include "follower/pending_offsets.h"
 #include "follower/schema_watch.h"
+#include "follower/takeover/log_releaser.h"
 #include "follower/takeover/takeover.h"
 #include "follower/watermark_writer.h"
 #include "model/store/requests.h"
@@ -30,9 +30,10 @@ struct ApplierOptions {
   Duration sample_every = Millis(100);
   /// The least time between two writes of the watermark.
   Duration advance_every = Millis(2);
-  /// The log is confirmed this far behind the watermark, so that a Redis failover replays it instead of purging.
+  /// The log is confirmed between once and twice this far behind the watermark. See LogReleaser.
   Duration confirm_after = Millis(5000);
   Observer* observer = nullptr;
+  db::SplitBrain split_brain = db::no_split_brain;
   /// Is looked at with each sample, but only while `max_staleness` holds a key back, or some rule has an index.
   /// May be null.
   model::Requests* requests = nullptr;
@@ -65,7 +66,6 @@ class Applier : KeySink {
   void raise_begun();
   void review();
   void advance();
-  void confirm();
 
   const rules::Rules& rules_;
   model::Store& store_;
@@ -84,6 +84,7 @@ class Applier : KeySink {
   StrayPurger strays_;
   Barriers barriers_;
   AncestorFinder ancestors_;
+  LogReleaser releaser_;
   PendingOffsets swept_;
   PendingOffsets resume_;
 
@@ -96,7 +97,6 @@ class Applier : KeySink {
   Instant next_review_{};
   Instant advanced_{};
   Instant next_advance_{};
-  std::deque<std::pair<Instant, model::Offset>> to_confirm_;
 };
 
 }  // namespace freshet::follower

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "rules/keys/route_basis.h"
 #include "rules/mapping/binding.h"
 
 namespace freshet::follower {
@@ -14,8 +15,9 @@ namespace freshet::follower {
 using model::Entry;
 using model::RelationId;
 
-SchemaWatch::SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known)
-    : rules_(rules), database_(database), manifest_(std::move(known)) {
+SchemaWatch::SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known,
+                         db::SplitBrain split_brain)
+    : rules_(rules), database_(database), split_brain_(std::move(split_brain)), manifest_(std::move(known)) {
   definitions_.reserve(rules.size());
   for (const rules::Rule& rule : rules) definitions_.push_back(definition_digest(rule));
 }
@@ -24,14 +26,14 @@ Purges SchemaWatch::review(db::Depth depth) {
   db::Review review = database_.review(depth);
   quiet_ = review.quiet;
   unfinished_ = review.unfinished;
-  if (mapper_ && mapper_->schema() == review.schema) return {};
+  if (mapper_ && mapper_->schema() == review.schema && !has_news_of_hosts()) return {};
   return adopt(std::move(review.schema));
 }
 
 Purges SchemaWatch::adopt(std::shared_ptr<const db::Schema> schema) {
   const std::shared_ptr<const db::Schema> earlier = mapper_ ? mapper_->schema() : nullptr;
   mapper_.emplace(rules_, std::move(schema), manifest_);
-  model::Manifest next{.removed = manifest_.removed};
+  model::Manifest next{.removed = manifest_.removed, .split_brain = split_brain_()};
   rules_by_table_.clear();
   for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
     for (const db::Dependency& entry : dependencies(rules_, mapper_->schema()->derivations, rule))
@@ -44,7 +46,10 @@ Purges SchemaWatch::adopt(std::shared_ptr<const db::Schema> schema) {
     const std::string& key = rules_[rule].key.text();
     const model::KeyPattern& pattern = next.rules[definitions_[rule]] = mapper_->pattern(rule);
     next.outlines[definitions_[rule]] = {rules_[rule].name, key, rules_[rule].load.has_value()};
-    if (std::string reason = compare_sql(rule, next); !reason.empty()) reasons.try_emplace(rule, std::move(reason));
+    note_fit(rule, next);
+    for (const std::string& reason : {note_uncached(rule, next), compare_sql(rule, next)}) {
+      if (!reason.empty()) reasons.try_emplace(rule, reason);
+    }
     const auto known = manifest_.rules.find(definitions_[rule]);
     if (known == manifest_.rules.end()) {
       purges[{Cause::rule_changed, "a rule is new or has changed"}].insert({key, pattern});
@@ -100,6 +105,46 @@ std::map<std::size_t, std::string> SchemaWatch::compare_tables(model::Manifest& 
   return reasons;
 }
 
+/// Puts into `next` what the rule's keys look like, and what it names that is not there.
+void SchemaWatch::note_fit(std::size_t rule, model::Manifest& next) const {
+  const std::string& definition = definitions_[rule];
+  const std::optional<model::KeyShapes> shapes = rules::key_shapes(rules_, rule, *mapper_->schema());
+  if (shapes && mapper_->form(rule).shapes_known()) {
+    next.shapes[definition] = *shapes;
+  } else if (const auto known = manifest_.shapes.find(definition); known != manifest_.shapes.end()) {
+    next.shapes.insert(*known);
+  }
+
+  const std::vector<std::string> misfits = rules::unbound_names(rules_, *mapper_->schema(), rule);
+  const auto known = manifest_.misfits.find(definition);
+  if (misfits.empty()) {
+    if (known != manifest_.misfits.end()) log::info("the rule {} fits the schema again", quoted(rules_[rule].name));
+    return;
+  }
+  next.misfits[definition] = misfits.front();
+  if (known == manifest_.misfits.end() || known->second != misfits.front() || revision_ == 0)
+    log::error("{}", rules::misfit_problem(rules_[rule].name, misfits.front()));
+}
+
+/// Puts into `next` why the rule's values must not be cached, and returns why it has to be purged for that, if it has.
+std::string SchemaWatch::note_uncached(std::size_t rule, model::Manifest& next) const {
+  const std::string& definition = definitions_[rule];
+  const auto known = manifest_.uncached.find(definition);
+  const bool was_uncached = known != manifest_.uncached.end();
+  std::string why = rules::why_uncached(*mapper_->schema(), rule);
+  // With no pattern from before, no sweep would find its keys.
+  const bool is_formless = !mapper_->form(rule).shapes_known() && !next.shapes.contains(definition) &&
+                           (was_uncached || !manifest_.rules.contains(definition));
+  if (why.empty() && is_formless && next.misfits.contains(definition)) why = next.misfits.at(definition);
+  if (!why.empty() && (!was_uncached || known->second != why || revision_ == 0))
+    log::error("{}", rules::uncached_problem(rules_[rule].name, why));
+  if (why.empty()) why = next.split_brain;
+
+  if (why.empty()) return was_uncached ? "its values can be cached again" : "";
+  next.uncached[definition] = why;
+  return was_uncached ? "" : "its values can no longer be cached";
+}
+
 /// Puts what the rule's SQL means into `next`, and returns why it has to be purged for that, if it has.
 std::string SchemaWatch::compare_sql(std::size_t rule, model::Manifest& next) const {
   const auto found = mapper_->schema()->derivations.find(rule);
@@ -107,15 +152,6 @@ std::string SchemaWatch::compare_sql(std::size_t rule, model::Manifest& next) co
   const db::Derivation& derivation = found->second;
   const std::string& definition = definitions_[rule];
   if (!derivation.meaning.empty()) next.meanings[definition] = derivation.meaning;
-  const auto was_uncached = manifest_.uncached.find(definition);
-  if (const std::string why = rules::why_uncached(*mapper_->schema(), rule); !why.empty()) {
-    next.uncached[definition] = why;
-    if (was_uncached == manifest_.uncached.end() || was_uncached->second != why || revision_ == 0)
-      log::error("{}", rules::uncached_problem(rules_[rule].name, why));
-    if (was_uncached == manifest_.uncached.end()) return "its values can no longer be cached";
-  } else if (was_uncached != manifest_.uncached.end()) {
-    return "its values can be cached again";
-  }
   const std::string known = manifest_.meaning_of(definition);
   if (known.empty()) return derivation.extends ? "its SQL reads more than its `on` has" : "";
   return known == derivation.meaning ? "" : "a table, a view or a function that its SQL uses has changed";

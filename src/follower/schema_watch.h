@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "db/database.h"
+#include "db/split_brain.h"
 #include "follower/reason.h"
 #include "model/manifest.h"
 #include "model/sweep_list.h"
@@ -20,7 +21,8 @@ namespace freshet::follower {
 class SchemaWatch {
  public:
   /// `known` is what the stored watermark speaks of. Call review() before anything else.
-  SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known);
+  SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known,
+              db::SplitBrain split_brain = db::no_split_brain);
 
   /// Reads the schema, and returns what its changes since the last time call for.
   Purges review(db::Depth depth = db::Depth::full);
@@ -37,6 +39,8 @@ class SchemaWatch {
   /// Goes up whenever manifest() changes.
   std::uint64_t revision() const { return revision_; }
 
+  /// Whether the next review() will find that the database has, or no longer has, several writable hosts.
+  bool has_news_of_hosts() const { return split_brain_() != manifest_.split_brain; }
   bool announced() const { return mapper_->schema()->announced; }
 
   /// Of the last review. See db::Review.
@@ -55,6 +59,8 @@ class SchemaWatch {
   std::string difference(const std::string& name, const model::Members& known, const model::Members& members);
   std::map<std::size_t, std::string> compare_tables(model::Manifest& next);
   std::string compare_sql(std::size_t rule, model::Manifest& next) const;
+  void note_fit(std::size_t rule, model::Manifest& next) const;
+  std::string note_uncached(std::size_t rule, model::Manifest& next) const;
   bool is_read_by_sql(std::size_t rule, const std::string& table) const;
   void purge_redefined(const std::set<std::string>& objects, Purges& purges) const;
   void note_unwatched(const db::Schema* earlier);
@@ -65,6 +71,7 @@ class SchemaWatch {
 
   const rules::Rules& rules_;
   db::Database& database_;
+  db::SplitBrain split_brain_;
   model::Manifest manifest_;
   std::vector<std::string> definitions_;
   std::map<std::string, std::set<std::size_t>> rules_by_table_;

@@ -22,6 +22,10 @@ std::optional<model::Watermark> decode_if_sound(const std::string& text) {
 }  // namespace
 
 WatermarkWriter::WatermarkWriter(model::Store& store) : store_(store) {
+  read();
+}
+
+void WatermarkWriter::read() {
   model::Checkpoint stored = store_.read_checkpoint();
   text_ = std::move(stored.watermark);
   watermark_ = decode_if_sound(text_);

@@ -22,6 +22,9 @@ class WatermarkWriter {
   /// Reads what is stored. Throws ConfigError if a later release wrote it.
   explicit WatermarkWriter(model::Store& store);
 
+  /// Reads it again. Only before claim().
+  void read();
+
   /// Nothing if there is none, or if it is damaged.
   const std::optional<model::Watermark>& watermark() const { return watermark_; }
 

@@ -2,6 +2,9 @@
 
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <future>
+
 #include "base/log.h"
 #include "gateway/preflight.h"
 #include "gateway/session/session.h"
@@ -25,11 +28,10 @@ std::size_t make_room_for(std::size_t connections) {
 
 }  // namespace
 
-Server::Server(Services services) : services_(std::move(services)), loop_(EventLoop::make()) {
+Server::Server(Services services) : services_(std::move(services)), loop_(EventLoop::make(services_.memory)) {
   config::GatewayOptions& options = services_.options;
   options.max_connections = make_room_for(options.max_connections);
-  redis::Connection connection(services_.redis);
-  context_ = std::make_unique<WorkerContext>(services_, *loop_, Commands(connection), needs_password(options));
+  context_ = std::make_unique<WorkerContext>(services_, *loop_, needs_password(options));
   loop_->listen(options.listen, [this](const std::shared_ptr<Transport>& transport) { accept(transport, {}); });
   for (const config::LevelPort& each : options.ports) {
     loop_->listen({options.listen.host, each.port},
@@ -50,6 +52,34 @@ Server::~Server() {
   thread_.join();
 }
 
+template <class Work>
+auto Server::on_loop(Work work) {
+  const auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
+  auto result = task->get_future();
+  loop_->post([task] { (*task)(); });
+  return result.get();
+}
+
+void Server::reconfigure(const config::GatewayOptions& options) {
+  on_loop([&] {
+    loop_->renew_tls(options.listen);
+    services_.memory.set_limit(options.max_memory);
+    services_.options.max_backlog = options.max_backlog;
+    services_.options.wait_replicas = options.wait_replicas;
+    services_.options.allow_volatile_backlog = options.allow_volatile_backlog;
+  });
+}
+
+bool Server::allow_deferring(bool allowed) {
+  return on_loop([&] {
+    context_->writes.allow_deferring(allowed);
+    if (allowed) {
+      for (const auto& [address, session] : std::unordered_map(sessions_)) session->advance();
+    }
+    return context_->writes.is_deferring();
+  });
+}
+
 void Server::accept(const std::shared_ptr<Transport>& transport, const std::optional<model::Level>& level) {
   if (sessions_.size() >= services_.options.max_connections) {
     transport->start({});
@@ -65,7 +95,14 @@ void Server::accept(const std::shared_ptr<Transport>& transport, const std::opti
 
 void Server::tick() {
   context_->upstreams.watch();
-  context_->changes.keep_up();
+  context_->authenticator.watch();
+  context_->memory.review();
+  if (!context_->command_table.is_loaded())
+    context_->command_table.load(context_->upstreams.outages().live_host(true), [](std::string_view) {});
+  const std::shared_ptr<const rules::Rules> rules = services_.routes.rules();
+  context_->changes.keep_up(rules::longest_fill_without_load(*rules));
+  if (std::ranges::any_of(*rules, [](const rules::Rule& rule) { return rule.load.has_value(); }))
+    context_->rights.refresh();
   loop_->after(std::chrono::seconds(1), [this] { tick(); });
 }
 

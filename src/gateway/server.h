@@ -23,7 +23,15 @@ class Server {
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
+  // These wait for the loop.
+  /// Takes the certificate, and the settings that can change while it runs. Throws ConfigError, having changed nothing.
+  void reconfigure(const config::GatewayOptions& options);
+  /// While it is false, write-behind writes wait. Returns whether some of them are under way.
+  bool allow_deferring(bool allowed);
+
  private:
+  template <class Work>
+  auto on_loop(Work work);
   void accept(const std::shared_ptr<Transport>& transport, const std::optional<model::Level>& level);
   void tick();
   void watch_primaries();

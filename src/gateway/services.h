@@ -16,13 +16,13 @@ struct Services {
   config::GatewayOptions options;
   redis::Endpoint redis;
   std::string name;  ///< The follower's.
-  const rules::Rules& rules;
   bool has_replicas = false;
   const cache::RouterCache& routes;
   cache::ReadThroughCache& cache;
   cache::RuleStats& stats;
+  MemoryBudget& memory;
   cache::OpenWriteSession open_write_session;
-  const write_behind::FlushWorker* flush_worker = nullptr;  ///< There is one if a rule writes behind.
+  const write_behind::FlushWorker* flush_worker = nullptr;  ///< There must be one if a rule writes behind.
 };
 
 }  // namespace freshet::gateway

@@ -83,6 +83,7 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
     next->rules = last->rules;
     next->definitions = last->definitions;
     next->uncached = last->uncached;
+    next->split_brain = last->split_brain;
   } else {
     const std::string manifest = read_manifest_();
     if (digest(manifest) != mark.manifest) return nullptr;
@@ -90,6 +91,7 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
     next->rules = compile_rules(decoded);
     next->definitions = definitions_in(decoded);
     next->uncached = uncached_in(decoded);
+    next->split_brain = !decoded.split_brain.empty();
   }
   next->pending = compile_pending(*next, last.get());
   next->deferred = compile_deferred(mark.deferred, last.get());

@@ -30,6 +30,7 @@ struct ParsedWatermark {
   std::shared_ptr<const PatternSet> pending;
   std::shared_ptr<const std::vector<PatternSet>> deferred;  ///< One for each of `mark.deferred`, in its order.
   std::shared_ptr<const SlotSet> slots;                     ///< Null but in a cluster.
+  bool split_brain = false;                                 ///< See Manifest.
 
   /// Whether the watermark speaks for `key`: a rule matches it, it is of this shard, and no sweep is still to come for
   /// it.

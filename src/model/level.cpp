@@ -30,6 +30,7 @@ bool Level::rules_out(Origin::Kind origin) const {
 }
 
 bool is_followed(const Level& level, const Evidence& evidence) {
+  if (evidence.last && evidence.last->split_brain) return false;
   if (level.definition.empty()) return true;
   if (!evidence.last) return false;
   const auto found = evidence.last->definitions->find(level.definition);

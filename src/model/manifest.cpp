@@ -36,6 +36,12 @@ std::string Manifest::encode() const {
     }
   }
   for (const auto& [definition, meaning] : meanings) append_record(text, {"meaning", definition, meaning});
+  for (const auto& [definition, key] : shapes) {
+    append_record(text, {"shapes", definition, key.folds ? "folds" : "exact"});
+    for (const std::string& shape : key.placeholders) append_record(text, {"shape", definition, shape});
+  }
+  for (const auto& [definition, why] : misfits) append_record(text, {"misfit", definition, why});
+  if (!split_brain.empty()) append_record(text, {"split-brain", split_brain});
   for (const auto& [name, members] : frames) {
     for (const auto& [id, fingerprint] : members) append_record(text, {"frame", name, fixed_hex(id), fingerprint});
   }
@@ -59,6 +65,10 @@ Manifest Manifest::decode(std::string_view text) {
       manifest.rules[record.text(1)] = {record.text(2), record.text(3)};
     if (record.name() == "uncached") manifest.uncached[record.text(1)] = record.text(4);
     if (record.name() == "meaning") manifest.meanings[record.text(1)] = record.text(2);
+    if (record.name() == "shapes") manifest.shapes[record.text(1)].folds = record.text(2) == "folds";
+    if (record.name() == "shape") manifest.shapes[record.text(1)].placeholders.push_back(record.text(2));
+    if (record.name() == "misfit") manifest.misfits[record.text(1)] = record.text(2);
+    if (record.name() == "split-brain") manifest.split_brain = record.text(1);
     if (record.name() == "frame") manifest.frames[record.text(1)][record.number(2)] = record.text(3);
     if (record.name() == "table") manifest.tables.try_emplace(record.text(1));
     if (record.name() == "member") manifest.tables[record.text(1)][record.number(2)] = record.text(3);

@@ -27,6 +27,14 @@ struct RemovedRule {
   bool operator==(const RemovedRule&) const = default;
 };
 
+/// What a process needs to tell a rule's keys from others while it cannot ask the database.
+struct KeyShapes {
+  std::vector<std::string> placeholders;  ///< See Column::shape.
+  bool folds = false;
+
+  bool operator==(const KeyShapes&) const = default;
+};
+
 /// The rules and tables that a watermark speaks of. It is large and seldom changes, so it has its own key. A follower
 /// that starts compares it with what it finds, and purges only the rules that differ.
 struct Manifest {
@@ -39,7 +47,11 @@ struct Manifest {
   /// As `rules`: why a rule's values must not be cached, with the fix. Such a rule is stored under another name, so
   /// that a release which does not know of this vouches for none of its keys.
   std::map<std::string, std::string> uncached;
-  std::map<std::string, Members> frames;  ///< As `tables`, for those that some rule's SQL reads. See Table::frames.
+  std::map<std::string, Members> frames;    ///< As `tables`, for those that some rule's SQL reads. See Table::frames.
+  std::map<std::string, KeyShapes> shapes;  ///< As `rules`, for those that have ever fitted the schema.
+  std::map<std::string, std::string> misfits;  ///< As `rules`: what one names that is not there, with the fix.
+  /// If several hosts of the database are writable, that problem. Every rule is then `uncached`.
+  std::string split_brain;
 
   /// Empty if it has none.
   std::string meaning_of(const std::string& definition) const;

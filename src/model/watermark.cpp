@@ -34,6 +34,9 @@ std::string Watermark::encode() const {
   if (!node.empty()) append_record(text, {"shard", node, slots});
   if (recorded != Millis(0)) append_record(text, {"recorded", fixed_hex(static_cast<std::uint64_t>(recorded.count()))});
   if (!anchor.empty()) append_record(text, {"anchor", anchor});
+  if (kept) {
+    append_record(text, {"kept", fixed_hex(kept->before), fixed_hex(static_cast<std::uint64_t>(kept->waited.count()))});
+  }
   for (const Purge& purge : purging) {
     append_record(text, {"purging", purge.key_template, purge.pattern.prefix, purge.pattern.rest});
   }
@@ -64,6 +67,7 @@ Watermark Watermark::decode(std::string_view text) {
     if (record.name() == "purging") mark.purging.insert({record.text(1), {record.text(2), record.text(3)}});
     if (record.name() == "sweeping") read_sweeping(record, mark);
     if (record.name() == "recorded") mark.recorded = Millis(static_cast<Millis::rep>(record.number(1)));
+    if (record.name() == "kept") mark.kept = {record.number(1), Millis(static_cast<std::uint32_t>(record.number(2)))};
     mark.index.read(record);
     if (record.name() == "anchor") mark.anchor = record.text(1);
     if (record.name() == "shard") {

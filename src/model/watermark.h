@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -40,6 +41,14 @@ inline void add_deferral(Deferrals& deferrals, const KeyPattern& pattern, const 
   deferrals.try_emplace(pattern, deferral).first->second.cover(deferral);
 }
 
+/// The next part of the log to be released.
+struct KeptLog {
+  Offset before = 0;
+  Millis waited{0};  ///< For how long leaders have run since `resume` was that far.
+
+  bool operator==(const KeptLog&) const = default;
+};
+
 /// What a Redis shard's contents can be trusted for, and where the follower resumes. It lives on that shard, so a
 /// Redis that loses deletes loses the watermark that vouched for them. resume <= swept <= applied.
 struct Watermark {
@@ -62,6 +71,7 @@ struct Watermark {
   std::string node;    ///< In a cluster, the id of the node that it is on. It can be carried to another with its slot.
   std::string slots;   ///< In a cluster, the only slots that it speaks for. See encode_slots().
   std::string anchor;  ///< What the database knows this era's log by. See db::ChangeLog::anchor().
+  std::optional<KeptLog> kept;
 
   Position applied_position() const { return {era, applied}; }
   Position swept_position() const { return {era, swept}; }

@@ -10,6 +10,20 @@ void Journal::became(follower::Role role, std::string_view failure) {
   follower_state_ = {role, std::string(failure)};
 }
 
+void Journal::change_rules(const rules::Rules& before, const rules::Rules& after) {
+  std::map<std::string_view, const RuleCounts*> by_name;
+  for (std::size_t rule = 0; rule < before.size(); ++rule) by_name[before[rule].name] = &by_rule_[rule];
+  std::vector<RuleCounts> counts(after.size());
+  for (std::size_t rule = 0; rule < after.size(); ++rule) {
+    const auto known = by_name.find(after[rule].name);
+    if (known == by_name.end()) continue;
+    counts[rule].dropped_keys = known->second->dropped_keys.load();
+    counts[rule].sweeps = known->second->sweeps.load();
+  }
+  by_rule_.swap(counts);
+  batches_.clear();
+}
+
 FollowerState Journal::follower_state() const {
   const std::lock_guard lock(mutex_);
   return follower_state_;

@@ -12,6 +12,7 @@
 
 #include "follower/observer.h"
 #include "monitor/ring.h"
+#include "rules/rule.h"
 
 namespace freshet::monitor {
 
@@ -58,6 +59,10 @@ class Journal final : public follower::Observer {
   void dropped(std::size_t rule, std::size_t keys, bool sweeps) override;
   void applied(std::span<const model::Entry> entries, model::Offset replayed, rules::InvalidationTrace trace) override;
   void purging(const follower::Reason& reason, const std::set<model::Purge>& purges) override;
+
+  /// Keeps the counts of the rules that have kept their names, and forgets the changes. No other call may run
+  /// meanwhile.
+  void change_rules(const rules::Rules& before, const rules::Rules& after);
 
   FollowerState follower_state() const;
   const RuleCounts& of_rule(std::size_t rule) const { return by_rule_[rule]; }

@@ -31,39 +31,63 @@ std::string page_url(const std::string& host, std::uint16_t port) {
   return fmt::format("http://{}/", redis::Host{host, port}.text());
 }
 
-Monitor::Monitor(Subject subject, MonitorOptions options)
+Monitor::Monitor(Subject subject, OpenSource open_source, MonitorOptions options)
     : subject_(std::move(subject)),
       options_(std::move(options)),
       loopback_(gateway::is_loopback(options_.listen.host)),
       journal_(subject_.rules.size()),
       history_({.entries = kChartSeconds + 1}),
-      database_([this](const std::stop_token& stop) {
-        return std::make_unique<DatabaseProbe>(options_.open_source(stop), subject_.retention_alarm);
-      }),
-      cache_([this](const std::stop_token&) {
-        return std::make_unique<RedisProbe>(options_.redis, subject_.name, subject_.rules);
-      }),
+      database_(database_opener(std::move(open_source))),
+      cache_(cache_opener()),
       server_(options_.listen.host, options_.listen.port,
               [this](const HttpRequest& request) { return answer(request); }),
       historian_([this](const std::stop_token& stop) {
         // Half a period behind the samplers, so that each point has a sample of its own.
-        for (Duration pause = Millis(500); sleep_unless_stopped(pause, stop); pause = std::chrono::seconds(1))
+        for (Duration pause = Millis(500); sleep_unless_stopped(pause, stop); pause = std::chrono::seconds(1)) {
+          const std::lock_guard lock(mutex_);
           history_.add(Moment::of(view()), {.entries = 1});
+        }
       }) {
   log::info("the status page and /metrics are at {}", page_url(options_.listen.host, server_.port()));
 }
 
+Sampler<DatabaseProbe>::Open Monitor::database_opener(OpenSource open_source) const {
+  return [open = std::move(open_source), alarm = subject_.retention_alarm](const std::stop_token& stop) {
+    return std::make_unique<DatabaseProbe>(open(stop), alarm);
+  };
+}
+
+Sampler<RedisProbe>::Open Monitor::cache_opener() const {
+  return [redis = options_.redis, name = subject_.name, rules = subject_.rules](const std::stop_token&) {
+    return std::make_unique<RedisProbe>(redis, name, rules);
+  };
+}
+
+void Monitor::change_subject(Subject subject, OpenSource open_source) {
+  const std::lock_guard lock(mutex_);
+  journal_.change_rules(subject_.rules, subject.rules);
+  subject_ = std::move(subject);
+  database_.reopen(database_opener(std::move(open_source)));
+  cache_.reopen(cache_opener());
+}
+
+void Monitor::show_watch(const audit::Watch* watch) {
+  const std::lock_guard lock(mutex_);
+  watch_ = watch;
+}
+
 View Monitor::view() const {
-  View seen{subject_, journal_, journal_.follower_state(), database_.latest(), cache_.latest()};
+  View seen{subject_, journal_, journal_.follower_state(), database_.latest(), cache_.latest(), options_.process()};
   if (seen.database.status && seen.cache.status) seen.cache.status->hold_to(seen.database.status->end.era);
   // A sample can be from before this process took the lead.
   if (seen.cache.status && seen.follower_state.role == follower::Role::leader) seen.cache.status->drift.clear();
-  seen.stale_keys = options_.watch != nullptr && options_.watch->last_lasting() > now() - kStaleKeysCountFor;
+  seen.stale_keys = watch_ != nullptr && watch_->last_lasting() > now() - kStaleKeysCountFor;
   return seen;
 }
 
 HttpResponse Monitor::answer(const HttpRequest& request) const {
   if (request.path == "/healthz") return {.body = "ok\n"};
+  const std::lock_guard lock(mutex_);
   if (request.path == "/readyz") {
     const std::string obstacle = view().why_not_ready();
     return obstacle.empty() ? HttpResponse{.body = "ok\n"} : HttpResponse{503, one_line(obstacle) + '\n'};
@@ -71,7 +95,7 @@ HttpResponse Monitor::answer(const HttpRequest& request) const {
   if (request.path != "/metrics") return answer_for_page(request);
   Exposition out;
   write_metrics(view(), out);
-  if (options_.watch != nullptr) write_watch_metrics(options_.watch->tallies(), out);
+  if (watch_ != nullptr) write_watch_metrics(watch_->tallies(), out);
   return {.body = out.text(), .type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 

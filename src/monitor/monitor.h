@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -16,25 +17,37 @@ namespace freshet::monitor {
 struct MonitorOptions {
   config::Listen listen;
   redis::Endpoint redis;
-  std::function<std::unique_ptr<db::Source>(const std::stop_token&)> open_source;
-  const audit::Watch* watch = nullptr;  ///< If there is one, it must outlive the monitor.
+  std::function<ProcessState()> process;
 };
+
+/// For a Subject's rules. What it gives may refer to what it owns.
+using OpenSource = std::function<std::unique_ptr<db::Source>(const std::stop_token&)>;
 
 /// Serves the metrics, the health checks and the status page, from construction to destruction.
 class Monitor {
  public:
   /// It is listening when this returns. Throws ConnectionError.
-  Monitor(Subject subject, MonitorOptions options);
+  Monitor(Subject subject, OpenSource open_source, MonitorOptions options);
+
+  /// After a reload, while no follower runs.
+  void change_subject(Subject subject, OpenSource open_source);
+  /// Null for none. It must exist until the next call.
+  void show_watch(const audit::Watch* watch);
 
   /// For this process's follower, which must end before this does.
   follower::Observer& observer() { return journal_; }
 
  private:
+  Sampler<DatabaseProbe>::Open database_opener(OpenSource open_source) const;
+  Sampler<RedisProbe>::Open cache_opener() const;
+  /// These need the mutex.
   View view() const;
   HttpResponse answer(const HttpRequest& request) const;
   HttpResponse answer_for_page(const HttpRequest& request) const;
 
+  mutable std::mutex mutex_;  ///< For the subject, the watch, and the journal's list of rules.
   Subject subject_;
+  const audit::Watch* watch_ = nullptr;
   MonitorOptions options_;
   bool loopback_;
   Journal journal_;

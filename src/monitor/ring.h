@@ -40,6 +40,12 @@ class Ring {
     return found == slots_.end() ? nullptr : remove(found);
   }
 
+  void clear() {
+    const std::lock_guard lock(mutex_);
+    slots_.clear();
+    held_ = {};
+  }
+
   /// The newest first.
   std::vector<Pointer> newest(std::size_t most = SIZE_MAX) const {
     const std::lock_guard lock(mutex_);

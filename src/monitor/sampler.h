@@ -33,7 +33,14 @@ class Sampler {
   static constexpr Duration kOldest = std::chrono::seconds(5);
 
   explicit Sampler(Open open)
-      : open_(std::move(open)), thread_([this](const std::stop_token& stop) { keep_reading(stop); }) {}
+      : open_(std::make_shared<const Open>(std::move(open))),
+        thread_([this](const std::stop_token& stop) { keep_reading(stop); }) {}
+
+  /// For the next reading. A probe may refer to what its `open` owns.
+  void reopen(Open open) {
+    const std::lock_guard lock(mutex_);
+    open_ = std::make_shared<const Open>(std::move(open));
+  }
 
   /// It has no status if the last attempt failed, or if the server hangs and the status is older than kOldest.
   Sample<Status> latest(Instant time = now()) const {
@@ -46,15 +53,18 @@ class Sampler {
   void keep_reading(const std::stop_token& stop) {
     // A connection can outlive a failover, and then speaks for a server that no longer counts.
     constexpr Duration kReconnectEvery = std::chrono::minutes(1);
+    std::shared_ptr<const Open> open;
     std::unique_ptr<Probe> probe;
     Instant opened;
     for (Duration pause{}; sleep_unless_stopped(pause, stop);) {
-      if (now() > opened + kReconnectEvery) probe.reset();
+      std::shared_ptr<const Open> wanted = opener();
+      if (wanted != open || now() > opened + kReconnectEvery) probe.reset();
+      open = std::move(wanted);
       const bool reused = probe != nullptr;
       pause = kEvery;
       try {
         if (!reused) {
-          probe = open_(stop);
+          probe = (*open)(stop);
           opened = now();
         }
         const Instant asked = now();
@@ -71,13 +81,18 @@ class Sampler {
     }
   }
 
+  std::shared_ptr<const Open> opener() const {
+    const std::lock_guard lock(mutex_);
+    return open_;
+  }
+
   void publish(Sample<Status> sample, Instant taken) {
     const std::lock_guard lock(mutex_);
     sample_ = std::move(sample);
     taken_ = taken;
   }
 
-  Open open_;
+  std::shared_ptr<const Open> open_;
   mutable std::mutex mutex_;
   Sample<Status> sample_;
   Instant taken_;

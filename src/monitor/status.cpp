@@ -32,7 +32,8 @@ std::optional<Eviction> read_eviction(redis::Connection& connection) {
 std::string watermark_problem(const std::optional<DatabaseStatus>& database, const RedisStatus& cache) {
   std::vector<std::string> lacking;
   for (const ShardStatus& shard : cache.shards) {
-    if (shard.era.empty() || (database && shard.era != database->end.era)) lacking.push_back(shard.address);
+    if (shard.failure.empty() && (shard.era.empty() || (database && shard.era != database->end.era)))
+      lacking.push_back(shard.address);
   }
   if (lacking.size() == cache.shards.size())
     return "this Redis has no watermark for the database. See the follower's log, and its [redis] url.";
@@ -78,16 +79,29 @@ void RedisStatus::hold_to(const std::string& era) {
 }
 
 RedisProbe::RedisProbe(const redis::Endpoint& endpoint, const std::string& name, const rules::Rules& rules)
-    : store_(redis::open_store(endpoint, name)), backlog_(endpoint, name), drift_(rules) {
-  if (endpoint.is_cluster()) connect_to_shards(endpoint);
+    : endpoint_(endpoint),
+      backlog_key_(redis::BacklogKeys(name).state),
+      store_(redis::open_live_store(endpoint, name)),
+      backlog_(endpoint, name),
+      drift_(rules) {}
+
+std::optional<Eviction> RedisProbe::read_eviction_on(const std::string& address) {
+  const std::shared_ptr<const redis::Layout> layout = endpoint_.topology->layout(now());
+  for (const redis::Node& node : layout->nodes) {
+    const redis::Endpoint server = endpoint_.at(node.host);
+    if (server.address() == address) return read_eviction(servers_.try_emplace(address, server).first->second);
+  }
+  return std::nullopt;
 }
 
-void RedisProbe::connect_to_shards(const redis::Endpoint& endpoint) {
-  const std::shared_ptr<const redis::Layout> layout = endpoint.topology->layout(now() + std::chrono::seconds(5));
-  for (const redis::Node& node : layout->nodes) {
-    const redis::Endpoint server = endpoint.at(node.host);
-    servers_.try_emplace(server.address(), server);
+void RedisProbe::read_backlog(RedisStatus& status) {
+  if (endpoint_.is_cluster()) {
+    const std::shared_ptr<const redis::Layout> layout = endpoint_.topology->layout(now());
+    const std::string address = endpoint_.at(layout->node_for(backlog_key_).host).address();
+    const auto is_down = [&](const ShardStatus& shard) { return shard.address == address && !shard.failure.empty(); };
+    if (!layout->serves(backlog_key_) || std::ranges::any_of(status.shards, is_down)) return;
   }
+  status.backlog = backlog_.state();
 }
 
 RedisStatus RedisProbe::read() {
@@ -99,7 +113,9 @@ RedisStatus RedisProbe::read() {
   }
   if (const auto drift = status.mark ? drift_.read(*store_, *status.mark) : std::nullopt) {
     status.drift = drift->all();
-    status.uncached = drift->uncached;
+    status.degraded = drift->uncached;
+    status.degraded.insert(status.degraded.end(), drift->misfits.begin(), drift->misfits.end());
+    status.degraded_rules = drift->degraded;
     status.uncached_rules = drift->uncached_rules;
   }
   auto* single = dynamic_cast<redis::Store*>(store_.get());
@@ -111,18 +127,18 @@ RedisStatus RedisProbe::read() {
   }
   const Micros time = store_->time();
   std::ranges::sort(reports, {}, &redis::ClusterStore::Report::address);
-  for (const auto& [address, mark, stray_slots] : reports) {
-    ShardStatus& shard = status.shards.emplace_back(ShardStatus{.address = address, .stray_slots = stray_slots});
+  for (const auto& [address, mark, stray_slots, failure] : reports) {
+    ShardStatus& shard =
+        status.shards.emplace_back(ShardStatus{.address = address, .stray_slots = stray_slots, .failure = failure});
     if (single != nullptr) shard.eviction = read_eviction(single->connection());
-    if (const auto server = servers_.find(address); server != servers_.end())
-      shard.eviction = read_eviction(server->second);
+    if (single == nullptr && failure.empty()) shard.eviction = read_eviction_on(address);
     if (!mark) continue;
     shard.era = mark->era;
     shard.swept = mark->swept;
     shard.pending = mark->purging.size() + mark->sweeping.size();
     if (mark->as_of != Micros(0)) shard.age = std::max(Micros(0), time - mark->as_of);
   }
-  status.backlog = backlog_.state();
+  read_backlog(status);
   return status;
 }
 
@@ -135,9 +151,14 @@ std::vector<std::string> problems_of(const std::optional<DatabaseStatus>& databa
   } else if (cache) {
     problems.push_back(watermark_problem(database, *cache));
   }
+  for (const ShardStatus& shard : cache ? cache->shards : std::vector<ShardStatus>()) {
+    if (!shard.failure.empty())
+      problems.push_back(
+          fmt::format("the shard {} is down, and the others go on without it: {}", shard.address, shard.failure));
+  }
   if (database && database->led() && cache && cache->mark && cache->mark->era == database->end.era) {
     problems.insert(problems.end(), cache->drift.begin(), cache->drift.end());
-    problems.insert(problems.end(), cache->uncached.begin(), cache->uncached.end());
+    problems.insert(problems.end(), cache->degraded.begin(), cache->degraded.end());
     std::ranges::move(fallback_problems(cache->mark->index), std::back_inserter(problems));
   }
   if (database) problems.insert(problems.end(), {database->log->retention_problem, database->log->unbounded});

@@ -56,14 +56,16 @@ struct ShardStatus {
   model::Offset swept = 0;
   std::size_t stray_slots = 0;
   std::optional<Eviction> eviction;  ///< Nothing if the user may not run INFO.
+  std::string failure;               ///< Why it does not answer, if it does not.
 };
 
 struct RedisStatus {
   std::optional<model::Watermark> mark;  ///< In a cluster, the least that the shards' say.
   std::vector<ShardStatus> shards;
   redis::BacklogState backlog;
-  std::vector<std::string> drift;     ///< How the config's rules differ from those that `mark` speaks of.
-  std::vector<std::string> uncached;  ///< See follower::Drift, for this and the next.
+  std::vector<std::string> drift;        ///< How the config's rules differ from those that `mark` speaks of.
+  std::vector<std::string> degraded;     ///< A problem for each rule that is not cached, or does not fit.
+  std::set<std::string> degraded_rules;  ///< See follower::Drift, for this and the next.
   std::size_t uncached_rules = 0;
 
   std::optional<Millis> backlog_age() const;
@@ -81,8 +83,11 @@ class RedisProbe {
   RedisStatus read();
 
  private:
-  void connect_to_shards(const redis::Endpoint& endpoint);
+  std::optional<Eviction> read_eviction_on(const std::string& address);
+  void read_backlog(RedisStatus& status);
 
+  redis::Endpoint endpoint_;
+  std::string backlog_key_;
   std::unique_ptr<model::Store> store_;
   std::map<std::string, redis::Connection> servers_;  ///< For INFO, by address.
   redis::Backlog backlog_;

@@ -27,6 +27,9 @@ std::vector<std::string> View::problems() const {
     found.emplace_back(
         "in the last ten minutes, a key was still stale a minute after its delete. `freshet audit` lists such keys.");
   }
+  for (const std::string& problem : process.problems) {
+    if (std::ranges::count(found, problem) == 0) found.push_back(problem);
+  }
   std::erase(found, "");
   return found;
 }

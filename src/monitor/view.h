@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,13 +13,21 @@
 
 namespace freshet::monitor {
 
-/// What is being monitored. What it refers to must outlive the monitor.
+/// What only the process itself knows.
+struct ProcessState {
+  std::vector<std::string> problems;
+  std::set<std::string> broken_rules;  ///< By name: their `write` or `delete` does not run.
+  bool is_config_current = true;       ///< Its last reload has taken all of the file.
+  std::size_t gateway_bytes = 0;
+};
+
+/// What is being monitored.
 struct Subject {
   std::string name;  ///< The follower's.
-  const rules::Rules& rules;
+  rules::Rules rules;
   db::Dialect dialect{};
   std::uint64_t retention_alarm = 0;
-  const cache::RuleStats* stats = nullptr;  ///< Null if this process has no gateway.
+  const cache::RuleStats* stats = nullptr;  ///< Null if this process has no gateway. It must outlive the monitor.
 };
 
 /// All that is known at one moment, from which every answer is made.
@@ -28,6 +37,7 @@ struct View {
   FollowerState follower_state;
   Sample<DatabaseStatus> database;
   Sample<RedisStatus> cache;
+  ProcessState process;
   bool stale_keys = false;  ///< The watch has lately found one that lasts.
 
   /// What `freshet status` would find, and what keeps this process from working.

@@ -62,9 +62,9 @@ void FreeTls::operator()(ssl_st* session) const {
   SSL_free(session);
 }
 
-TlsClient::TlsClient(const TlsOptions& options)
-    : context_(SSL_CTX_new(TLS_client_method())), server_name_(options.server_name) {
-  SSL_CTX* context = context_.get();
+namespace {
+
+void configure(SSL_CTX* context, const TlsOptions& options) {
   if (context == nullptr) throw ConfigError("OpenSSL cannot start: " + take_tls_error());
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
@@ -89,8 +89,18 @@ TlsClient::TlsClient(const TlsOptions& options)
   }
 }
 
+}  // namespace
+
+void TlsClient::reload() const {
+  std::unique_ptr<ssl_ctx_st, FreeTls> context(SSL_CTX_new(TLS_client_method()));
+  configure(context.get(), options_);
+  const std::lock_guard lock(mutex_);
+  context_.swap(context);
+}
+
 TlsHandle TlsClient::session_for(const std::string& host) const {
-  std::string name = server_name_.empty() ? host : server_name_;
+  std::string name = options_.server_name.empty() ? host : options_.server_name;
+  const std::lock_guard lock(mutex_);
   TlsHandle session(SSL_new(context_.get()));
   if (!session) throw ConnectionError(take_tls_error());
   SSL_set_connect_state(session.get());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,14 +32,18 @@ using TlsHandle = std::unique_ptr<ssl_st, FreeTls>;
 class TlsClient {
  public:
   /// Reads the files. Throws ConfigError.
-  explicit TlsClient(const TlsOptions& options);
+  explicit TlsClient(TlsOptions options) : options_(std::move(options)) { reload(); }
 
   /// An OpenSSL session that is ready for its handshake with `host`.
   TlsHandle session_for(const std::string& host) const;
 
+  /// Reads the files again, for the sessions to come. Throws ConfigError, having changed nothing.
+  void reload() const;
+
  private:
-  std::unique_ptr<ssl_ctx_st, FreeTls> context_;
-  std::string server_name_;
+  TlsOptions options_;
+  mutable std::mutex mutex_;
+  mutable std::unique_ptr<ssl_ctx_st, FreeTls> context_;
 };
 
 /// TLS over a non-blocking socket, which must outlive it. Calls never wait, and throw ConnectionError.

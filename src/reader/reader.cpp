@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/scoped.h"
 #include "base/text.h"
 
 namespace freshet::reader {
@@ -120,11 +121,7 @@ void Reader::call_loader(Read& read, const Load& load) {
         "database slow? If not, raise max_loads.",
         quoted(keys.front()), counted(options_.max_loads, "permitted load"), format_duration(options_.timeout)));
   }
-  struct Restore {
-    const Reader* outer;
-    ~Restore() { loading_for = outer; }
-  } const restore{std::exchange(loading_for, this)};
-
+  const Scoped<const Reader*> loading(loading_for, this);
   std::vector<bool> storable(keys.size(), true);
   std::vector<model::Value> values = load({keys, read.deadline(), floor, storable});
   if (values.size() != keys.size()) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "write_behind/stored_mark.h"
 
 namespace freshet::write_behind {
 namespace {
@@ -98,16 +99,13 @@ model::FlushMark FlushTable::read(db::WriteSession& session, const std::string& 
   if (rows.empty()) session.run({{{&insert_, {{generation}}}}});
   session.commit();
   if (rows.empty()) return {generation};
-  return {generation, model::EntryId::parse(rows[0][0].value()), rows[0][1].value()};
+  return StoredMark{rows[0][0].value(), rows[0][1].value()}.decode(generation);
 }
 
 bool FlushTable::begin_move(db::WriteSession& session, const model::FlushMark& from, const model::FlushMark& to,
                             Instant deadline) const {
-  // Whatever bytes a message quotes, the column must take it, in any encoding.
-  constexpr std::size_t kLongestRefusal = 1000;
-  std::string refusal = to.refusal.substr(0, kLongestRefusal);
-  std::ranges::replace_if(refusal, [](char byte) { return byte < ' ' || byte > '~'; }, '?');
-  const db::Write move{&update_, {{to.last.text()}, {refusal}, {from.generation}, {from.last.text()}}};
+  const auto [last_id, refusal] = StoredMark::of(to);
+  const db::Write move{&update_, {{last_id}, {refusal}, {from.generation}, {StoredMark::of(from).last_id}}};
   if (session.begin({&move, 1}, deadline).front().matched) return true;
   session.rollback();
   return false;

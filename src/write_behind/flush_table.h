@@ -14,6 +14,7 @@ class FlushTable {
   FlushTable(const std::string& name, db::Dialect dialect);
 
   const std::string& name() const { return name_; }
+  db::Dialect dialect() const { return dialect_; }
 
   /// What create() does, with the grants for the session's account, for an administrator to run.
   std::string script(db::WriteSession& session) const;

@@ -1,7 +1,10 @@
 #include "write_behind/flush_worker.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/occasional_log.h"
+#include "base/text.h"
 #include "model/guard.h"
 #include "rules/formats/formats.h"
 
@@ -13,6 +16,34 @@ using namespace std::chrono_literals;
 constexpr Duration kBatchTimeout = 10s;
 constexpr Millis kTurn = 2s;
 
+template <class Failure>
+Failure failure_at(std::optional<std::size_t> place, const char* message) {
+  Failure failure(message);
+  failure.place = place;
+  return failure;
+}
+
+/// Throws WriteFailed if one of the writes is to blame.
+void run_and_commit(db::WriteSession& session, std::span<const db::Write> statements,
+                    std::span<const model::BacklogEntry* const> writes) {
+  std::size_t matched = 0;
+  try {
+    const std::vector<db::Written> written = session.run(statements);
+    while (matched < writes.size() && (written[matched].matched || !writes[matched]->write.value)) ++matched;
+    matched == writes.size() ? session.commit() : session.rollback();
+  } catch (const ConnectionError&) {
+    throw;
+  } catch (const Error& error) {
+    if (writes.empty()) throw Error(error.what());
+    const auto [place, by_lock] = session.failure();
+    if (dynamic_cast<const model::Refused*>(&error) != nullptr) throw failure_at<model::Refused>(place, error.what());
+    auto blocked = failure_at<model::Blocked>(place, error.what());
+    blocked.by_lock = by_lock;
+    throw model::Blocked(blocked);
+  }
+  if (matched < writes.size()) throw failure_at<model::Refused>(matched, "`write` matched no row");
+}
+
 }  // namespace
 
 FlushWorker::FlushWorker(redis::Backlog& backlog, FlushTable table, const cache::RouterCache& routes,
@@ -21,7 +52,9 @@ FlushWorker::FlushWorker(redis::Backlog& backlog, FlushTable table, const cache:
       table_(std::move(table)),
       routes_(routes),
       session_(1, [open = std::move(open)](Instant deadline) { return open(deadline, true); }),
-      flusher_(backlog, *this, [&cache](std::span<const std::string> keys) { cache.invalidate(keys); }),
+      flusher_(
+          backlog, *this, clock_, [&cache](std::span<const std::string> keys) { cache.invalidate(keys); },
+          [this](const model::KeyPattern& keys) { return footprints_->of(keys); }),
       report_(log_now_and_then("write-behind is waiting")),
       name_(model::new_lease()),
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
@@ -33,30 +66,40 @@ std::string FlushWorker::obstacle() const {
 
 model::FlushMark FlushWorker::read_mark(const std::string& generation) {
   const Instant deadline = now() + kBatchTimeout;
-  return session_.use(deadline, [&](db::WriteSession& session) { return table_.read(session, generation, deadline); });
+  return session_.use(deadline, [&](db::WriteSession& session) {
+    session.hurry(false);
+    return table_.read(session, generation, deadline);
+  });
+}
+
+db::Write FlushWorker::statement_of(const model::BacklogEntry& entry) const {
+  // A gateway that has just been given the rule can flush it.
+  constexpr Millis kTimeToReload = 3s;
+  const rules::Match match = footprints_->router()->find(entry.write.key);
+  if (match.is_guess()) throw model::Blocked(match.refusal);
+  const bool is_ours = match && match.key == entry.write.key;
+  if ((!is_ours || !match.rule().writes_sql()) && round_began_ < Millis(entry.id.millis) + kTimeToReload)
+    throw Error(fmt::format("no rule of this gateway writes {}", quoted(entry.write.key)));
+  if (!is_ours) throw model::Refused("no rule matches its key");
+  return statement_for(*match.route, entry.write, rules::WriteStage::acknowledged);
 }
 
 void FlushWorker::commit(const model::FlushMark& from, const model::FlushMark& to,
-                         std::span<const model::KeyWrite* const> writes) {
-  const std::shared_ptr<const rules::Router> router = routes_.router();
+                         std::span<const model::BacklogEntry* const> writes, bool hurried) {
   std::vector<db::Write> statements;
   statements.reserve(writes.size());
-  for (const model::KeyWrite* write : writes) {
-    const rules::Match match = router->find(write->key);
-    if (!match || match.key != write->key) throw model::Refused("no rule matches its key");
-    statements.push_back(statement_for(*match.route, *write, rules::WriteStage::acknowledged));
+  try {
+    for (const model::BacklogEntry* entry : writes) statements.push_back(statement_of(*entry));
+  } catch (model::WriteFailed& error) {
+    error.place = statements.size();
+    throw;
   }
   const Instant deadline = now() + kBatchTimeout;
   // If the pool tries again after a commit that went through, the mark has moved.
   const auto transaction = [&](db::WriteSession& session) {
+    session.hurry(hurried);
     if (!table_.begin_move(session, from, to, deadline)) return false;
-    const std::vector<db::Written> written = session.run(statements);
-    for (std::size_t index = 0; index < writes.size(); ++index) {
-      if (written[index].matched || !writes[index]->value) continue;
-      session.rollback();
-      throw model::Refused("`write` matched no row");
-    }
-    session.commit();
+    run_and_commit(session, statements, writes);
     return true;
   };
   try {
@@ -73,7 +116,7 @@ void FlushWorker::serve(const std::stop_token& stop) {
   }
   for (const Instant end = now() + 2s; try_round() == Duration::zero() && now() < end;) {
   }
-  give_up_turn();
+  if (footprints_) give_up_turn();
 }
 
 Duration FlushWorker::try_round() {
@@ -96,6 +139,11 @@ void FlushWorker::give_up_turn() {
 }
 
 Duration FlushWorker::round() {
+  std::shared_ptr<const rules::Router> router = routes_.router();
+  const auto writes_behind = [](const auto& route) { return route && route->rule().writes_behind(); };
+  if (!footprints_ && std::ranges::none_of(router->routes(), writes_behind)) return 250ms;
+  if (!footprints_ || footprints_->router() != router) footprints_.emplace(std::move(router), table_.dialect());
+
   if (now() >= next_review_) {
     std::string problem = backlog_.eviction_problem();
     if (!problem.empty()) report_(Error(problem));
@@ -105,10 +153,12 @@ Duration FlushWorker::round() {
   }
   // Resting lets writes gather into a batch.
   constexpr Duration kGather = 25ms;
-  const std::uint64_t waiting = backlog_.state().entries;
-  if (waiting == 0 || !backlog_.take_turn(name_, kTurn)) return now() < last_work_ + 1s ? kGather : 100ms;
-  last_work_ = now();
-  return flusher_.step() < waiting ? Duration::zero() : kGather;
+  const redis::BacklogState state = backlog_.state();
+  round_began_ = state.time;
+  if (state.entries == 0 || !backlog_.take_turn(name_, kTurn)) return now() < last_work_ + 1s ? kGather : 100ms;
+  const Flusher::Progress progress = flusher_.step();
+  if (progress != Flusher::Progress::idle) last_work_ = now();
+  return progress == Flusher::Progress::more ? Duration::zero() : kGather;
 }
 
 }  // namespace freshet::write_behind

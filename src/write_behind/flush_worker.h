@@ -13,7 +13,7 @@
 namespace freshet::write_behind {
 
 /// Runs a Flusher on a thread of its own, through any failure, whenever no other process is flushing. It stops when it
-/// is destroyed, after a last moment of work.
+/// is destroyed, after a last moment of work. It leaves Redis alone until some rule writes behind.
 class FlushWorker final : private model::FlushTarget {
  public:
   FlushWorker(redis::Backlog& backlog, FlushTable table, const cache::RouterCache& routes,
@@ -25,7 +25,8 @@ class FlushWorker final : private model::FlushTarget {
  private:
   model::FlushMark read_mark(const std::string& generation) override;
   void commit(const model::FlushMark& from, const model::FlushMark& to,
-              std::span<const model::KeyWrite* const> writes) override;
+              std::span<const model::BacklogEntry* const> writes, bool hurried) override;
+  db::Write statement_of(const model::BacklogEntry& entry) const;
 
   void serve(const std::stop_token& stop);
   /// Returns how long to rest.
@@ -37,6 +38,9 @@ class FlushWorker final : private model::FlushTarget {
   FlushTable table_;
   const cache::RouterCache& routes_;
   Pool<db::WriteSession> session_;
+  std::optional<Footprints> footprints_;  ///< Of the Router of this round.
+  Micros round_began_{0};                 ///< By Redis's clock.
+  SteadyClock clock_;
   Flusher flusher_;
   std::function<void(const std::exception&)> report_;
   std::string name_;

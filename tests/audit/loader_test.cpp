@@ -36,7 +36,7 @@ TEST(AuditLoader, KeepsTheKeysOrderOnTwoConnectionsAndMakesDoWithOne) {
   const rules::Rules rules{{.key = rules::KeyTemplate("k:{id}"),
                             .on = {{.table = "t"}},
                             .load = db::SqlTemplate("select :id", db::Dialect::postgres)}};
-  const rules::Route route(rules, 0, {.tables = {{"t", {.columns = {{"id", "[0-9]+"}}}}}}, db::Dialect::postgres);
+  const rules::Route route(rules[0], {.shapes = {{"[0-9]+"}}});
   const support::Keys keys = support::numbered_keys("k:", 0, 501);
   const std::vector<std::string_view> views(keys.begin(), keys.end());
   for (const bool refuses : {false, true}) {

@@ -57,8 +57,7 @@ class Looks : public testing::Test {
   }
 
   std::shared_ptr<const rules::Route> make_route() const {
-    return std::make_shared<rules::Route>(rules_, 0, db::Schema{.tables = {{"t", {.columns = {{"id", "[0-9]+"}}}}}},
-                                          db::Dialect::postgres);
+    return std::make_shared<rules::Route>(rules_[0], rules::RouteBasis{.shapes = {{"[0-9]+"}}});
   }
 
   void allow_staleness(Millis allowed) {
@@ -180,7 +179,7 @@ TEST_F(Looks, AWatchDoesNotBlameAChangeForALaterOne) {
 }
 
 TEST_F(Looks, AWatchTellsAbsentFromFreshAndOutlivesOneRulesBrokenLoad) {
-  const auto broken = std::make_shared<rules::Route>(*route_);
+  const auto broken = std::make_shared<rules::Route>(route_->rule(), route_->basis());
   const CompareBatch partly = [&](const rules::Route& route, std::span<const std::string> keys, Scrutiny scrutiny) {
     if (&route == broken.get()) throw ConfigError("no such column");
     return compare_batch()(route, keys, scrutiny);

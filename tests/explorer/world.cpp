@@ -138,7 +138,7 @@ void World::describe(Fingerprint& fingerprint) const {
   for (const std::uint64_t number : std::initializer_list<std::uint64_t>{
            static_cast<std::uint64_t>(lost_messages), static_cast<std::uint64_t>(redis.clock.count()), redis_resets,
            alarms, crashes, log_start, log_holder, next_id, visible, lost, older_than_a_second, invalidated, returned,
-           token.position.offset, token.commits, backlog.appended, backlog.entries.size(), flush_mark.last.millis,
+           token.position.offset, token.commits, backlog.appended, backlog.entries.size(), flush_mark.pass.last.millis,
            static_cast<std::uint64_t>(evicted)}) {
     fingerprint.add(number);
   }

@@ -30,20 +30,20 @@ class StagedFlush final : public model::Backlog, public model::FlushTarget {
   StagedFlush(Stage& stage, World& world)
       : stage_(stage), world_(world), store_(stage, world, StagedStore::Link::pooled) {}
 
-  std::vector<model::BacklogEntry> oldest(std::size_t count) override {
+  std::vector<model::BacklogEntry> after(model::EntryId id, std::size_t count) override {
     std::vector<model::BacklogEntry> entries;
     store_.send("batch", false, [&] {
-      entries = world_.backlog.oldest(count);
+      entries = world_.backlog.after(id, count);
       stage_.record(fmt::format("reads {} from the backlog", entries.size()),
                     entries.empty() ? "" : entries.front().id.text());
     });
     return entries;
   }
 
-  void settle(const model::FlushMark& mark) override {
+  void settle(const model::Settlement& settlement) override {
     store_.send("settling", true, [&] {
-      world_.backlog.settle(mark);
-      stage_.record("settles up to " + mark.last.text());
+      world_.backlog.settle(settlement);
+      stage_.record("settles up to " + settlement.last.text());
     });
     if (world_.breaks(Breach::overlay_removed_first)) store_.invalidate({&kDeferredKey, 1}, {});
   }
@@ -55,20 +55,21 @@ class StagedFlush final : public model::Backlog, public model::FlushTarget {
   model::FlushMark read_mark(const std::string& generation) override {
     model::FlushMark mark;
     store_.send("mark", false, [&] {
-      mark = {generation, world_.flush_mark.last, world_.flush_mark.refusal};
-      stage_.record("reads the mark " + mark.last.text(), mark.refusal);
+      mark = world_.flush_mark;
+      mark.generation = generation;
+      stage_.record("reads the mark " + mark.pass.last.text(), mark.refusal);
     });
     return mark;
   }
 
   void commit(const model::FlushMark& from, const model::FlushMark& to,
-              std::span<const model::KeyWrite* const> writes) override {
+              std::span<const model::BacklogEntry* const> writes, bool /*hurried*/) override {
     std::string digits;
-    for (const model::KeyWrite* write : writes) digits += *write->value;
+    for (const model::BacklogEntry* entry : writes) digits += *entry->write.value;
     const bool apart = world_.breaks(Breach::mark_after_the_writes);
     bool moves = false;
     store_.send("commit", true, [&] {
-      moves = world_.flush_mark.last == from.last || world_.breaks(Breach::mark_not_compared);
+      moves = world_.flush_mark.pass == from.pass || world_.breaks(Breach::mark_not_compared);
       const bool refused =
           moves && std::ranges::any_of(digits, [this](char digit) { return is_poison(world_, digit); });
       stage_.record(fmt::format("{} [{}]", refused ? "is refused" : moves ? "commits" : "is too late for", digits));
@@ -97,9 +98,10 @@ class StagedFlush final : public model::Backlog, public model::FlushTarget {
     stage.pause_early([&world] { return !world.backlog.entries.empty(); });
     try {
       StagedFlush links(stage, world);
-      write_behind::Flusher flusher(links, links,
-                                    [&links](std::span<const std::string> keys) { links.invalidate(keys); });
-      while (flusher.step() > 0) {
+      const fakes::ManualClock clock;
+      write_behind::Flusher flusher(
+          links, links, clock, [&links](std::span<const std::string> keys) { links.invalidate(keys); }, nullptr);
+      while (flusher.step() != write_behind::Flusher::Progress::idle) {
       }
     } catch (const Error& error) {
       stage.record(fmt::format("starts again: {}", error.what()));

@@ -26,16 +26,21 @@ struct MemoryBacklog final : model::Backlog {
     return found == overlays.end() ? std::nullopt : std::make_optional(found->second.write.value);
   }
 
-  std::vector<model::BacklogEntry> oldest(std::size_t count) override {
-    return {entries.begin(), entries.begin() + static_cast<std::ptrdiff_t>(std::min(count, entries.size()))};
+  std::vector<model::BacklogEntry> after(model::EntryId id, std::size_t count) override {
+    const auto first = std::ranges::upper_bound(entries, id, {}, &model::BacklogEntry::id);
+    return {first, first + std::min(static_cast<std::ptrdiff_t>(count), entries.end() - first)};
   }
 
-  void settle(const model::FlushMark& mark) override {
-    while (!entries.empty() && entries.front().generation == mark.generation && entries.front().id <= mark.last) {
-      const model::BacklogEntry& entry = entries.front();
-      std::erase_if(overlays, [&](const auto& each) { return each.second.id == entry.id; });
-      if (entry.id == mark.last && !mark.refusal.empty()) dead.push_back(entry.write);
-      entries.erase(entries.begin());
+  void settle(const model::Settlement& settlement) override {
+    auto entry = std::ranges::lower_bound(entries, settlement.first, {}, &model::BacklogEntry::id);
+    while (entry != entries.end() && entry->generation == settlement.generation && entry->id <= settlement.last) {
+      if (std::ranges::count(settlement.kept, entry->id) > 0) {
+        ++entry;
+        continue;
+      }
+      std::erase_if(overlays, [&](const auto& each) { return each.second.id == entry->id; });
+      if (entry->id == settlement.last && !settlement.refusal.empty()) dead.push_back(entry->write);
+      entry = entries.erase(entry);
     }
   }
 };

@@ -78,9 +78,11 @@ TEST(ClusterReplies, OnlyANodeItselfTellsOfItsMovingSlots) {
       "cc 10.0.0.3:7000@17000 slave bb 0 1 2 connected\n"
       "dd 10.0.0.4:7000@17000 master,fail? - 0 1 0 connected\n"
       "ee 10.0.0.5:7000@17000 master,fail - 0 1 3 disconnected 21\n");
-  EXPECT_THAT(survey, testing::FieldsAre("bb", decode_slots("10-19"), decode_slots("11,20"),
-                                         testing::ElementsAre(testing::Pair("aa", decode_slots("0-9,20"))),
-                                         testing::ElementsAre(Host{"10.0.0.4", 7000}), testing::ElementsAre("ee")));
+  EXPECT_THAT(survey,
+              testing::FieldsAre("bb", decode_slots("10-19"), decode_slots("11,20"),
+                                 testing::ElementsAre(testing::Pair("aa", decode_slots("0-9,20"))),
+                                 testing::ElementsAre(Host{"10.0.0.4", 7000}), testing::ElementsAre("ee"),
+                                 testing::ElementsAre(testing::Pair(Host{"10.0.0.5", 7000}, decode_slots("21")))));
 }
 
 TEST(Routing, ACommandWithoutKeysGoesWithItsNeighbour) {

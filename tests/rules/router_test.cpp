@@ -82,14 +82,14 @@ TEST(Router, KeepsARouteWhoseTableHasGone) {
   const Rules rules{rule_with_key("item:{id}")};
   const db::Schema gone{.tables = {{"item", {}}}};
   const Router first(rules, item_schema(), db::Dialect::postgres);
-  EXPECT_TRUE(Router(rules, gone, db::Dialect::postgres, &first).find("item:1"));
+  EXPECT_TRUE(Router(rules, {.schema = &gone, .earlier = &first}, db::Dialect::postgres).find("item:1"));
   EXPECT_FALSE(Router(rules, gone, db::Dialect::postgres).find("item:1"));
 }
 
 TEST(Router, LooksUpOnlyThePlaceholdersThatFold) {
   const Rules rules{rule_with_key("{id}:{Odd \"tag}"), rule_with_key("a:{id}")};
-  EXPECT_FALSE(Route(rules, 1, item_schema(), db::Dialect::mysql).folds());
-  const Route folding(rules, 0, item_schema(), db::Dialect::mysql);
+  EXPECT_FALSE(Route(rules[1], *basis_in(rules, 1, item_schema(), db::Dialect::mysql)).folds());
+  const Route folding(rules[0], *basis_in(rules, 0, item_schema(), db::Dialect::mysql));
   EXPECT_THAT(folding.values("1:a:b"), ElementsAre("1", "a:b"));
   const db::SpellingQuery& lookup = folding.spelling_queries().at(0);
   EXPECT_EQ(lookup.sql.render([](std::size_t) { return "?"; }),
@@ -122,7 +122,7 @@ std::string write_outcome(Format format, std::string_view sql, const std::string
   rules[0].write = db::SqlTemplate(sql);
   try {
     std::string shown;
-    const Route route(rules, 0, item_schema(), db::Dialect::postgres);
+    const Route route(rules[0], *basis_in(rules, 0, item_schema(), db::Dialect::postgres));
     for (const db::Argument& argument : statement_for(route, {key, value}, stage).arguments)
       shown += argument.text.value_or("NULL") + ";";
     return shown;

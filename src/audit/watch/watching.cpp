@@ -29,18 +29,20 @@ WatchOptions warning_of_failures(WatchOptions options) {
   return options;
 }
 
+bool is_watchable(const rules::Rule& rule) {
+  return rule.audited_load() && !rule.key.has_wildcard();
+}
+
 Watch::Routes watched_routes(const config::Config& config, const std::vector<bool>& chosen,
                              const std::stop_token& stop) {
+  require_watchable(config.rules, chosen);
   Watch::Routes routes = route_config(config, stop).routes();
   for (std::size_t index = 0; index < routes.size(); ++index) {
     const rules::Rule& rule = config.rules[index];
-    const bool watchable = rule.audited_load() && !rule.key.has_wildcard();
+    const bool watchable = is_watchable(rule);
     if (chosen[index] && !watchable)
       log::info("not watching {}: {}", quoted(rule.name), rule.audited_load() ? "its key has {*}" : "it has no `load`");
     if (!chosen[index] || !watchable) routes[index] = nullptr;
-  }
-  if (std::ranges::count(routes, nullptr) == std::ssize(routes)) {
-    throw ConfigError("--watch has no rule to watch. Give an `audit_load` to a rule whose key has no {*}.");
   }
   return routes;
 }
@@ -133,6 +135,13 @@ void Watching::work(const std::stop_token& stop) {
       log::warning("the watch has given up its samples: {}", error.what());
     }
   }
+}
+
+void require_watchable(const rules::Rules& rules, const std::vector<bool>& chosen) {
+  for (std::size_t index = 0; index < rules.size(); ++index) {
+    if (chosen[index] && is_watchable(rules[index])) return;
+  }
+  throw ConfigError("--watch has no rule to watch. Give an `audit_load` to a rule whose key has no {*}.");
 }
 
 std::unique_ptr<Watching> watch_drops(const config::Config& config, const std::stop_token& stop) {

@@ -38,6 +38,9 @@ class Watching {
   std::jthread thread_;
 };
 
+/// Throws ConfigError unless some rule that is `chosen` can be watched.
+void require_watchable(const rules::Rules& rules, const std::vector<bool>& chosen);
+
 /// `freshet run --watch`: for the keys that its follower drops. It reports to the log.
 std::unique_ptr<Watching> watch_drops(const config::Config& config, const std::stop_token& stop);
 

@@ -2,8 +2,7 @@
 
 #include "base/output.h"
 #include "cli/commands.h"
-#include "daemon/following.h"
-#include "daemon/serving.h"
+#include "daemon/diagnosis.h"
 #include "daemon/sync.h"
 #include "drivers/drivers.h"
 #include "follower/index/key_index.h"
@@ -67,6 +66,8 @@ ExitStatus check_command(const config::Config& config) {
   auto [problems, warnings] = source->diagnose();
   // Without the settings and grants for it, there may be no position to take.
   const bool has_positions = problems.empty();
+  if (std::string problem = drivers::survey_hosts(config.source_url).split_brain(); !problem.empty())
+    problems.push_back(std::move(problem));
   const std::optional<db::LogState> log = source->log_state(config.retention_alarm);
   if (log && !log->retention_problem.empty()) problems.push_back(log->retention_problem);
 

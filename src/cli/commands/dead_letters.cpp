@@ -7,6 +7,7 @@
 #include "drivers/drivers.h"
 #include "redis/store/backlog.h"
 #include "write_behind/flush_table.h"
+#include "write_behind/ledger.h"
 
 namespace freshet::cli {
 namespace {
@@ -72,21 +73,30 @@ ExitStatus retry_letters(redis::Backlog& backlog, const DeadLetterOptions& optio
 }
 
 /// It moves the mark as a flusher does for a refusal, and whichever flusher runs next does the rest.
-ExitStatus skip_oldest(const config::Config& config, redis::Backlog& backlog) {
+/// Nothing if the mark has moved meanwhile.
+std::optional<ExitStatus> try_to_skip(const config::Config& config, const model::BacklogEntry& entry) {
   const write_behind::FlushTable table(config.name, db::dialect_of(config.source_url));
   const Instant deadline = now() + std::chrono::seconds(30);
-  const std::vector<model::BacklogEntry> oldest = backlog.oldest(1);
-  if (oldest.empty()) throw Error("the backlog is empty");
-  const model::BacklogEntry& entry = oldest.front();
   const std::unique_ptr<db::WriteSession> session = drivers::open_write_session(config, deadline, false);
   const model::FlushMark mark = table.read(*session, entry.generation, deadline);
-  if (mark.last >= entry.id ||
-      !table.begin_move(*session, mark, {entry.generation, entry.id, "it was skipped by hand"}, deadline)) {
+  if (!write_behind::Ledger(mark).owes(entry))
     throw Error(fmt::format("the write to {} has been dealt with already", quoted(entry.write.key)));
-  }
+  // A flusher moves the mark each time that it tries the write again.
+  if (!table.begin_move(*session, mark, write_behind::refusing(mark, entry, "it was skipped by hand"), deadline))
+    return std::nullopt;
   session->commit();
   print_line("The write to {} becomes a dead letter.", quoted(entry.write.key));
   return ExitStatus::fine;
+}
+
+ExitStatus skip_oldest(const config::Config& config, redis::Backlog& backlog) {
+  const std::vector<model::BacklogEntry> oldest = backlog.oldest(1);
+  if (oldest.empty()) throw Error("the backlog is empty");
+  constexpr int kTries = 20;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (const std::optional<ExitStatus> status = try_to_skip(config, oldest.front())) return *status;
+  }
+  throw Error("the flusher keeps moving the mark. Try again.");
 }
 
 void print_letter(const redis::DeadLetter& letter, bool json) {

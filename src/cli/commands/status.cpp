@@ -4,6 +4,7 @@
 #include "base/output.h"
 #include "cli/commands.h"
 #include "config/one_rule.h"
+#include "daemon/diagnosis.h"
 #include "drivers/drivers.h"
 #include "monitor/fallbacks.h"
 #include "monitor/status.h"
@@ -32,6 +33,11 @@ Status read_status(const config::Config& config) {
     status.lag = probe.source().log_between(std::min(end.offset, mark->applied), end.offset);
   }
   status.problems = monitor::problems_of(status.database, status.cache, monitor::Asker::outsider);
+  const std::string split_brain = drivers::survey_hosts(config.source_url).split_brain();
+  if (!split_brain.empty() && std::ranges::count(status.problems, split_brain) == 0)
+    status.problems.insert(status.problems.begin(), split_brain);
+  for (daemon::BrokenStatement& statement : daemon::broken_statements(config, daemon::Statements::writes))
+    status.problems.push_back(std::move(statement.message));
   return status;
 }
 

@@ -132,7 +132,7 @@ ExitStatus warm_command(const config::Config& config, const std::string& name, s
   const db::Dialect dialect = db::dialect_of(config.source_url);
   const std::unique_ptr<db::Source> source = drivers::open_source(chosen);
   const std::shared_ptr<const db::Schema> schema = source->fitting_schema();
-  const rules::Route route(chosen.rules, 0, *schema, dialect);
+  const rules::Route route(chosen.rules[0], rules::basis_in(chosen.rules, 0, *schema, dialect).value());
   const rules::Router router(config.rules, *drivers::open_source(config)->schema(), dialect);
   require_followed(chosen);
 

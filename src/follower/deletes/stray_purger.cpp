@@ -1,16 +1,28 @@
 #include "follower/deletes/stray_purger.h"
 
+#include <utility>
+
 #include "base/log.h"
 #include "base/text.h"
 
 namespace freshet::follower {
 
 bool StrayPurger::step(const rules::Mapper& mapper) {
-  if (strays_ == nullptr || (!sweeper_.due() && !begin(mapper))) return false;
+  if (strays_ == nullptr) return false;
+  note_absences();
+  if (!sweeper_.due() && !begin(mapper)) return false;
   sweeper_.step();
   if (sweeper_.due()) return false;
   strays_->end_purge();
   return true;
+}
+
+void StrayPurger::note_absences() {
+  const std::map<std::string, std::string> known = std::exchange(absences_, strays_->absences());
+  for (const auto& [address, failure] : absences_) {
+    if (!known.contains(address))
+      log::warning("going on without a shard, which will be replayed or purged once it is back: {}", failure);
+  }
 }
 
 bool StrayPurger::begin(const rules::Mapper& mapper) {

@@ -28,7 +28,11 @@ class StrayPurger {
   /// It must be stepped now and then before this too, to look for strays.
   Instant due() const { return sweeper_.due().value_or(Instant::max()); }
 
+  /// Whether some shard was down at the last step.
+  bool lacks_shards() const { return !absences_.empty(); }
+
  private:
+  void note_absences();
   bool begin(const rules::Mapper& mapper);
 
   const rules::Rules& rules_;
@@ -37,6 +41,7 @@ class StrayPurger {
   Observer* observer_;
   Sweeper sweeper_;
   Instant next_purge_{};
+  std::map<std::string, std::string> absences_;
 };
 
 }  // namespace freshet::follower

@@ -35,7 +35,7 @@ std::vector<std::string> Drift::all() const {
 }
 
 Drift find_drift(const rules::Rules& rules, const model::Manifest& leaders) {
-  constexpr std::string_view kFix = "Restart each `freshet run` with the same config.";
+  constexpr std::string_view kFix = "Reload or restart each `freshet run` with the same config.";
   std::map<std::string, model::KeyPattern> only_theirs = leaders.rules;
   std::vector<const rules::Rule*> only_ours;
   Drift drift;
@@ -43,11 +43,17 @@ Drift find_drift(const rules::Rules& rules, const model::Manifest& leaders) {
     const std::string definition = definition_digest(rule);
     if (!leaders.rules.contains(definition)) only_ours.push_back(&rule);
     only_theirs.erase(definition);
-    if (const auto why = leaders.uncached.find(definition); why != leaders.uncached.end())
-      drift.uncached.push_back(rules::uncached_problem(rule.name, why->second));
+    const auto uncached = leaders.uncached.find(definition);
+    const auto misfit = leaders.misfits.find(definition);
+    if (uncached != leaders.uncached.end() && uncached->second != leaders.split_brain) {
+      drift.uncached.push_back(rules::uncached_problem(rule.name, uncached->second));
+    } else if (misfit != leaders.misfits.end()) {
+      drift.misfits.push_back(rules::misfit_problem(rule.name, misfit->second));
+    }
+    if (uncached != leaders.uncached.end()) ++drift.uncached_rules;
+    if (uncached != leaders.uncached.end() || misfit != leaders.misfits.end()) drift.degraded.insert(rule.name);
   }
-  drift.uncached_rules = drift.uncached.size();
-
+  if (!leaders.split_brain.empty()) drift.unfollowed.push_back(one_line(leaders.split_brain));
   for (const rules::Rule* rule : only_ours) {
     const auto version = std::ranges::find_if(
         only_theirs, [&](const auto& entry) { return is_version_of(*rule, leaders, entry.first); });
@@ -64,6 +70,7 @@ Drift find_drift(const rules::Rules& rules, const model::Manifest& leaders) {
   keep_first_messages(drift.unfollowed, "the leader does not follow");
   keep_first_messages(drift.surplus, "only the leader has");
   keep_first_messages(drift.uncached, "nothing is cached for");
+  keep_first_messages(drift.misfits, "the schema does not fit");
   return drift;
 }
 

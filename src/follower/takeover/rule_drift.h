@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,10 +14,12 @@ namespace freshet::follower {
 
 /// How a config's rules differ from the leader's. Each message names a rule and the fix; of many, the rest are counted.
 struct Drift {
-  std::vector<std::string> unfollowed;  ///< Rules that the leader lacks, or defines in another way.
+  std::vector<std::string> unfollowed;  ///< Rules that the leader lacks or defines otherwise; or a split brain.
   std::vector<std::string> surplus;     ///< Rules that only the leader has.
   std::vector<std::string> uncached;    ///< Rules that both have, and whose values the leader does not let be cached.
   std::size_t uncached_rules = 0;
+  std::vector<std::string> misfits;  ///< Rules that both have, and that are cached although the schema has left them.
+  std::set<std::string> degraded;    ///< The names of the rules of those two kinds.
 
   /// The first two kinds.
   std::vector<std::string> all() const;

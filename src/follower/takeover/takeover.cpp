@@ -77,7 +77,7 @@ std::string name_clash(const Watermark& mark, const std::string& era, Micros sto
 
 Takeover take_over(const rules::Rules& rules, db::Database& database, model::Store& store,
                    WatermarkWriter& watermark_writer, SchemaWatch& watch, const TakeoverOptions& options) {
-  const std::optional<Watermark> stored = watermark_writer.watermark();
+  std::optional<Watermark> stored = watermark_writer.watermark();
   const model::Position end = database.barrier().position;
   const auto is_stored = [&stored](const std::string& era) { return model::same_database(era, stored->era); };
   if (stored && stored->era != end.era && std::ranges::none_of(options.own_eras, is_stored)) {
@@ -92,7 +92,12 @@ Takeover take_over(const rules::Rules& rules, db::Database& database, model::Sto
   result.log = database.follow(
       {.from = wanted, .skip_because = options.skip_because, .era = end.era, .anchor = same_era ? stored->anchor : ""});
   result.from = std::max(wanted, result.log->start());
-  if (!reason && result.from > wanted) {
+  const bool falls_short = !reason && result.from > wanted;
+  if (falls_short && store.strays() != nullptr && store.strays()->leave_behind(result.from)) {
+    watermark_writer.read();
+    stored = watermark_writer.watermark();
+    if (!stored || stored->resume < result.from) throw WatermarkLost("the cluster changed while the follower started");
+  } else if (falls_short) {
     const std::string gap = result.log->gap();
     reason = Reason{Cause::log_lost, gap.empty() ? "the log no longer reaches back to the watermark" : gap};
   }

@@ -13,9 +13,15 @@ Login Login::of(const redis::Endpoint& endpoint) {
 
 redis::Pipeline Login::greeting() const {
   redis::Pipeline commands;
-  if (password) commands.add({"AUTH", user, *password});
+  if (selector) {
+    commands.add({"RESET"});
+    if (selector->password) commands.add({"AUTH", selector->user, *selector->password});
+    commands.add({"SELECT", std::to_string(database)});
+  }
+  // A user who needs no password takes any.
+  if (password || selector) commands.add({"AUTH", user, password.value_or("")});
   if (resp3) commands.add({"HELLO", "3"});
-  if (database != 0) commands.add({"SELECT", std::to_string(database)});
+  if (database != 0 && !selector) commands.add({"SELECT", std::to_string(database)});
   if (!name.empty()) commands.add({"HELLO", resp3 ? "3" : "2", "SETNAME", name});
   return commands;
 }
@@ -24,6 +30,12 @@ bool Login::try_spare(std::string_view error) {
   if (spare_passwords.empty() || error.find("WRONGPASS") > 1) return false;
   password = std::move(spare_passwords.back());
   spare_passwords.pop_back();
+  return true;
+}
+
+bool Login::try_selector(std::string_view error, const Login& gateway) {
+  if (selector || database == 0 || !error.starts_with("NOPERM")) return false;
+  selector = std::make_shared<const Login>(gateway);
   return true;
 }
 
@@ -50,6 +62,11 @@ Login Login::after(const redis::Request& request) const {
     }
   }
   return next;
+}
+
+bool is_about_login(const redis::Request& request) {
+  return redis::has_word(request, 1, "SETNAME") || redis::has_word(request, 1, "SETINFO") ||
+         redis::has_word(request, 1, "CAPA");
 }
 
 }  // namespace freshet::gateway

@@ -11,7 +11,8 @@ namespace freshet::gateway {
 model::WriteCircumstances ChangeLists::Shard::circumstances(std::string_view key, Millis window) const {
   using model::Loss;
   const Micros start = evidence_.time - window;
-  const bool is_complete = is_listed_ && evidence_.last && evidence_.last->mark.recorded >= window;
+  const bool is_complete =
+      is_listed_ && start >= forgotten_ && evidence_.last && evidence_.last->mark.recorded >= window;
   return {.changed = !is_complete || changes_.changed_since(key, start),
           .window_start = start,
           .loss = evicted_ >= start                                 ? Loss::evictions
@@ -95,13 +96,17 @@ void ChangeLists::look(const redis::Node& node, const std::shared_ptr<Shard>& sh
   link->ask(pipeline, std::move(take));
 }
 
-void ChangeLists::keep_up() {
-  if (keep_ == Millis(0)) return;
+void ChangeLists::keep_up(Millis keep) {
+  if (keep == Millis(0)) return;
   const std::shared_ptr<const redis::Layout> layout = upstreams_.primaries().layout();
   std::erase_if(shards_, [&layout](const auto& entry) {
     return std::ranges::find(layout->nodes, entry.first, &redis::Node::id) == layout->nodes.end();
   });
-  for (const auto& [id, shard] : shards_) shard->changes_.forget_before(shard->evidence_.time - keep_);
+  for (const auto& [id, shard] : shards_) {
+    if (shard->evidence_.time == Micros(0)) continue;
+    shard->forgotten_ = std::max(shard->forgotten_, shard->evidence_.time - keep);
+    shard->changes_.forget_before(shard->evidence_.time - keep);
+  }
   for (const redis::Node& node : layout->nodes) {
     if (!shards_.contains(node.id) || !shards_[node.id]->is_asked_) read(node, [](const Shard&) {});
   }

@@ -40,19 +40,20 @@ class ChangeLists {
     std::string history_;
     Micros evicted_{0};  ///< When each was last noticed.
     Micros reset_{0};
+    Micros forgotten_{0};  ///< Changes before this are not known, which matters once a reload has widened a window.
     bool is_asked_ = false;
     std::vector<std::function<void(const Shard&)>> waiting_;
   };
 
-  /// It remembers changes for `keep`. With zero, it reads nothing of itself.
-  ChangeLists(EventLoop& loop, Upstreams& upstreams, std::string_view name, Millis keep)
-      : loop_(loop), upstreams_(upstreams), name_(name), keep_(keep), watermarks_(upstreams.primaries(), name) {}
+  ChangeLists(EventLoop& loop, Upstreams& upstreams, std::string_view name)
+      : loop_(loop), upstreams_(upstreams), name_(name), watermarks_(upstreams.primaries(), name) {}
 
   /// Calls `then` after a look at `node` that follows all that has been sent to it by Upstreams::writing().
   void read(const redis::Node& node, std::function<void(const Shard&)> then);
 
   /// Call it every second, so that no write has much to read, and a loss is noticed when it happens.
-  void keep_up();
+  /// It remembers changes for `keep`. With zero, it reads nothing.
+  void keep_up(Millis keep);
 
  private:
   void look(const redis::Node& node, const std::shared_ptr<Shard>& shard, bool again);
@@ -60,7 +61,6 @@ class ChangeLists {
   EventLoop& loop_;
   Upstreams& upstreams_;
   std::string name_;
-  Millis keep_;
   WatermarkFetcher watermarks_;
   std::map<std::string, std::shared_ptr<Shard>> shards_;  ///< By the node's id.
 };

@@ -64,7 +64,8 @@ FanOut fan_out_of(const Command& command, const redis::Request& request) {
     if (is_one_of(request, {"SCAN"})) return FanOut::scan;
     const bool everywhere =
         is_one_of(request, {"DBSIZE", "KEYS", "FLUSHALL", "FLUSHDB", "RANDOMKEY", "SCRIPT LOAD", "SCRIPT FLUSH",
-                            "SCRIPT EXISTS", "FUNCTION LOAD", "FUNCTION DELETE", "FUNCTION FLUSH", "FUNCTION RESTORE"});
+                            "SCRIPT EXISTS", "SCRIPT KILL", "FUNCTION KILL", "FUNCTION LOAD", "FUNCTION DELETE",
+                            "FUNCTION FLUSH", "FUNCTION RESTORE"});
     return everywhere ? FanOut::every_node : FanOut::one_node;
   }
   const std::uint16_t slot = model::key_slot(request[places.front()]);
@@ -87,6 +88,11 @@ std::vector<redis::Request> split_by_key(const Command& command, const redis::Re
 }
 
 std::string merge_replies(const redis::Request& request, const std::vector<std::string>& replies) {
+  if (is_one_of(request, {"SCRIPT KILL", "FUNCTION KILL"})) {
+    const auto busy =
+        std::ranges::find_if(replies, [](const std::string& reply) { return !reply.starts_with("-NOTBUSY"); });
+    return busy == replies.end() ? replies.front() : *busy;
+  }
   if (const auto error = std::ranges::find_if(replies, is_error); error != replies.end()) return *error;
   if (is_one_of(request, {"MGET", "KEYS"})) return join_arrays(replies);
   if (is_one_of(request, {"SCRIPT EXISTS"})) return least_of(replies);

@@ -64,7 +64,7 @@ void ClusterRelay::dispatch(const Command& command, const redis::Request& reques
   if (ends && !pinned_ && command.role == CommandRole::discard) return done(kOk);
   if (ends && !pinned_ && prelude_.empty()) return done("*0\r\n");
   if (ends && !pinned_) {
-    return queue_first(redis::Destination(layout_->nodes.front().host), wire_form(request),
+    return queue_first(redis::Destination(context_.upstreams.outages().live_host()), wire_form(request),
                        [this, done](std::string_view reply) {
                          pinned_.reset();
                          done(reply);
@@ -80,7 +80,7 @@ void ClusterRelay::dispatch(const Command& command, const redis::Request& reques
 redis::Host ClusterRelay::host_for(const Command& command, const redis::Request& request) {
   // Where Redis has not said which arguments are keys, this is a guess, and a redirect corrects it.
   const std::vector<std::size_t> places = command.keys_in(request);
-  return places.empty() ? layout_->nodes.front().host : layout_->node_for(request[places.front()]).host;
+  return places.empty() ? context_.upstreams.outages().live_host() : layout_->node_for(request[places.front()]).host;
 }
 
 std::shared_ptr<ClusterRelay::Errand> ClusterRelay::errand_for(const redis::Request& request,
@@ -105,7 +105,8 @@ void ClusterRelay::spread(const Command& command, const redis::Request& request,
     on_reply = [request, on_reply](std::string_view reply) { on_reply(as_one_server(request, reply)); };
   }
   const std::shared_ptr<Errand> errand = errand_for(request, on_reply);
-  errand->own = command.role == CommandRole::stateful;
+  errand->own = command.role == CommandRole::stateful || command.runs_script;
+  errand->blocks = command.blocks;
   errand->watch = is_one_of(request, {"WATCH"});
   // Keys that share a slot are usually meant to be set together, so MSET waits for the move to end.
   if (how == FanOut::one_node && command.role != CommandRole::mset && can_split(command, request)) {
@@ -132,17 +133,22 @@ void ClusterRelay::send_parts(const redis::Request& request,
     std::size_t missing;
     UpstreamConnection::OnFrame on_reply;
     std::size_t bytes = 0;
+    std::string refusal;
   };
 
   const auto all = std::make_shared<Gathering>(
       Gathering{request, std::vector<std::string>(parts.size()), parts.size(), std::move(on_reply)});
+  const auto charge = std::make_shared<MemoryCharge>(&context_.memory.budget());
   const std::size_t most = context_.services.options.max_output;
   for (std::size_t place = 0; place < parts.size(); ++place) {
-    const auto gather = [all, place, most](std::string_view reply) {
+    const auto gather = [all, charge, place, most, &memory = context_.memory](std::string_view reply) {
       all->bytes += reply.size();
-      if (all->bytes <= most) all->replies[place] = reply;
+      if (all->refusal.empty() && all->bytes > most) all->refusal = redis::too_long_reply(most);
+      if (all->refusal.empty() && charge->set(all->bytes) && !memory.make_room(all->bytes))
+        all->refusal = memory.refusal();
+      if (all->refusal.empty()) all->replies[place] = reply;
       if (--all->missing == 0)
-        all->on_reply(all->bytes > most ? redis::too_long_reply(most) : merge_replies(all->request, all->replies));
+        all->on_reply(all->refusal.empty() ? merge_replies(all->request, all->replies) : all->refusal);
     };
     send(errand_for(parts[place].second, gather), redis::Destination(parts[place].first));
   }
@@ -168,8 +174,12 @@ void ClusterRelay::send(const std::shared_ptr<Errand>& errand, const redis::Dest
     link.send(wire_form({"ASKING"}),
               [errand](std::string_view reply) { errand->refusal = is_error(reply) ? reply : ""; });
   }
-  link.send(errand->bytes,
-            [self = shared_from_this(), errand, to](std::string_view reply) { self->answered(errand, to, reply); });
+  const auto answered = [self = shared_from_this(), errand, to](std::string_view reply) {
+    self->answered(errand, to, reply);
+  };
+  // ASKING holds only for the very next command.
+  errand->blocks && !to.needs_asking() ? link.send_blocking(errand->bytes, answered, client_.on_blocking_received)
+                                       : link.send(errand->bytes, answered);
 }
 
 void ClusterRelay::answered(const std::shared_ptr<Errand>& errand, redis::Destination to, std::string_view reply) {

@@ -19,7 +19,8 @@ class ClusterRelay : public std::enable_shared_from_this<ClusterRelay> {
   struct Client {
     std::function<UpstreamConnection&(const redis::Host&)> shared_link;
     ConnectionGroup::Open open_link;
-    std::function<void()> on_state_lost;  ///< Its transaction or its watched keys have gone with a link.
+    std::function<void()> on_state_lost;         ///< Its transaction or its watched keys have gone with a link.
+    std::function<void()> on_blocking_received;  ///< See UpstreamConnection::send_blocking().
   };
 
   ClusterRelay(WorkerContext& context, Client client);
@@ -40,6 +41,7 @@ class ClusterRelay : public std::enable_shared_from_this<ClusterRelay> {
     std::string bytes;
     bool own = false;    ///< It needs a link of the client's own.
     bool watch = false;  ///< That link is the one for the transaction.
+    bool blocks = false;
     std::function<void()> split;
     UpstreamConnection::OnFrame on_reply;
     Instant deadline;

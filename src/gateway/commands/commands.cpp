@@ -50,6 +50,10 @@ Command described_by(std::string_view name, const redis::Reply& entry) {
   return {.role = shares ? CommandRole::plain : CommandRole::stateful,
           .writes = has_flag(entry, "write"),
           .blocks = blocks,
+          .may_pause = has_flag(entry, "write") || name.ends_with("PUBLISH") || name == "PFCOUNT" ||
+                       (name.starts_with("FUNCTION") && !has_flag(entry, "allow_busy")),
+          .runs_script = name.starts_with("EVAL") || name.starts_with("FCALL"),
+          .allows_busy = has_flag(entry, "allow_busy") && name != "WATCH",
           .arity = static_cast<int>(redis::element(entry, 1).integer),
           .keys = key_specs_of(name, entry),
           .is_known = true,
@@ -74,7 +78,14 @@ std::vector<std::size_t> Command::keys_written(const redis::Request& request) co
   return find_keys(keys, request, true);
 }
 
-Commands::Commands(redis::Connection& connection) : Commands(connection.call({"COMMAND"})) {}
+Commands::Commands() : Commands(redis::Reply()) {
+  for (const auto& [name, arity] : {std::pair("GET", 2), {"MGET", -2}, {"HGETALL", 2}, {"HGET", 3}, {"HMGET", -3}}) {
+    Command& command = by_name_.at(name);
+    command.writes = false;
+    command.arity = arity;
+    command.keys = {{.written = false, .last = command.role == CommandRole::mget ? -1 : 0}};
+  }
+}
 
 Commands::Commands(const redis::Reply& described) {
   constexpr std::size_t kSubcommands = 9;

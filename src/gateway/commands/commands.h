@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "gateway/commands/key_specs.h"
-#include "redis/client/connection.h"
 #include "redis/resp/request_parser.h"
 
 namespace freshet::gateway {
@@ -74,13 +73,17 @@ struct Command {
   CommandRole role = CommandRole::stateful;
   bool writes = true;
   bool blocks = false;
-  int arity = -1;  ///< With the name. If it is negative, at least that many.
+  bool may_pause = true;     ///< Redis holds it back while writes are paused, as in a failover.
+  bool runs_script = false;  ///< Redis would answer others meanwhile, but not on the same connection.
+  bool allows_busy = false;  ///< Redis runs it during a script that takes too long, and it needs no database.
+  int arity = -1;            ///< With the name. If it is negative, at least that many.
   std::vector<KeySpec> keys{KeySpec()};
   bool is_known = false;  ///< Redis has described it, or it is Freshet's.
   bool is_of_module = false;
   bool reaches_further = false;  ///< It can touch keys that it does not name, and checks the right to them as it runs.
   bool is_container = false;     ///< It has subcommands, as XGROUP does.
 
+  bool needs_own_link() const { return role == CommandRole::stateful || role == CommandRole::wait || runs_script; }
   bool takes(const redis::Request& request) const;
 
   /// The indexes of the arguments that are keys, or may be.
@@ -93,8 +96,8 @@ struct Command {
 /// Redis's commands, as Redis describes them, and Freshet's.
 class Commands {
  public:
-  /// Throws Error.
-  explicit Commands(redis::Connection& connection);
+  /// For until Redis has answered. It knows only the roles, and the reads that can be served without Redis.
+  Commands();
 
   /// From the reply to COMMAND, in RESP2. Throws Error.
   explicit Commands(const redis::Reply& described);

@@ -14,25 +14,16 @@ bool lists(const redis::Reply& words, std::string_view word) {
   return std::ranges::find(words.elements, word, &redis::Reply::text) != words.elements.end();
 }
 
-/// Of a map, as RESP2 has it. What is missing is an empty reply.
-const redis::Reply& spec_field(const redis::Reply& map, std::string_view name) {
-  static const redis::Reply kMissing;
-  for (std::size_t at = 0; at + 1 < map.elements.size(); at += 2) {
-    if (map.elements[at].text == name) return map.elements[at + 1];
-  }
-  return kMissing;
-}
-
 int spec_number(const redis::Reply& part, std::string_view name) {
-  return static_cast<int>(spec_field(spec_field(part, "spec"), name).integer);
+  return static_cast<int>(redis::field(redis::field(part, "spec"), name).integer);
 }
 
 KeySpec spec_from(const redis::Reply& described) {
-  const redis::Reply& flags = spec_field(described, "flags");
-  const redis::Reply& search = spec_field(described, "begin_search");
-  const redis::Reply& run = spec_field(described, "find_keys");
-  const std::string& search_type = spec_field(search, "type").text;
-  const std::string& run_type = spec_field(run, "type").text;
+  const redis::Reply& flags = redis::field(described, "flags");
+  const redis::Reply& search = redis::field(described, "begin_search");
+  const redis::Reply& run = redis::field(described, "find_keys");
+  const std::string& search_type = redis::field(search, "type").text;
+  const std::string& run_type = redis::field(run, "type").text;
   const bool by_keyword = search_type == "keyword";
   const int begin = spec_number(search, by_keyword ? "startfrom" : "index");
 
@@ -40,7 +31,7 @@ KeySpec spec_from(const redis::Reply& described) {
   const bool understood = (by_keyword || search_type == "index") && (run_type == "range" || run_type == "keynum");
   if (!understood || begin < 1 || lists(flags, "incomplete")) return spec;
   spec.begin = begin;
-  spec.keyword = upper_case(spec_field(spec_field(search, "spec"), "keyword").text);
+  spec.keyword = upper_case(redis::field(redis::field(search, "spec"), "keyword").text);
   spec.counted = run_type == "keynum";
   spec.count_at = spec_number(run, "keynumidx");
   spec.first = spec_number(run, "firstkey");

@@ -54,12 +54,18 @@ std::string refusal_of_own(CommandRole role, const RequestPlan& plan) {
 void add_meant_keys(const redis::Request& request, const rules::Router& router, RequestPlan& plan) {
   for (std::size_t index = 0, named = plan.keys.size(); index < named; ++index) {
     const std::string& key = request[plan.keys[index].place];
-    rules::Match meant = plan.keys[index].match ? rules::Match() : router.respelled(key, false);
+    rules::Match meant =
+        plan.keys[index].match || key.size() > kLongestRuleKey ? rules::Match() : router.respelled(key, false);
     if (!meant || meant.key == key) continue;
     if (plan.rewritten.empty()) plan.rewritten = request;
     plan.rewritten.push_back(meant.key);
     plan.keys.push_back({plan.rewritten.size() - 1, std::move(meant)});
   }
+}
+
+/// Whether a key that may be the rule's cannot be left to Redis. The first leader to have the rule purges it.
+bool needs_rule(const rules::Route& guess) {
+  return guess.basis().is_led || guess.rule().has_sql() || guess.rule().freshness.is_asked();
 }
 
 RequestPlan::Kind kind_of(const Command& command, const redis::Request& request, const RequestPlan& plan) {
@@ -96,12 +102,22 @@ bool runs_sql(CommandRole role, const rules::Rule& rule) {
          (role == CommandRole::del ? rule.erase : rule.write).has_value();
 }
 
-RequestPlan plan_for(const Command& command, const redis::Request& request, const rules::Router& router) {
+RequestPlan plan_for(const Command& command, const redis::Request& request, const rules::Router& router,
+                     bool has_level) {
   // Redis refuses it, in its own words.
   if (!command.takes(request)) return {};
   RequestPlan plan{.role = command.role};
-  for (const std::size_t place : command.keys_in(request))
-    plan.keys.push_back({place, is_absent_twin(request[place]) ? rules::Match() : router.find(request[place])});
+  for (const std::size_t place : command.keys_in(request)) {
+    const std::string& key = request[place];
+    if (key.size() > kLongestRuleKey && router.matches(key)) {
+      return refusing(error_reply(fmt::format("ERR a rule's key may be up to {} long, and this one has {}",
+                                              format_bytes(kLongestRuleKey), format_bytes(key.size()))));
+    }
+    rules::Match match = key.size() > kLongestRuleKey || is_absent_twin(key) ? rules::Match() : router.find(key);
+    if (match.is_guess() && (has_level || needs_rule(*match.route)))
+      return refusing(error_reply("ERR " + match.refusal));
+    plan.keys.push_back({place, match.is_guess() ? rules::Match() : std::move(match)});
+  }
   if (command.role == CommandRole::del) add_meant_keys(request, router, plan);
   if (std::ranges::none_of(plan.keys, [](const KeyArgument& key) { return static_cast<bool>(key.match); })) return {};
 

@@ -45,7 +45,11 @@ struct RequestPlan {
 /// Whether a request of this role runs SQL of the rule's to change its key.
 bool runs_sql(CommandRole role, const rules::Rule& rule);
 
-/// For a request in the database that the rules are of.
-RequestPlan plan_for(const Command& command, const redis::Request& request, const rules::Router& router);
+/// Serving a key takes many copies of it.
+inline constexpr std::size_t kLongestRuleKey = std::size_t{64} << 10U;
+
+/// For a request in the database that the rules are of. `has_level` says whether the client has asked for one.
+RequestPlan plan_for(const Command& command, const redis::Request& request, const rules::Router& router,
+                     bool has_level = false);
 
 }  // namespace freshet::gateway

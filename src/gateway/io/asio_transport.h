@@ -28,8 +28,8 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
   /// Makes the socket ready for data, by connecting or by a handshake, and then calls its second argument.
   using Open = std::function<void(Socket&, std::function<void(const ErrorCode&)>)>;
 
-  AsioTransport(Socket socket, Open open)
-      : socket_(std::move(socket)), timer_(socket_.get_executor()), open_(std::move(open)) {}
+  AsioTransport(Socket socket, MemoryBudget& budget, Open open)
+      : socket_(std::move(socket)), timer_(socket_.get_executor()), open_(std::move(open)), charge_(&budget) {}
 
   void start(std::weak_ptr<TransportUser> user) override {
     user_ = std::move(user);
@@ -43,6 +43,7 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
     if (queued_.empty() || queued_.back().size() + bytes.size() > kLargestBuffer) queued_.emplace_back();
     queued_.back() += bytes;
     unsent_ += bytes.size();
+    charge_.set(unsent_);
     if (std::exchange(posted_, true)) return;
     asio::post(socket_.get_executor(), [self = this->shared_from_this()] {
       self->posted_ = false;
@@ -70,6 +71,8 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
   void close() override {
     user_.reset();
     closed_ = true;
+    queued_.clear();
+    charge_.set(0);
     ErrorCode ignored;
     std::ignore = socket_.lowest_layer().close(ignored);
     timer_.cancel();
@@ -143,29 +146,39 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
 
   void write() {
     sending_.clear();
+    std::size_t done = 0;
     if (!queued_.empty() && !closed_) {
       ++writes_begun_;
       sending_.swap(queued_);
-      if constexpr (std::is_same_v<Socket, TcpSocket>) write_at_once();
+      if constexpr (std::is_same_v<Socket, TcpSocket>) done = write_at_once();
     }
     writing_ = !sending_.empty();
-    if (writing_) return write_part(0);
+    if (writing_) return write_part(0, done);
     if (ending_) end_sending();
   }
 
   // Nearly always the socket takes it all. An error will come again from the rest.
-  void write_at_once() {
+  // Returns how much of the first part has gone.
+  std::size_t write_at_once() {
     ErrorCode ignored;
     const std::size_t size = socket_.write_some(asio::buffer(sending_.front()), ignored);
-    unsent_ -= size;
-    if (sending_.front().erase(0, size).empty()) sending_.erase(sending_.begin());
+    // Moving the rest of a large part to its front would take longer than sending it.
+    if (size < sending_.front().size()) return size;
+    sent(size);
+    sending_.erase(sending_.begin());
+    return 0;
   }
 
-  void write_part(std::size_t index) {
-    asio::async_write(socket_, asio::buffer(sending_[index]),
-                      [self = this->shared_from_this(), index](const ErrorCode& error, std::size_t size) {
+  void sent(std::size_t size) {
+    unsent_ -= size;
+    if (!closed_) charge_.set(unsent_);
+  }
+
+  void write_part(std::size_t index, std::size_t done = 0) {
+    asio::async_write(socket_, asio::buffer(sending_[index]) + done,
+                      [self = this->shared_from_this(), index](const ErrorCode& error, std::size_t /*size*/) {
                         if (error) return self->fail(error);
-                        self->unsent_ -= size;
+                        self->sent(self->sending_[index].size());
                         std::string().swap(self->sending_[index]);
                         index + 1 < self->sending_.size() ? self->write_part(index + 1) : self->write();
                       });
@@ -182,6 +195,7 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
   Socket socket_;
   asio::steady_timer timer_;
   Open open_;
+  MemoryCharge charge_;
   std::weak_ptr<TransportUser> user_;
   std::vector<char> buffer_ = std::vector<char>(kSmallestBuffer);
   std::vector<std::string> queued_;

@@ -46,6 +46,8 @@ std::optional<asio::ssl::context> tls_context(const config::Listen& where) {
 
 class AsioLoop final : public EventLoop {
  public:
+  explicit AsioLoop(MemoryBudget& budget) : budget_(budget) {}
+
   void run() override {
     const auto keep = asio::make_work_guard(context_);
     context_.run();
@@ -67,14 +69,14 @@ class AsioLoop final : public EventLoop {
       };
       resolver_.async_resolve(host, std::to_string(port), Tcp::resolver::numeric_service, resolved);
     };
-    if (tls == nullptr) return std::make_shared<AsioTransport<TcpSocket>>(TcpSocket(context_), open);
+    if (tls == nullptr) return std::make_shared<AsioTransport<TcpSocket>>(TcpSocket(context_), budget_, open);
     const auto open_secure = [open](TlsSocket& socket, const std::function<void(const ErrorCode&)>& done) {
       open(socket.next_layer(), [&socket, done](const ErrorCode& error) {
         error ? done(error) : socket.async_handshake(TlsSocket::client, done);
       });
     };
     return std::make_shared<AsioTransport<TlsSocket>>(TlsSocket(TcpSocket(context_), tls->session_for(host).release()),
-                                                      open_secure);
+                                                      budget_, open_secure);
   }
 
   void listen(const config::Listen& where, OnAccept on_accept) override {
@@ -88,6 +90,8 @@ class AsioLoop final : public EventLoop {
     }
     accept(listeners_.back());
   }
+
+  void renew_tls(const config::Listen& where) override { tls_ = tls_context(where); }
 
   void stop_listening() override {
     for (Listener& listener : listeners_) listener.acceptor.close();
@@ -117,13 +121,14 @@ class AsioLoop final : public EventLoop {
 
   std::shared_ptr<Transport> stream_of(TcpSocket socket) {
     if (!tls_)
-      return std::make_shared<AsioTransport<TcpSocket>>(std::move(socket),
+      return std::make_shared<AsioTransport<TcpSocket>>(std::move(socket), budget_,
                                                         [](TcpSocket&, const auto& done) { done({}); });
     return std::make_shared<AsioTransport<TlsSocket>>(
-        TlsSocket(std::move(socket), *tls_),
+        TlsSocket(std::move(socket), *tls_), budget_,
         [](TlsSocket& tls, const auto& done) { tls.async_handshake(TlsSocket::server, done); });
   }
 
+  MemoryBudget& budget_;
   std::optional<asio::ssl::context> tls_;
   asio::io_context context_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};  ///< Sockets are for one thread alone.
   Tcp::resolver resolver_{context_};
@@ -132,8 +137,8 @@ class AsioLoop final : public EventLoop {
 
 }  // namespace
 
-std::unique_ptr<EventLoop> EventLoop::make() {
-  return std::make_unique<AsioLoop>();
+std::unique_ptr<EventLoop> EventLoop::make(MemoryBudget& budget) {
+  return std::make_unique<AsioLoop>(budget);
 }
 
 bool is_loopback(const std::string& host) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/memory_budget.h"
 #include "base/time.h"
 #include "config/gateway_options.h"
 #include "net/tls.h"
@@ -59,7 +60,8 @@ class EventLoop {
   using Task = std::function<void()>;
   using OnAccept = std::function<void(std::shared_ptr<Transport>)>;
 
-  static std::unique_ptr<EventLoop> make();
+  /// What its transports have yet to send is charged to `budget`.
+  static std::unique_ptr<EventLoop> make(MemoryBudget& budget);
   virtual ~EventLoop() = default;
 
   virtual void run() = 0;
@@ -73,6 +75,8 @@ class EventLoop {
 
   /// Every listener has the TLS of the first. Throws ConfigError or ConnectionError.
   virtual void listen(const config::Listen& where, OnAccept on_accept) = 0;
+  /// For the connections to come. Throws ConfigError, having changed nothing.
+  virtual void renew_tls(const config::Listen& where) = 0;
   virtual void stop_listening() = 0;
 };
 

@@ -22,7 +22,7 @@ void Workers::run(const Caller* owner, Work work, Then then) {
 void Workers::end(const Job& job, std::string_view error) {
   --unfinished_;
   Owner& queue = owners_.at(job.owner);
-  if (job.owner->closed()) {
+  if (job.owner != nullptr && job.owner->closed()) {
     // Nobody is left to answer, but later requests may be waiting for these to end.
     unfinished_ -= queue.waiting.size();
     for (Job& dropped : std::exchange(queue.waiting, {}))

@@ -27,7 +27,7 @@ class Workers {
       : loop_(loop), kind_(std::move(kind)), most_threads_(threads), share_(share), timeout_(timeout) {}
 
   /// Runs `work` on another thread, and then `then` on the loop's. Both are destroyed on the loop's. `then` must
-  /// keep `owner` alive.
+  /// keep `owner` alive. Work for several clients has none.
   void run(const Caller* owner, Work work, Then then);
 
   /// Whether work of `owner`'s would begin at once.

@@ -66,6 +66,10 @@ void GetBatcher::send() {
 }
 
 void GetBatcher::send_to(const redis::Node& node, const std::shared_ptr<Batch>& batch) {
+  if (upstreams_.outages().is_down(node.host)) return abandon(*batch);
+  batch->watch = upstreams_.outages().watch(node.host, [this, weak = std::weak_ptr(batch)] {
+    if (const std::shared_ptr<Batch> stuck = weak.lock()) abandon(*stuck);
+  });
   const std::shared_ptr<UpstreamConnection>& link = upstreams_.reading().to(node.host);
   ask_permission(*link, batch);
   const bool reuses = std::ranges::none_of(
@@ -105,7 +109,14 @@ void GetBatcher::ask_permission(UpstreamConnection& link, const std::shared_ptr<
   });
 }
 
-void GetBatcher::answer(const Batch& batch, std::span<const Get> gets, std::string_view reply) {
+void GetBatcher::abandon(Batch& batch) {
+  for (const Get& get : std::span(batch.gets).subspan(std::exchange(batch.answered, batch.gets.size())))
+    pass_on(batch.askers[get.asker], get.number, std::string(batch.key_of(get)), nullptr);
+}
+
+void GetBatcher::answer(Batch& batch, std::span<const Get> gets, std::string_view reply) {
+  if (batch.answered == batch.gets.size()) return;
+  batch.answered += gets.size();
   const std::vector<std::string_view> values = redis::elements_of(reply).value_or(std::vector<std::string_view>());
   std::size_t next_value = 0;
   for (std::size_t index = 0; index < gets.size();) {

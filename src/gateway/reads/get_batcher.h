@@ -58,6 +58,8 @@ class GetBatcher {
     std::vector<Get> gets;
     std::string keys;
     WatermarkFetcher::SharedEvidence evidence;
+    std::size_t answered = 0;  ///< The first so many have been, or have gone on.
+    Outages::Watch watch;
 
     void add(const std::shared_ptr<Caller>& caller, std::uint64_t number,
              const std::shared_ptr<const rules::Route>& route, std::string_view key);
@@ -67,7 +69,9 @@ class GetBatcher {
   void send();
   void send_to(const redis::Node& node, const std::shared_ptr<Batch>& batch);
   void ask_permission(UpstreamConnection& link, const std::shared_ptr<Batch>& batch);
-  void answer(const Batch& batch, std::span<const Get> gets, std::string_view reply);
+  /// Has those that are left take the other way, on which a load may stand in for Redis.
+  void abandon(Batch& batch);
+  void answer(Batch& batch, std::span<const Get> gets, std::string_view reply);
   void pass_on(const Asker& asker, std::uint64_t number, const std::string& key,
                WatermarkFetcher::SharedEvidence found_empty);
 

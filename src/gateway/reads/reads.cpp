@@ -43,6 +43,7 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   }
 
   void begin() {
+    if (!watch_redis()) return do_without_redis();
     has_overlays_ = std::ranges::any_of(wanted_, [](const Wanted& each) { return each.rule().writes_behind(); });
     if (!has_overlays_ || !is_cluster()) return look();
 
@@ -58,8 +59,29 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
 
   /// For a GET whose key has been found empty since it came, no earlier than `evidence`.
   void begin_at_miss(WatermarkFetcher::SharedEvidence evidence) {
+    if (!watch_redis()) return do_without_redis();
     wanted_.front().evidence = std::move(evidence);
     begin_reads({model::Seen()});
+  }
+
+  /// Whatever else is under way for it comes to nothing.
+  void do_without_redis() {
+    if (std::exchange(is_diverted_, true)) return;
+    watches_.clear();
+    std::vector<OutageLoads::Wanted> loads(wanted_.size());
+    for (std::size_t key = 0; key < plan_.keys.size(); ++key) {
+      const std::size_t index = wanted_of_key_[key];
+      if (loads[index].route) continue;
+      loads[index] = {plan_.keys[key].match.route, std::string(keys_[index]), wanted_[index].level,
+                      std::bind_front(&Request::loaded_without_redis, shared_from_this(), index)};
+    }
+    try {
+      for (const Wanted& key : wanted_) reads_.services_.cache.require_one_primary(key.level);
+    } catch (const Error& error) {
+      return fail(error_reply(error));
+    }
+    unloaded_ = loads.size();
+    reads_.outage_loads_.load(std::move(loads));
   }
 
  private:
@@ -82,7 +104,38 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   /// For each key; nothing where the look was redirected.
   using Glances = std::vector<std::optional<model::Seen>>;
 
-  void fail(std::string_view error) const { on_screened_ ? on_screened_(error, {}) : call_.answer(error); }
+  bool can_do_without_redis() const { return !on_screened_ && reads_.can_do_without_redis(call_.caller->login, plan_); }
+
+  /// Returns false if it had better not wait for Redis at all.
+  bool watch_redis() {
+    if (!can_do_without_redis()) return true;
+    Outages& outages = reads_.upstreams_.outages();
+    if (std::ranges::any_of(keys_, [&](std::string_view key) { return outages.is_down_for(key); })) return false;
+    const std::shared_ptr<const redis::Layout> layout = reads_.upstreams_.primaries().layout();
+    for (const std::string_view key : keys_) {
+      const redis::Host& host = layout->node_for(key).host;
+      if (std::ranges::any_of(watches_, [&](const Outages::Watch& watch) { return watch->host == host; })) continue;
+      watches_.push_back(outages.watch(host, [weak = weak_from_this()] {
+        if (const auto self = weak.lock(); self && !self->watches_.empty() && self->can_do_without_redis())
+          self->do_without_redis();
+      }));
+    }
+    return true;
+  }
+
+  void loaded_without_redis(std::size_t index, std::string_view error, const model::Value& value) {
+    ++(error.empty() ? tally(wanted_[index].rule()).bypasses : tally(wanted_[index].rule()).errors);
+    if (unloaded_ == 0) return;
+    unloaded_ = error.empty() ? unloaded_ - 1 : 0;
+    if (!error.empty()) return fail(error);
+    wanted_[index].result.value.emplace(value);
+    if (unloaded_ == 0) finish({});
+  }
+
+  void fail(std::string_view error) {
+    watches_.clear();
+    on_screened_ ? on_screened_(error, {}) : call_.answer(error);
+  }
   reader::ReaderCounters& tally(const rules::Rule& rule) const { return reads_.services_.stats.of(rule); }
   redis::ValueType type() const {
     return on_screened_ ? redis::ValueType::any : cache::value_type(wanted_.front().rule());
@@ -116,10 +169,14 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   std::size_t keys_in_a_look() const { return is_cluster() ? 1 : keys_.size(); }
 
   void looked(std::span<redis::Reply> replies) {
+    if (is_diverted_) return;
     std::string error = permission_refusal(
         replies.first(questions_), keys_.empty() && call_.caller->login.user == reads_.upstreams_.own_login().user);
     if (error.empty()) error = first_other_error(replies.subspan(questions_));
+    if (is_outage(error) && can_do_without_redis()) return do_without_redis();
+    if (error.starts_with("-NOPERM")) reads_.rights_.doubt(call_.caller->login.user);
     if (!error.empty()) return fail(error);
+
     Glances glances;
     try {
       if (!keys_.empty()) glances = glances_in(replies.subspan(questions_));
@@ -188,20 +245,44 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
     if (std::ranges::all_of(groups_, is_done)) return end_reads();
 
     const bool looks = std::ranges::any_of(groups_, may_hit);
+    try {
+      charge_.require(bytes_held());
+    } catch (const TooLarge& error) {
+      return fail(error_reply(error));
+    }
     const auto work = [=, this](Instant) {
       cache::ReadThroughCache& cache = reads_.services_.cache;
       for (Group& group : groups_) {
         if (looks && may_hit(group)) cache.await_hits(type(), *group.read);
-        if (!looks && !is_done(group)) cache.finish(*wanted_[group.indexes.front()].route, *group.read);
+        if (!looks && !is_done(group)) cache.finish(*wanted_[group.indexes.front()].route, *group.read, &charge_);
       }
     };
     (looks ? reads_.lookers_ : reads_.loaders_)
-        .run(call_.caller.get(), work, [self = shared_from_this()](std::string_view error) {
-          error.empty() ? self->drive() : self->fail(error);
-        });
+        .run(call_.caller.get(), work,
+             [self = shared_from_this(), looks](std::string_view error) { self->driven(error, looks); });
+  }
+
+  void driven(std::string_view error, bool has_looked) {
+    if (is_diverted_) return;
+    if (error.empty()) return drive();
+    const auto failed = std::ranges::find_if(groups_, [](const Group& group) { return !group.read->has_all_values(); });
+    if (!has_looked && failed != groups_.end()) ++tally(wanted_[failed->indexes.front()].rule()).errors;
+    fail(error);
+  }
+
+  std::size_t bytes_held() {
+    std::size_t bytes = 0;
+    for (Group& group : groups_) {
+      for (std::size_t place = 0; place < group.indexes.size(); ++place) {
+        if (const std::optional<model::Value>& value = group.read->result(place).value; value && *value)
+          bytes += (*value)->size();
+      }
+    }
+    return bytes;
   }
 
   void end_reads() {
+    watches_.clear();
     for (Group& group : groups_) {
       for (std::size_t place = 0; place < group.indexes.size(); ++place)
         wanted_[group.indexes[place]].result = std::move(group.read->result(place));
@@ -329,13 +410,19 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   std::size_t questions_ = 0;
   bool has_overlays_ = false;
   redis::Reply overlays_;
+  MemoryCharge charge_{&reads_.services_.memory};  ///< While a worker has the request, only that touches it.
+  std::vector<Outages::Watch> watches_;
+  bool is_diverted_ = false;
+  std::size_t unloaded_ = 0;
 };
 
-Reads::Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Workers& lookers, Workers& loaders)
+Reads::Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, RememberedRights& rights, Threads threads)
     : services_(services),
       upstreams_(upstreams),
-      lookers_(lookers),
-      loaders_(loaders),
+      rights_(rights),
+      lookers_(threads.lookers),
+      loaders_(threads.loaders),
+      outage_loads_(services, threads.outage_loaders),
       watermarks_(upstreams.primaries(), services.name, [&routes = services.routes] { routes.doubt(); }),
       batcher_(loop, upstreams, watermarks_, services, std::bind_front(&Reads::begin, this)),
       backlog_(services.name) {}
@@ -346,6 +433,20 @@ void Reads::serve(Call call, RequestPlan plan) {
       GetBatcher::takes(*call.caller, match.rule()))
     return batcher_.add(call.caller, call.number, match.route, match.key);
   begin(std::move(call), std::move(plan), nullptr);
+}
+
+bool Reads::can_do_without_redis(const Login& login, const RequestPlan& plan) const {
+  if (plan.kind != RequestPlan::Kind::serve || !reads_keys(plan.role) || plan.role == CommandRole::lease) return false;
+  return std::ranges::all_of(plan.keys, [&](const KeyArgument& key) {
+    // The latest value of a write-behind key may be in Redis alone.
+    return key.match && key.match.rule().load && !key.match.rule().writes_behind() &&
+           (plan.role != CommandRole::mget || !cache::is_hash(key.match.rule())) &&
+           rights_.may_read(login.user, plan.role, key.match.key);
+  });
+}
+
+void Reads::serve_without_redis(Call call, RequestPlan plan) {
+  std::make_shared<Request>(*this, std::move(call), std::move(plan))->do_without_redis();
 }
 
 void Reads::screen(std::shared_ptr<Caller> caller, std::vector<Screened> keys, OnScreened then) {

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "base/lossy_set.h"
+#include "gateway/auth/remembered_rights.h"
 #include "gateway/commands/plan.h"
 #include "gateway/io/workers.h"
 #include "gateway/reads/get_batcher.h"
+#include "gateway/reads/outage_loads.h"
 #include "gateway/reads/watermark_fetcher.h"
 #include "gateway/services.h"
 #include "gateway/session/caller.h"
@@ -21,9 +23,20 @@ namespace freshet::gateway {
 /// that takes a barrier or a wait goes to the `lookers`; only loads go to the `loaders`, so no query delays a hit.
 class Reads {
  public:
-  Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Workers& lookers, Workers& loaders);
+  struct Threads {
+    Workers& lookers;
+    Workers& loaders;
+    Workers& outage_loaders;  ///< The others may all be waiting for a Redis that has frozen.
+  };
+
+  Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, RememberedRights& rights, Threads threads);
 
   void serve(Call call, RequestPlan plan);
+
+  /// Whether the database alone can answer the request, and the user is known to have the right.
+  bool can_do_without_redis(const Login& login, const RequestPlan& plan) const;
+  /// For such a request. serve() comes to the same once it finds that the keys' Redis is down.
+  void serve_without_redis(Call call, RequestPlan plan);
 
   struct Screened {
     rules::Match match;
@@ -46,8 +59,10 @@ class Reads {
 
   const Services& services_;
   Upstreams& upstreams_;
+  RememberedRights& rights_;
   Workers& lookers_;
   Workers& loaders_;
+  OutageLoads outage_loads_;
   WatermarkFetcher watermarks_;
   GetBatcher batcher_;
   LossySet<16'384> rowless_;  ///< Keys whose last GET found no row.

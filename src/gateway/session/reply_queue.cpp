@@ -10,6 +10,7 @@ namespace freshet::gateway {
 void ReplyQueue::add(redis::Request request) {
   const std::size_t bytes = redis::size_of(request);
   request_bytes_ += bytes;
+  waiting_bytes_ += bytes;
   slots_.push_back({std::move(request), bytes});
 }
 
@@ -22,6 +23,7 @@ const redis::Request* ReplyQueue::next() {
 std::uint64_t ReplyQueue::start(redis::Request& request, bool muted) {
   Slot& slot = slots_[next_ - first_];
   request = std::move(slot.request);
+  waiting_bytes_ -= slot.request_bytes;
   if (!slot.in_array) slot.muted = muted;
   ++running_;
   return next_++;
@@ -76,6 +78,16 @@ void ReplyQueue::answer_with(std::uint64_t number, std::vector<Element> elements
   std::string header;
   redis::append_header(header, '*', elements.size());
   answer(number, header);
+}
+
+void ReplyQueue::discard() {
+  for (Slot& slot : slots_) {
+    redis::Request().swap(slot.request);
+    std::string().swap(slot.reply);
+  }
+  std::string().swap(held_pushes_);
+  request_bytes_ -= std::exchange(waiting_bytes_, 0);
+  reply_bytes_ = 0;
 }
 
 void ReplyQueue::push(std::string_view frame) {

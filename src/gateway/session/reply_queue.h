@@ -38,11 +38,16 @@ class ReplyQueue {
   /// Sends what answers no request, as soon as no reply is half sent.
   void push(std::string_view frame);
 
+  /// Frees all but the running requests. Nothing may be started or answered after that.
+  void discard();
+
   std::size_t size() const { return slots_.size(); }
   std::uint64_t answered() const { return first_; }
   std::size_t running() const { return running_; }
   std::size_t request_bytes() const { return request_bytes_; }
-  std::size_t reply_bytes() const { return reply_bytes_ + held_pushes_.size() + transport_.unsent(); }
+  std::size_t waiting_bytes() const { return waiting_bytes_; }  ///< Of those, the ones that have not been started.
+  std::size_t held_reply_bytes() const { return reply_bytes_ + held_pushes_.size(); }
+  std::size_t reply_bytes() const { return held_reply_bytes() + transport_.unsent(); }
 
  private:
   struct Slot {
@@ -62,6 +67,7 @@ class ReplyQueue {
   std::uint64_t next_ = 0;
   std::size_t running_ = 0;
   std::size_t request_bytes_ = 0;
+  std::size_t waiting_bytes_ = 0;
   std::size_t reply_bytes_ = 0;
   std::string held_pushes_;
 };

@@ -23,11 +23,14 @@ Session::Session(WorkerContext& context, std::shared_ptr<Transport> transport, s
       on_closed_(std::move(on_closed)),
       port_level_(std::move(level)),
       parser_(context.services.options.max_request),
-      queue_(*transport_) {
+      queue_(*transport_),
+      charge_(&context.memory.budget()) {
   freshness = port_level_;
+  context_.memory.add(this);
 }
 
 void Session::on_data(std::string_view bytes) {
+  arrival_ = context_.head_starts.arrival();
   if (unparsed_.empty()) {
     start_gets(bytes);
     parse(bytes);
@@ -54,10 +57,14 @@ bool Session::has_room() const {
 void Session::parse(std::string_view& bytes) {
   try {
     while (!bytes.empty() && last_words_.empty() && has_room()) {
-      if (std::optional<redis::Request> request = parser_.parse(bytes)) queue_.add(std::move(*request));
+      std::optional<redis::Request> request = parser_.parse(bytes);
+      if (!request) continue;
+      if (!own_link_ && !head_start_) head_start_ = context_.head_starts.give(context_.commands, *request, arrival_);
+      queue_.add(std::move(*request));
     }
   } catch (const FormatError& error) {
     hang_up_after(error_reply(fmt::format("ERR Protocol error: {}", error.what())));
+    parser_ = redis::RequestParser(0);
   }
   if (!last_words_.empty()) bytes = {};
 }
@@ -71,9 +78,9 @@ void Session::advance() {
   if (closed_ || std::exchange(advancing_, true)) return;
   const std::shared_ptr<Session> keep = shared_from_this();
   if (queue_.running() == 0) stalled_ = false;
-  while (!closed_ && !stalled_ && !authenticating_ && !winding_down_) {
+  while (!closed_ && !stalled_ && !authenticating_ && !is_opening_ && !winding_down_) {
     if (const redis::Request* request = queue_.next()) {
-      stalled_ = !try_start(*request) && !authenticating_;
+      stalled_ = !try_start(*request) && !authenticating_ && !is_opening_;
     } else if (!unparsed_.empty() && has_room()) {
       std::string_view rest = unparsed_;
       parse(rest);
@@ -85,7 +92,9 @@ void Session::advance() {
     }
   }
   advancing_ = false;
+  keep_to_memory();
   if (closed_) return;
+  if (queue_.size() == 0) head_start_.reset();
   transport_->pause_reading(!unparsed_.empty() || !has_room() || winding_down_);
   const bool all_answered = winding_down_ ? queue_.running() == 0 : queue_.size() == 0 && unparsed_.empty();
   if (!input_ended_ && !winding_down_) return;
@@ -106,34 +115,13 @@ void Session::unblock() {
 }
 
 void Session::finish_own_links() {
+  has_left_ = !winding_down_;
   relay_ ? relay_->finish() : own_link_->finish();
 }
 
-void Session::authenticate() {
-  authenticating_ = true;
-  context_.authenticator.authenticate(login, {}, [self = shared_from_this()](bool admitted, std::string_view reply) {
-    self->authenticating_ = false;
-    // Redis has put it out, and would have closed its connection.
-    const bool expelled = self->auth_session_ && !reply.starts_with("-ERR");
-    if (admitted) {
-      self->auth_session_ = self->context_.upstreams.auth_session_for(self->login);
-    } else if (!expelled && self->queue_.next() != nullptr) {
-      redis::Request refused;
-      self->queue_.answer(self->queue_.start(refused, false), reply);
-    } else {
-      self->hang_up_after(std::string(reply));
-      return self->close();
-    }
-    self->check_output();
-    self->advance();
-  });
-}
-
-Login Session::usable_login() const {
-  return is_admitted() ? auth_session_->lend(login) : login;
-}
-
 void Session::note_answer(std::uint64_t request, std::string_view reply) {
+  // Redis has dropped a blocked command, and it would have said nothing of that.
+  if (has_left_ && is_link_loss(reply)) close();
   if (closed_) return;
   constexpr std::size_t kBytesUnderWay = std::size_t{4} << 20U;
   window_ = std::clamp<std::size_t>(kBytesUnderWay / (reply.size() + 1), 1, std::min(window_ + 1, kDeepestPipeline));
@@ -147,10 +135,32 @@ void Session::go_on() {
 
 void Session::check_output() {
   const std::size_t most = context_.services.options.max_output;
-  if (closed_ || queue_.reply_bytes() <= most) return;
+  if (closed_ || queue_.reply_bytes() <= most) return keep_to_memory();
   log::warning("the gateway hung up on a client that left over {} of replies unread. See max_output.",
                format_bytes(most));
   transport_->close();
+  close();
+}
+
+std::size_t Session::freeable() const {
+  return parser_.held() + unparsed_.size() + queue_.waiting_bytes() + queue_.reply_bytes() +
+         (transaction_ ? transaction_->bytes() : 0);
+}
+
+void Session::keep_to_memory() {
+  if (closed_) return;
+  // The transport has its own charge.
+  charge_.set(freeable() - transport_->unsent() + queue_.request_bytes() - queue_.waiting_bytes());
+  if (!context_.memory.budget().is_exceeded() || context_.memory.make_room(freeable())) return;
+  refuse();
+}
+
+void Session::refuse() {
+  if (closed_) return;
+  log::warning("the gateway hung up on a client that held {}, as it is at its max_memory.", format_bytes(freeable()));
+  // In the middle of other replies, the error would be taken for one of them.
+  if (queue_.reply_bytes() > 0 || queue_.running() > 0) transport_->close();
+  last_words_ = context_.memory.refusal();
   close();
 }
 
@@ -160,55 +170,14 @@ void Session::close() {
   transport_->send(last_words_);
   transport_->close_after_sending();
   close_own_link();
+  head_start_.reset();
+  parser_ = redis::RequestParser(0);
+  std::string().swap(unparsed_);
+  queue_.discard();
+  // Its running requests keep their memory, and this object, until they are answered.
+  charge_.set(queue_.request_bytes());
+  context_.memory.remove(this);
   on_closed_(this);
-}
-
-void Session::pass(const redis::Request& request, UpstreamConnection::OnFrame on_reply) {
-  if (closed_) return on_reply(error_reply("ERR the client has gone"));
-  if (is_cluster()) {
-    const CommandRole role = context_.commands.find(request.front()).role;
-    const bool in_transaction = transaction_ || role == CommandRole::multi;
-    const bool is_own =
-        own_link_ && (subscriptions_->restricted(login.resp3) || (is_of_connection(role) && !in_transaction));
-    if (!is_own) return relay().pass(request, std::move(on_reply));
-  }
-  has_shared_ = has_shared_ || !own_link_;
-  (own_link_ ? *own_link_ : context_.upstreams.shared(login, auth_session_, context_.upstreams.primaries().any()))
-      .send(redis::Pipeline().add_all(request).bytes(), std::move(on_reply));
-}
-
-ClusterRelay& Session::relay() {
-  if (relay_) return *relay_;
-  ClusterRelay::Client client{
-      .shared_link = [this](const redis::Host& host) -> UpstreamConnection& {
-        return context_.upstreams.shared(login, auth_session_, host);
-      },
-      .open_link = [this](const redis::Host& host) { return context_.upstreams.open(usable_login(), host); },
-      .on_state_lost = [this] { close(); }};
-  relay_ = std::make_shared<ClusterRelay>(context_, std::move(client));
-  return *relay_;
-}
-
-void Session::open_own_link() {
-  if (own_link_) return;
-  own_link_ = context_.upstreams.open(usable_login(), context_.upstreams.primaries().any());
-  subscriptions_ = std::make_unique<Subscriptions>();
-  own_link_->on_push = [weak = weak_from_this()](std::string_view frame) {
-    const std::shared_ptr<Session> self = weak.lock();
-    if (!self || !self->subscriptions_->is_push(frame, self->login.resp3)) return false;
-    self->queue_.push(frame);
-    self->check_output();
-    return true;
-  };
-  // The transaction, the subscriptions and the watched keys have gone with it, as the client must find out.
-  own_link_->on_lost = [weak = weak_from_this(), link = own_link_.get()] {
-    if (const std::shared_ptr<Session> self = weak.lock(); self && self->own_link_.get() == link) self->close();
-  };
-}
-
-void Session::close_own_link() {
-  if (relay_) std::exchange(relay_, nullptr)->close();
-  if (own_link_) std::exchange(own_link_, nullptr)->give_up("the client is done with it");
 }
 
 }  // namespace freshet::gateway

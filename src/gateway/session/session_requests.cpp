@@ -11,10 +11,6 @@
 namespace freshet::gateway {
 namespace {
 
-bool needs_own_link(CommandRole role) {
-  return role == CommandRole::stateful || role == CommandRole::wait;
-}
-
 RequestPlan refused_plan(std::string_view why) {
   return {.kind = RequestPlan::Kind::refuse, .refusal = error_reply(why)};
 }
@@ -30,7 +26,7 @@ bool is_unsupported(CommandRole role, const redis::Request& request) {
 
 void Session::start_gets(std::string_view& bytes) {
   const bool plain = !own_link_ && !transaction_ && replies_ == Replies::on && is_admitted() &&
-                     login.database == context_.services.redis.database;
+                     owed_multi_ == OwedMulti::none && login.database == context_.services.redis.database;
   const bool free = !closed_ && !authenticating_ && !winding_down_ && last_words_.empty() && queue_.next() == nullptr;
   if (!plain || !free || (queue_.running() > 0 && lane_ != Lane::read)) return;
   const std::shared_ptr<const rules::Router> router = context_.services.routes.router();
@@ -46,24 +42,34 @@ void Session::start_gets(std::string_view& bytes) {
   }
 }
 
+bool Session::has_turn(const Command& command, const redis::Request& request, const RequestPlan& plan, Lane lane) {
+  if (queue_.running() > 0 && (lane != lane_ || lane == Lane::alone || queue_.running() >= window_)) return false;
+  // Its confirmations could not be told from the reply to a PING of the gateway's.
+  if (command.role == CommandRole::subscribe && own_link_ && !own_link_->idle()) return false;
+  if (context_.writes.must_wait(plan)) return false;
+  if (!own_link_ && login.database != 0 && busy_.empty() && wants_own_link(command, request, plan)) {
+    is_opening_ = queue_.running() == 0;
+    if (is_opening_) open_own_link();
+    return false;
+  }
+  return context_.head_starts.empty() ||
+         !context_.head_starts.holds_back(command, request, arrival_, head_start_.get(), [weak = weak_from_this()] {
+           if (const std::shared_ptr<Session> self = weak.lock()) self->advance();
+         });
+}
+
 bool Session::try_start(const redis::Request& request) {
   const Command& sent = context_.commands.find(request);
   const CommandRole role = sent.role;
   // The connection is about to close, and what was meant for its state must not be served without it.
   if (own_link_ && own_link_->lost()) return false;
-  if (!is_admitted() && role != CommandRole::login && role != CommandRole::quit && role != CommandRole::reset &&
-      role != CommandRole::web) {
-    if (queue_.running() == 0) authenticate();
-    return false;
-  }
+  if (!is_let_in(sent, request)) return false;
   RequestPlan plan = plan_of(sent, request);
   const Command& command = plan.rewritten.empty() ? sent : context_.commands.find(plan.rewritten);
   const redis::Request& meant = plan.rewritten.empty() ? request : plan.rewritten;
   if (transaction_) transaction_->adjust(command, meant, may_cross_slots(meant, plan), plan);
   const Lane lane = lane_of(command, meant, plan);
-  if (queue_.running() > 0 && (lane != lane_ || lane == Lane::alone || queue_.running() >= window_)) return false;
-  // Its confirmations could not be told from the reply to a PING of the gateway's.
-  if (role == CommandRole::subscribe && own_link_ && !own_link_->idle()) return false;
+  if (!has_turn(command, meant, plan, lane)) return false;
   if (own_link_ && !transaction_ && (plan.kind == RequestPlan::Kind::serve || plan.kind == RequestPlan::Kind::guard))
     own_link_->keep_alive([self = shared_from_this()] { self->advance(); });
   lane_ = lane;
@@ -80,7 +86,7 @@ bool Session::try_start(const redis::Request& request) {
   return true;
 }
 
-RequestPlan Session::plan_of(const Command& command, const redis::Request& request) const {
+RequestPlan Session::plan_of(const Command& command, const redis::Request& request, bool has_level) const {
   const CommandRole role = command.role;
   if (is_unsupported(role, request))
     return refused_plan("ERR the gateway does not support this command. Send it to Redis itself.");
@@ -95,11 +101,14 @@ RequestPlan Session::plan_of(const Command& command, const redis::Request& reque
   if (role > CommandRole::fill) return {.kind = RequestPlan::Kind::serve, .role = role};
   const bool at_home =
       login.database == context_.services.redis.database || (transaction_ && transaction_->has_selected());
-  if (role == CommandRole::flush && context_.writes_behind && (at_home || !redis::has_word(request, 0, "FLUSHDB"))) {
+  if (role == CommandRole::flush && (at_home || !redis::has_word(request, 0, "FLUSHDB")) &&
+      std::ranges::any_of(*context_.services.routes.rules(), &rules::Rule::writes_behind)) {
     return refused_plan(
         "ERR this would lose the writes that are yet to reach SQL. Use `freshet purge`, or send it to Redis itself.");
   }
-  RequestPlan plan = at_home ? plan_for(command, request, *context_.services.routes.router()) : RequestPlan();
+  has_level = has_level || (freshness && freshness->is_asked());
+  RequestPlan plan =
+      at_home ? plan_for(command, request, *context_.services.routes.router(), has_level) : RequestPlan();
   if (plan.kind == RequestPlan::Kind::pass && is_freshets(role)) {
     return refused_plan(
         fmt::format("ERR no rule matches {} in this database, so nothing would invalidate it", quoted(request[1])));
@@ -117,7 +126,7 @@ RequestPlan Session::plan_of(const Command& command, const redis::Request& reque
 RequestPlan Session::plan_of_leveled(const redis::Request& request) const {
   LeveledRead read = read_leveled(request);
   if (!read.refusal.empty()) return {.kind = RequestPlan::Kind::refuse, .refusal = std::move(read.refusal)};
-  RequestPlan plan = plan_of(context_.commands.find(read.plain), read.plain);
+  RequestPlan plan = plan_of(context_.commands.find(read.plain), read.plain, read.level.has_value());
   if (plan.rewritten.empty()) plan.rewritten = std::move(read.plain);
   plan.level = std::move(read.level);
   return plan;
@@ -125,9 +134,13 @@ RequestPlan Session::plan_of_leveled(const redis::Request& request) const {
 
 Lane Session::lane_of(const Command& command, const redis::Request& request, const RequestPlan& plan) const {
   if (plan.kind == RequestPlan::Kind::pass && !is_of_connection(command.role)) {
-    if (is_cluster())
-      return !transaction_ && fan_out_of(command, request) == FanOut::one_key ? Lane::shared_link : Lane::alone;
-    return own_link_ || needs_own_link(command.role) ? Lane::own_link : Lane::shared_link;
+    if (is_cluster() && (transaction_ || fan_out_of(command, request) != FanOut::one_key)) return Lane::alone;
+    if (is_cluster()) return command.runs_script ? Lane::own_link : Lane::shared_link;
+    if (command.allows_busy && !own_link_) return Lane::alone;
+    if (own_link_ || command.needs_own_link()) return Lane::own_link;
+    // Reads that follow a write take its link, so that a pipeline does not wait at each turn.
+    const bool follows_write = queue_.running() > 0 && lane_ == Lane::shared_link;
+    return command.may_pause || follows_write ? Lane::shared_link : Lane::shared_reads;
   }
   if (plan.kind == RequestPlan::Kind::guard && !transaction_) return context_.guarded.lane_of(*this, command, plan);
   if (plan.kind != RequestPlan::Kind::serve || transaction_) return Lane::alone;
@@ -140,24 +153,35 @@ void Session::start(const Command& command, Call call, RequestPlan plan) {
   // Valkey would take `redirect` as leave to send the client to another server. It ignores what it does not know.
   if (role == CommandRole::client && redis::has_word(call.request, 1, "CAPA") && call.request.size() > 2)
     call.request = {"CLIENT", "CAPA", "none"};
+  if (!busy_.empty()) return start_while_busy(command, call, std::exchange(busy_, {}));
   const bool always_at_once = role == CommandRole::quit || role == CommandRole::reset || role == CommandRole::web ||
                               role == CommandRole::exec || role == CommandRole::discard;
   if (transaction_ && !always_at_once) return start_in_transaction(command, std::move(call), std::move(plan));
   if (plan.kind == RequestPlan::Kind::refuse) return call.answer(plan.refusal);
   if (plan.kind == RequestPlan::Kind::serve) {
+    if (reads_keys(role) && !is_admitted()) return context_.reads.serve_without_redis(std::move(call), std::move(plan));
     if (reads_keys(role)) return context_.reads.serve(std::move(call), std::move(plan));
     has_shared_ = true;
     if (writes_keys(role)) return context_.writes.serve(std::move(call), std::move(plan));
     return context_.own_commands.serve(role, call);
   }
   if (is_of_connection(role)) return start_of_connection(command, call);
-  if (needs_own_link(role) && !is_cluster()) open_own_link();
+  if (command.needs_own_link() && !is_cluster()) open_own_link();
   if (plan.kind == RequestPlan::Kind::guard) {
     has_shared_ = true;
     return context_.guarded.serve(
         call.caller, command, std::move(call.request), std::move(plan),
         [this, keep = call.caller, number = call.number](std::string_view reply) { answer(number, reply); });
   }
+  pass_on(command, call);
+}
+
+void Session::pass_on(const Command& command, const Call& call) {
+  const CommandRole role = command.role;
+  if (redis::has_word(call.request, 0, "ACL") &&
+      (redis::has_word(call.request, 1, "SETUSER") || redis::has_word(call.request, 1, "DELUSER") ||
+       redis::has_word(call.request, 1, "LOAD")))
+    context_.rights.doubt_all();
   if (is_cluster() && redis::has_word(call.request, 0, "UNWATCH")) watched_slot_.reset();
   if (is_cluster() && redis::has_word(call.request, 0, "WATCH") && call.request.size() > 1)
     watched_slot_ = model::key_slot(call.request[1]);
@@ -166,10 +190,13 @@ void Session::start(const Command& command, Call call, RequestPlan plan) {
     pass({"PUBLISH", "freshet:wait", ""}, [](std::string_view) {});
   const std::size_t blocks = command.blocks || role == CommandRole::wait ? 1 : 0;
   blocking_ += blocks;
-  pass(call.request, [self = shared_from_this(), number = call.number, blocks](std::string_view reply) {
+  auto answered = [self = shared_from_this(), number = call.number, blocks](std::string_view reply) {
     self->blocking_ -= blocks;
     self->answer(number, reply);
-  });
+  };
+  if (!command.blocks || is_cluster()) return pass(call.request, std::move(answered));
+  own_link_->send_blocking(redis::Pipeline().add_all(call.request).bytes(), std::move(answered),
+                           [self = shared_from_this()] { self->head_start_.reset(); });
 }
 
 void Session::start_of_connection(const Command& command, const Call& call) {
@@ -210,10 +237,7 @@ void Session::pass_alone(const Call& call, std::function<void()> then) {
 
 void Session::start_client_command(const Call& call) {
   const redis::Request& request = call.request;
-  // Nearly every client sends these, and should not get a link of its own for that.
-  if (redis::has_word(request, 1, "SETNAME") || redis::has_word(request, 1, "SETINFO") ||
-      redis::has_word(request, 1, "CAPA"))
-    return change_login(call);
+  if (is_about_login(request)) return change_login(call);
   if (redis::has_word(request, 1, "REPLY") && request.size() == 3) {
     if (redis::has_word(request, 2, "ON")) {
       replies_ = Replies::on;
@@ -230,25 +254,6 @@ void Session::start_client_command(const Call& call) {
   pass_alone(call, [this, tracks = redis::has_word(request, 2, "ON") && !broadcast] { tracking_ = tracks; });
 }
 
-void Session::change_login(const Call& call) {
-  // Otherwise the authenticator may be shown a password of the AuthSession's, which proves nothing of this client's.
-  const bool proves_login = !is_admitted() || Login().after(call.request).password.has_value();
-  const auto adopt = [this, call, proves_login] {
-    const Login before = std::exchange(login, login.after(call.request));
-    if (relay_ && (before.user != login.user || before.database != login.database || before.resp3 != login.resp3))
-      relay_->login_changed();
-    if (proves_login) auth_session_ = context_.upstreams.auth_session_for(login);
-  };
-  // A link of its own is logged in already, as someone whom the authenticator has let in.
-  if (own_link_ && !context_.authenticator.guards(login.after(call.request))) return pass_alone(call, adopt);
-  context_.authenticator.authenticate(usable_login(), call.request,
-                                      [this, call, adopt](bool admitted, std::string_view reply) {
-                                        if (admitted && own_link_) return pass_alone(call, adopt);
-                                        if (admitted) adopt();
-                                        call.answer(as_one_server(call.request, reply));
-                                      });
-}
-
 void Session::reset(const Call& call) {
   if (call.request.size() > 1) return call.answer(error_reply("ERR wrong number of arguments for 'reset' command"));
   close_own_link();
@@ -257,6 +262,7 @@ void Session::reset(const Call& call) {
   watched_slot_.reset();
   auth_session_.reset();
   transaction_.reset();
+  owed_multi_ = OwedMulti::none;
   tracking_ = false;
   replies_ = Replies::on;
   call.answer("+RESET\r\n");

@@ -30,7 +30,7 @@ class Transaction {
   };
 
   /// `most_bytes` bounds what is kept. The rules are of the database `home`.
-  Transaction(std::size_t most_bytes, int home) : bytes_left_(most_bytes), home_(home) {}
+  Transaction(std::size_t most_bytes, int home) : most_bytes_(most_bytes), bytes_left_(most_bytes), home_(home) {}
 
   /// Decides whether Redis queues the request or it is kept. It is kept if it names a key that a kept one does, so that
   /// they stay in order; and if it is a GET or SET that `may_cross_slots`.
@@ -45,6 +45,7 @@ class Transaction {
   void queued_in_redis(std::optional<Guarded> guarded);
 
   bool is_guarded() const { return !accesses_.empty(); }
+  std::size_t bytes() const { return most_bytes_ - bytes_left_; }
   bool has_kept() const { return !kept_.empty(); }
 
   /// What all its commands together do with each cache-aside key.
@@ -69,6 +70,7 @@ class Transaction {
   std::unordered_set<std::string> kept_keys_;
   std::vector<Access> accesses_;
   std::unordered_map<std::string, std::size_t> access_of_key_;
+  std::size_t most_bytes_;
   std::size_t bytes_left_;
   int home_;
 };

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <algorithm>
-
 #include "gateway/auth/authenticator.h"
 #include "gateway/commands/own_commands.h"
 #include "gateway/reads/reads.h"
+#include "gateway/session/head_starts.h"
 #include "gateway/writes/writes.h"
 
 namespace freshet::gateway {
@@ -15,19 +14,23 @@ struct WorkerContext {
   static constexpr std::size_t kLoadersForAConnection = 4;
   static constexpr std::size_t kLookers = 64;
 
-  WorkerContext(const Services& given, EventLoop& event_loop, Commands known, bool needs_password)
+  WorkerContext(const Services& given, EventLoop& event_loop, bool needs_password)
       : services(given),
         loop(event_loop),
-        commands(std::move(known)),
-        writes_behind(std::ranges::any_of(services.rules, &rules::Rule::writes_behind)),
-        upstreams(event_loop, services.redis, services.options.max_output),
-        authenticator(upstreams, needs_password),
+        memory(services.memory, services.options.max_connections),
+        upstreams(event_loop, memory, services.redis, services.options.max_output),
+        command_table(upstreams),
+        rights(upstreams, needs_password),
+        authenticator(event_loop, upstreams, command_table, rights, needs_password),
+        head_starts(event_loop),
         lookers(event_loop, "reads", kLookers, kLookers / 4, services.options.timeout),
         loaders(event_loop, "loads", kLoadersForAConnection * services.options.sql_connections,
                 (services.options.sql_connections + 3) / 4, services.options.timeout),
+        outage_loaders(event_loop, "loads", services.options.sql_connections, services.options.sql_connections,
+                       services.options.timeout),
         writers(event_loop, "writes", services.options.sql_connections, 1, services.options.timeout),
-        reads(services, event_loop, upstreams, lookers, loaders),
-        changes(event_loop, upstreams, services.name, rules::longest_fill_without_load(services.rules)),
+        reads(services, event_loop, upstreams, rights, {lookers, loaders, outage_loaders}),
+        changes(event_loop, upstreams, services.name),
         guarded({services, upstreams, lookers, reads, changes}),
         writes(services, event_loop, upstreams, writers, commands, guarded),
         own_commands(services, event_loop, upstreams, lookers) {}
@@ -36,17 +39,21 @@ struct WorkerContext {
   WorkerContext& operator=(const WorkerContext&) = delete;
 
   ~WorkerContext() {
-    for (Workers* workers : {&lookers, &loaders, &writers}) workers->stop();
+    for (Workers* workers : {&lookers, &loaders, &outage_loaders, &writers}) workers->stop();
   }
 
   const Services& services;
   EventLoop& loop;
-  Commands commands;
-  bool writes_behind;
+  ClientMemory memory;
   Upstreams upstreams;
+  CommandTable command_table;
+  const Commands& commands = command_table.commands();
+  RememberedRights rights;
   Authenticator authenticator;
+  HeadStarts head_starts;
   Workers lookers;
   Workers loaders;
+  Workers outage_loaders;
   Workers writers;
   Reads reads;
   ChangeLists changes;

@@ -8,25 +8,21 @@
 
 namespace freshet::gateway {
 
-/// Where the primaries are, be it one or many. No call waits: the topology, if there is one, must have answered once.
+/// Where the primaries are, be it one or many. No call waits. Until the sentinels or a cluster have answered, there is
+/// one primary with no name.
 class Primaries {
  public:
   explicit Primaries(redis::Endpoint endpoint)
       : endpoint_(std::move(endpoint)),
-        only_(std::make_shared<const redis::Layout>(
-            redis::Layout{.nodes = {{.host = {endpoint_.host, endpoint_.port}}}})) {}
+        only_(std::make_shared<const redis::Layout>(redis::Layout{
+            .nodes = {{.host = endpoint_.topology ? redis::Host() : redis::Host{endpoint_.host, endpoint_.port}}}})) {}
 
   const redis::Endpoint& endpoint() const { return endpoint_; }
   bool is_cluster() const { return endpoint_.is_cluster(); }
 
   std::shared_ptr<const redis::Layout> layout() const {
-    return endpoint_.topology ? endpoint_.topology->layout(Instant()) : only_;
-  }
-
-  /// They take turns.
-  redis::Host any() {
-    const std::shared_ptr<const redis::Layout> known = layout();
-    return known->nodes[turn_++ % known->nodes.size()].host;
+    std::shared_ptr<const redis::Layout> known = endpoint_.topology ? endpoint_.topology->known_layout() : nullptr;
+    return known ? known : only_;
   }
 
   void doubt() const {
@@ -41,7 +37,6 @@ class Primaries {
  private:
   redis::Endpoint endpoint_;
   std::shared_ptr<const redis::Layout> only_;
-  std::size_t turn_ = 0;
 };
 
 }  // namespace freshet::gateway

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gateway/auth/login.h"
+#include "gateway/io/client_memory.h"
 #include "gateway/io/event_loop.h"
 #include "redis/resp/framer.h"
 #include "redis/resp/resp_parser.h"
@@ -22,16 +23,28 @@ class UpstreamConnection final : public TransportUser, public std::enable_shared
   using OnFrame = std::function<void(std::string_view reply)>;
   using OnReplies = std::function<void(std::span<redis::Reply> replies)>;
 
-  /// `most_bytes` bounds a reply to send().
-  static std::shared_ptr<UpstreamConnection> open(EventLoop& loop, const redis::Endpoint& endpoint, const Login& login,
-                                                  std::size_t most_bytes);
+  /// What all links have in common. It must outlive the loop's run.
+  struct Context {
+    EventLoop& loop;
+    ClientMemory& memory;
+    std::size_t most_bytes;  ///< For a reply to send().
+    Login own_login;         ///< The gateway's.
+  };
 
-  UpstreamConnection(EventLoop& loop, const redis::Endpoint& endpoint, std::size_t most_bytes);
+  static std::shared_ptr<UpstreamConnection> open(const Context& context, const redis::Endpoint& endpoint,
+                                                  const Login& login);
+  /// One that is lost from the start.
+  static std::shared_ptr<UpstreamConnection> unopened(const Context& context, std::string address,
+                                                      std::string_view why);
+  UpstreamConnection(const Context& context, std::string address, std::shared_ptr<Transport> transport);
   ~UpstreamConnection() override;
 
   /// Sends one command, whose reply is wanted as it is.
   void send(std::string_view command, OnFrame on_reply);
 
+  void send(const redis::Request& command, OnFrame on_reply);
+  /// Sends a command that may block. `received` is called once nothing that is sent on another link can overtake it.
+  void send_blocking(std::string_view command, OnFrame on_reply, const std::function<void()>& received);
   /// Sends some commands, and parses their replies.
   void ask(const redis::Pipeline& commands, OnReplies on_replies);
 
@@ -42,6 +55,8 @@ class UpstreamConnection final : public TransportUser, public std::enable_shared
   std::uint64_t batch() const { return transport_->writes_begun(); }
 
   bool lost() const { return !failure_.empty(); }
+  const std::string& failure() const { return failure_; }  ///< The error that its commands get.
+  std::uint64_t bytes_received() const { return bytes_received_; }
   bool was_refused() const { return refused_; }  ///< Redis would not take its login.
   bool idle() const { return waiting_.empty(); }
 
@@ -65,6 +80,8 @@ class UpstreamConnection final : public TransportUser, public std::enable_shared
 
   /// Sees each frame first, once logged in, and returns whether it took it: such a frame answers no command.
   std::function<bool(std::string_view frame)> on_push;
+  /// Is called once Redis has taken its login, if that has any commands.
+  std::function<void()> on_ready;
   /// Is called after the waiting callbacks.
   std::function<void()> on_lost;
 
@@ -80,15 +97,20 @@ class UpstreamConnection final : public TransportUser, public std::enable_shared
   void on_broken(std::string_view why) override { give_up(why); }
 
   void queue(std::string_view commands, Waiting waiting);
+  void write(std::string_view bytes);
+  void end(std::string failure);
+  void keep_to_memory();
   void take_reply(std::string_view& bytes);
   void greet(const Login& login);
   void greeted(Login login, std::span<const redis::Reply> replies);
   void refuse(const Waiting& waiting) const;
 
-  EventLoop& loop_;
+  const Context& context_;
   std::string address_;
   std::shared_ptr<Transport> transport_;
   redis::Framer framer_;
+  MemoryCharge charge_;
+  std::uint64_t bytes_received_ = 0;
   redis::RespParser parser_;
   std::vector<redis::Reply> replies_;
   std::deque<Waiting> waiting_;
@@ -101,6 +123,11 @@ class UpstreamConnection final : public TransportUser, public std::enable_shared
   bool heard_ = true;
   Instant last_heard_ = now();
 };
+
+/// Whether `error`, with or without its "-", is the gateway's own for a link that has been lost.
+bool is_link_loss(std::string_view error);
+/// Whether it says that Redis is away, or serves nobody for now.
+bool is_outage(std::string_view error);
 
 /// The first error among `replies`, in wire form; empty if there is none.
 std::string first_error(std::span<const redis::Reply> replies);

@@ -7,20 +7,19 @@ constexpr int kUnusedSeconds = 60;
 
 }  // namespace
 
-Upstreams::Upstreams(EventLoop& loop, redis::Endpoint endpoint, std::size_t most_bytes)
-    : loop_(loop),
-      primaries_(std::move(endpoint)),
-      login_(Login::of(primaries_.endpoint())),
-      most_bytes_(most_bytes),
-      reading_(primaries_, [this](const redis::Host& host) { return open(login_, host); }),
+Upstreams::Upstreams(EventLoop& loop, ClientMemory& memory, redis::Endpoint endpoint, std::size_t most_bytes)
+    : primaries_(std::move(endpoint)),
+      context_{loop, memory, most_bytes, Login::of(primaries_.endpoint())},
+      reading_(primaries_, [this](const redis::Host& host) { return open(own_login(), host); }),
       writing_(reading_),
       writing_resp3_(primaries_,
                      [this](const redis::Host& host) {
-                       Login login = login_;
+                       Login login = own_login();
                        login.resp3 = true;
                        return open(login, host);
                      }),
-      behind_(reading_) {}
+      behind_(reading_),
+      outages_(loop, primaries_, reading_) {}
 
 Upstreams::~Upstreams() {
   for (ConnectionGroup* links : {&writing_, &writing_resp3_, &behind_})
@@ -28,31 +27,34 @@ Upstreams::~Upstreams() {
 }
 
 std::shared_ptr<UpstreamConnection> Upstreams::open(const Login& login, const redis::Host& host) {
-  std::shared_ptr<UpstreamConnection> link =
-      UpstreamConnection::open(loop_, primaries_.endpoint().at(host), login, most_bytes_);
-  if (primaries_.endpoint().topology) opened_[host].push_back(link);
+  const redis::Endpoint& endpoint = primaries_.endpoint();
+  if (host.name.empty())
+    return UpstreamConnection::unopened(context_, endpoint.address(), endpoint.topology->failure());
+  std::shared_ptr<UpstreamConnection> link = UpstreamConnection::open(context_, endpoint.at(host), login);
+  if (endpoint.topology) opened_[host].push_back(link);
   return link;
 }
 
-UpstreamConnection& Upstreams::login_connection() {
-  if (!login_connection_ || login_connection_->lost()) login_connection_ = open({}, login_host_ = primaries_.any());
-  return *login_connection_;
+std::vector<std::string> Upstreams::users() const {
+  std::vector<std::string> names;
+  names.reserve(auth_sessions_.size());
+  for (const auto& [user, entry] : auth_sessions_) names.push_back(user);
+  return names;
 }
 
 std::shared_ptr<AuthSession> Upstreams::auth_session_for(const Login& login) {
   std::shared_ptr<AuthSession>& auth_session = auth_sessions_[login.user].auth_session;
-  // In a cluster, the login connection's node is one that has just answered.
-  const redis::Host host = primaries_.is_cluster() && login_connection_ ? login_host_ : primaries_.any();
   if (!auth_session || !auth_session->is_valid())
-    auth_session = std::make_shared<AuthSession>(AuthSession{open({login.user, login.password}, host)});
+    auth_session = std::make_shared<AuthSession>(AuthSession{open({login.user, login.password}, outages_.live_host())});
   if (login.password) auth_session->accepted(*login.password);
   return auth_session;
 }
 
 UpstreamConnection& Upstreams::shared(const Login& login, const std::shared_ptr<AuthSession>& auth_session,
-                                      const redis::Host& host) {
-  Shared& kept = shared_.try_emplace({login.user, login.password.has_value(), login.database, login.resp3}, primaries_)
-                     .first->second;
+                                      const redis::Host& host, Traffic traffic) {
+  Shared& kept =
+      shared_.try_emplace({login.user, login.password.has_value(), login.database, login.resp3, traffic}, primaries_)
+          .first->second;
   kept.unused_seconds = 0;
   return *kept.links.to(host, [&] {
     std::shared_ptr<UpstreamConnection> link =
@@ -68,7 +70,6 @@ UpstreamConnection& Upstreams::shared(const Login& login, const std::shared_ptr<
 void Upstreams::watch() {
   using namespace std::chrono_literals;
   for (ConnectionGroup* links : {&reading_, &writing_, &writing_resp3_, &behind_}) links->watch(10s);
-  if (login_connection_) login_connection_->watch(10s);
   for (auto& [user, entry] : auth_sessions_) {
     entry.unused_seconds = entry.auth_session.use_count() > 1 ? 0 : entry.unused_seconds + 1;
     if (entry.auth_session->is_valid()) entry.auth_session->link->keep_alive(nullptr);

@@ -18,14 +18,26 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
       : writes_(writes),
         call_(std::move(call)),
         plan_(std::move(plan)),
-        needs_worker_(writes.needs_worker(call_.request, plan_)) {}
+        needs_worker_(writes.needs_worker(call_.request, plan_)),
+        deferring_(writes.deferring_) {}
 
   void ask_permission() {
+    try {
+      // The statement's arguments, their escaped form, and the buffer that they leave by.
+      constexpr std::size_t kCopies = 3;
+      charge_.require(kCopies * redis::size_of(call_.request));
+    } catch (const TooLarge& error) {
+      return call_.answer(error_reply(error));
+    }
     redis::Pipeline questions;
     add_permission(questions, call_.caller->login.user, call_.request, plan_);
     changes_ = take_changes(call_.request, plan_);
     if (!changes_.refusal.empty()) return call_.answer(changes_.refusal);
-    if (!changes_.behind.empty()) appender_ = writes_.appender();
+    if (changes_.behind.empty()) {
+      deferring_.reset();
+    } else {
+      appender_ = writes_.appender();
+    }
     UpstreamConnection& link = appender_ ? *appender_->link() : *links().for_key(call_.request[1]);
     link.ask(questions, [self = shared_from_this()](std::span<redis::Reply> answers) { self->begin(answers); });
   }
@@ -202,6 +214,8 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
   Call call_;
   RequestPlan plan_;
   bool needs_worker_;
+  std::shared_ptr<const bool> deferring_;
+  MemoryCharge charge_{&writes_.services_.memory};
   Changes changes_;
   std::shared_ptr<WriteBehindAppender> appender_;
 
@@ -221,6 +235,13 @@ bool Writes::needs_worker(const redis::Request& request, const RequestPlan& plan
            if (runs_sql(plan.role, rule)) return !rule.behind || (is_long && rule.format != rules::Format::text);
            return services_.has_replicas && rule.load.has_value();
          });
+}
+
+bool Writes::must_wait(const RequestPlan& plan) const {
+  const auto defers = [&](const KeyArgument& key) {
+    return key.match && key.match.rule().behind && runs_sql(plan.role, key.match.rule());
+  };
+  return !*deferring_ && std::ranges::any_of(plan.keys, defers);
 }
 
 Lane Writes::lane_of(const redis::Request& request, const RequestPlan& plan) const {

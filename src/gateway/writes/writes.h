@@ -29,6 +29,12 @@ class Writes {
   Lane lane_of(const redis::Request& request, const RequestPlan& plan) const;
   void serve(Call call, RequestPlan plan);
 
+  /// While it is false, no request may be served that must_wait().
+  void allow_deferring(bool allowed) { *deferring_ = allowed; }
+  bool must_wait(const RequestPlan& plan) const;
+  /// Whether some request may yet add to the backlog.
+  bool is_deferring() const { return deferring_.use_count() > 1; }
+
  private:
   class Write;
 
@@ -45,6 +51,7 @@ class Writes {
   cache::WriteThrough through_;
   Omissions omissions_{services_.cache, services_.redis, services_.name, services_.options.timeout};
   std::shared_ptr<WriteBehindAppender> appender_;
+  std::shared_ptr<bool> deferring_ = std::make_shared<bool>(true);  ///< Each write-behind request has a copy.
   std::string backlog_key_ = redis::BacklogKeys(services_.name).state;
 };
 

@@ -112,12 +112,12 @@ class GatewayContender final : public Contender {
   /// As Serving does, but with the probe between the gateway and the database.
   void serve() {
     const config::GatewayOptions& options = *config_.gateway;
-    routes_.emplace(config_.rules, site_.table().dialect(),
-                    [this](const std::stop_token& stop) { return drivers::open_source(config_, {.stop = stop}); });
     const db::LoadServerOptions loads{config_.source_url, config_.replicas, options.sql_connections, options.timeout,
                                       kLabPatience};
     cache_.emplace(cache::ReadThroughOptions{config_.redis, config_.name, options.sql_connections, options.timeout},
                    std::make_unique<InterceptedLoads>(drivers::open_load_servers(loads), site_.interceptor()));
+    routes_.emplace(daemon::route_sources(std::make_shared<const config::Config>(config_), *cache_),
+                    cache::RouterCache::Asks::now);
     const cache::OpenWriteSession open = [this](Instant deadline, bool yields) {
       InterceptedWrites::Locked locked;
       if (!behind_) locked = [this](const db::Write& write) { note_version(write); };
@@ -125,9 +125,8 @@ class GatewayContender final : public Contender {
                                                  site_.interceptor(), locked);
     };
     if (behind_) flush_worker_.emplace(backlog_, flush_table_, *routes_, *cache_, open);
-    server_.emplace(gateway::Services{options, config_.redis, config_.name, config_.rules, !config_.replicas.empty(),
-                                      *routes_, *cache_, stats_.emplace(config_.rules), open,
-                                      flush_worker_ ? &*flush_worker_ : nullptr});
+    server_.emplace(gateway::Services{options, config_.redis, config_.name, !config_.replicas.empty(), *routes_,
+                                      *cache_, stats_, memory_, open, flush_worker_ ? &*flush_worker_ : nullptr});
   }
 
   void drop_flush_table() {
@@ -150,9 +149,10 @@ class GatewayContender final : public Contender {
   Undo forget_;
   std::deque<Counter> rows_;
   std::atomic<std::uint64_t> tickets_ = 0;
-  std::optional<cache::RouterCache> routes_;
+  MemoryBudget memory_{config::GatewayOptions().max_memory};
   std::optional<cache::ReadThroughCache> cache_;
-  std::optional<cache::RuleStats> stats_;
+  std::optional<cache::RouterCache> routes_;
+  cache::RuleStats stats_;
   std::optional<write_behind::FlushWorker> flush_worker_;
   std::optional<gateway::Server> server_;
 };

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "base/output.h"
-#include "daemon/following.h"
+#include "daemon/daemon.h"
 #include "daemon/sync.h"
 #include "drivers/drivers.h"
 #include "lab/demo/database.h"
@@ -177,7 +177,7 @@ void run_demo(const DemoOptions& options, const std::stop_token& stop) {
 
   log::set_level(log::Severity::warning);
   std::packaged_task<void(std::stop_token)> task(
-      [&config](const std::stop_token& done) { daemon::follow_until_stopped(config, {}, done); });
+      [&config](const std::stop_token& done) { daemon::run_until_stopped(config, {}, {}, done); });
   const std::jthread follower(std::move(task));
   Tour tour(config, *database);
   tour.catch_up();

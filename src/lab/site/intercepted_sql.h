@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "db/write_session.h"
+#include "db/wrapped_write_session.h"
 #include "lab/site/query_interceptor.h"
 
 namespace freshet::lab {
@@ -35,38 +35,34 @@ class InterceptedLoads final : public db::LoadServers {
   QueryInterceptor& interceptor_;
 };
 
-class InterceptedWrites final : public db::WriteSession {
+class InterceptedWrites final : public db::WrappedWriteSession {
  public:
   /// Is told of a write while its transaction has the row locked, and so of a row's writes in commit order.
   using Locked = std::function<void(const db::Write&)>;
 
   /// Without `locked` it is the flusher's session, which is only counted: its commits are no writer's.
   InterceptedWrites(std::unique_ptr<db::WriteSession> session, QueryInterceptor& interceptor, Locked locked)
-      : session_(std::move(session)), interceptor_(interceptor), locked_(std::move(locked)) {}
+      : WrappedWriteSession(std::move(session)), interceptor_(interceptor), locked_(std::move(locked)) {}
 
   std::vector<db::Written> begin(std::span<const db::Write> writes, Instant deadline) override {
     if (locked_) interceptor_.around_commit();
     interceptor_.count_queries(writes.size());
-    std::vector<db::Written> written = session_->begin(writes, deadline);
+    std::vector<db::Written> written = WrappedWriteSession::begin(writes, deadline);
     if (locked_) std::ranges::for_each(writes, locked_);
     return written;
   }
 
   std::vector<db::Written> run(std::span<const db::Write> writes) override {
     interceptor_.count_queries(writes.size());
-    return session_->run(writes);
+    return WrappedWriteSession::run(writes);
   }
 
   void commit() override {
-    session_->commit();
+    WrappedWriteSession::commit();
     if (locked_) interceptor_.around_commit();
   }
 
-  void rollback() override { session_->rollback(); }
-  void check(const db::SqlTemplate& sql, Instant deadline) override { session_->check(sql, deadline); }
-
  private:
-  std::unique_ptr<db::WriteSession> session_;
   QueryInterceptor& interceptor_;
   Locked locked_;
 };

@@ -8,14 +8,31 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/key_pattern.h"
 #include "model/store/fill_store.h"
 
 namespace freshet::model {
 
-/// SQL will not take a write, however often it is tried.
-class Refused : public Error {
+/// A transaction failed for one of its writes, and has changed nothing.
+class WriteFailed : public Error {
  public:
   using Error::Error;
+
+  std::optional<std::size_t> place;  ///< Of that write, if it is known.
+};
+
+/// SQL will not take a write, however often it is tried.
+class Refused : public WriteFailed {
+ public:
+  using WriteFailed::WriteFailed;
+};
+
+/// A write may work later: once a lock has gone, or someone has mended a table or a grant.
+class Blocked : public WriteFailed {
+ public:
+  using WriteFailed::WriteFailed;
+
+  bool by_lock = false;
 };
 
 /// A client's write to a key. With no value, it is a delete.
@@ -42,13 +59,44 @@ struct BacklogEntry {
   KeyWrite write;
 };
 
+/// Writes that the flusher has passed over, and will come back to.
+struct Hold {
+  KeyPattern keys;          ///< With no `rest`, it is one key.
+  EntryId first;            ///< It has the writes to those from here on.
+  bool is_blocked = false;  ///< The first of them failed by itself, and does not just wait for another.
+
+  bool operator==(const Hold&) const = default;
+};
+
+/// One walk through the backlog. SQL has dealt with each entry up to `last`, but for those that are held.
+struct Pass {
+  EntryId last;
+  std::vector<Hold> holds;
+
+  bool operator==(const Pass&) const = default;
+};
+
 /// How far SQL has got in one generation.
 struct FlushMark {
   std::string generation;
-  EntryId last;
-  std::string refusal;  ///< Why the entry `last` was passed over; empty if it was applied.
+  Pass pass;
+  /// While `pass` goes over ground again for the writes that were held, this speaks for what it has yet to reach.
+  std::optional<Pass> earlier;
+  std::string refusal;  ///< Why SQL will never have the entry `refused`. Empty if there is no such entry.
+  EntryId refused;
 
+  /// Whether all is dealt with up to one entry, and nothing beyond it.
+  bool is_plain() const { return pass.holds.empty() && !earlier; }
   bool operator==(const FlushMark&) const = default;
+};
+
+/// Some entries of one generation, which SQL has dealt with.
+struct Settlement {
+  std::string generation;
+  EntryId last;
+  std::string refusal;        ///< Why the entry `last` becomes a dead letter; empty if it does not.
+  EntryId first;              ///< By default, from the front.
+  std::vector<EntryId> kept;  ///< Those in between that stay.
 };
 
 /// The writes that have been acknowledged and are not known to be in SQL, in order. Calls throw Error.
@@ -56,11 +104,12 @@ class Backlog {
  public:
   virtual ~Backlog() = default;
 
-  virtual std::vector<BacklogEntry> oldest(std::size_t count) = 0;
+  /// The first `count` that are later than `id`.
+  virtual std::vector<BacklogEntry> after(EntryId id, std::size_t count) = 0;
+  std::vector<BacklogEntry> oldest(std::size_t count) { return after({}, count); }
 
-  /// In one atomic step, removes the entries at the front that `mark` covers, and the overlays that show them. A
-  /// refused one becomes a dead letter. Safe to repeat.
-  virtual void settle(const FlushMark& mark) = 0;
+  /// In one atomic step, removes the entries and the overlays that show them. Safe to repeat.
+  virtual void settle(const Settlement& settlement) = 0;
 };
 
 /// The database, as the flusher needs it. Calls throw Error; whether a commit that threw took effect is unknown.
@@ -72,8 +121,9 @@ class FlushTarget {
   virtual FlushMark read_mark(const std::string& generation) = 0;
 
   /// In one transaction, moves the mark and makes the writes in order. Does nothing if the mark is no longer `from`,
-  /// or if it throws Refused.
-  virtual void commit(const FlushMark& from, const FlushMark& to, std::span<const KeyWrite* const> writes) = 0;
+  /// or if it throws WriteFailed. If `hurried`, it waits for a lock as briefly as it can.
+  virtual void commit(const FlushMark& from, const FlushMark& to, std::span<const BacklogEntry* const> writes,
+                      bool hurried) = 0;
 };
 
 }  // namespace freshet::model

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -28,6 +29,9 @@ inline double scanned_fraction(std::uint64_t cursor) {
   return fraction;
 }
 
+/// A shard whose watermark is older than the others' by more than this is purged. The others would wait for a replay.
+inline constexpr Duration kLongestReplay = std::chrono::seconds(60);
+
 /// The slots that a cluster's watermarks do not speak for, since they have changed owner or their shard has lost its
 /// watermark. They are spoken for again once the rules' keys in them have been purged.
 class StraySlots {
@@ -42,6 +46,12 @@ class StraySlots {
 
   /// The next checkpoint will speak for those that have stayed at rest.
   virtual void end_purge() = 0;
+
+  /// The primaries that are down: why, by address. They get no deletes, and their watermarks stay as they were.
+  virtual std::map<std::string, std::string> absences() const = 0;
+  /// The log reaches back only to `start`. If that is enough for some of the shards that were last read, the others
+  /// count as having no watermark from the next read on. Returns whether it is.
+  virtual bool leave_behind(Offset start) = 0;
 };
 
 /// Redis, as the follower needs it. A cluster is shown as one server, with the least that all its watermarks say.

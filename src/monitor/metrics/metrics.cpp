@@ -18,6 +18,14 @@ void write_process(const View& view, Exposition& out) {
       .add(view.database.status.has_value(), {{"server", "database"}})
       .add(view.cache.status.has_value(), {{"server", "redis"}});
   out.gauge("freshet_problems", "How many problems the status page lists.").add(view.problems().size());
+  out.gauge("freshet_config_current", "0 if the last reload was refused, or left settings for a restart.")
+      .add(view.process.is_config_current);
+  out.gauge("freshet_rule_degraded",
+            "1 if the rule is not cached, or its SQL or its columns no longer fit the schema.");
+  for (const rules::Rule& rule : view.subject.rules) {
+    const bool for_leader = view.cache.status && view.cache.status->degraded_rules.contains(rule.name);
+    out.add(for_leader || view.process.broken_rules.contains(rule.name), {{"rule", rule.name}});
+  }
 }
 
 void write_follower(const View& view, Exposition& out) {
@@ -39,7 +47,8 @@ void write_follower(const View& view, Exposition& out) {
   }
 }
 
-void write_gateway(const Subject& subject, Exposition& out) {
+void write_gateway(const View& view, Exposition& out) {
+  const Subject& subject = view.subject;
   using Counters = reader::ReaderCounters;
   const auto write = [&](std::string_view name, std::string_view help, Counters::Count Counters::* count) {
     out.counter(name, help);
@@ -52,6 +61,9 @@ void write_gateway(const Subject& subject, Exposition& out) {
         &Counters::bypasses);
   write("freshet_refused_fills_total", "Loaded values that were not stored, since they might be stale.",
         &Counters::refused_fills);
+  write("freshet_failed_loads_total", "Reads that got an error, since their load failed.", &Counters::errors);
+  out.gauge("freshet_gateway_memory_bytes", "What requests, replies and loaded rows take of max_memory.")
+      .add(view.process.gateway_bytes);
 }
 
 void write_index(const model::IndexReport& index, Exposition& out) {
@@ -108,7 +120,7 @@ void write_watch_metrics(const std::vector<audit::AgeTally>& stats, Exposition& 
 void write_metrics(const View& view, Exposition& out) {
   write_process(view, out);
   write_follower(view, out);
-  if (view.subject.stats != nullptr) write_gateway(view.subject, out);
+  if (view.subject.stats != nullptr) write_gateway(view, out);
   if (view.cache.status) write_redis(*view.cache.status, out);
   if (view.subject.dialect == db::Dialect::mysql) return;
   out.gauge("freshet_retention_alarm_bytes", "The setting retention_alarm.").add(view.subject.retention_alarm);

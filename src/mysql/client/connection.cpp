@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <cstring>
@@ -169,8 +170,11 @@ void Connection::connect(unsigned long flags) {
   connecting = nullptr;
   if (!connected) {
     if (stop_.stop_requested()) throw Stopped();
-    throw ConnectionError(fmt::format("cannot connect to the database at {}: {}", address(),
-                                      waiting.expired() ? "it did not answer in time" : one_line(mysql_error(handle))));
+    const SqlError refusal(fmt::format("cannot connect to the database at {}: {}", address(),
+                                       waiting.expired() ? "it did not answer in time" : one_line(mysql_error(handle))),
+                           mysql_errno(handle));
+    if (refusal.denied() || refusal.missing()) throw LoginRefused(refusal.what());
+    throw ConnectionError(refusal.what());
   }
   if (url_.tls == Url::Tls::required && mysql_get_ssl_cipher(handle) == nullptr) {
     throw ConnectionError(fmt::format("the database at {} has no TLS, which the URL's ssl-mode requires", address()));
@@ -221,10 +225,13 @@ bool Connection::has_answer() const {
 std::vector<Result> Connection::receive(Duration timeout) {
   const Waiting waiting(*this, timeout);
   std::vector<Result> results;
+  statements_done_ = 0;
   int status = mysql_read_query_result(handle_.get()) == 0 ? 0 : 1;
   for (; status == 0; status = mysql_next_result(handle_.get())) {
     results.push_back(read_result());
     if (mysql_errno(handle_.get()) != 0) fail(waiting);
+    if (meter_ != nullptr) meter_->end_run();
+    ++statements_done_;
   }
   if (status > 0) fail(waiting);
   return results;
@@ -253,6 +260,7 @@ Result Connection::read_result(const EachRow& each) {
     for (std::size_t column = 0; column < values.size(); ++column) {
       if (row[column] != nullptr) values[column].emplace(row[column], sizes[column]);
     }
+    if (meter_ != nullptr) meter_row(values);
     if (!each) continue;
     each(values);
     result.rows.clear();
@@ -273,6 +281,24 @@ std::string_view Connection::read_packet(Duration silence) {
   const unsigned long size = mysql_net_read_packet(handle_.get());
   if (size == packet_error) fail(waiting);
   return {reinterpret_cast<const char*>(handle_->net.read_pos), size};
+}
+
+Scoped<db::LoadMeter*> Connection::count_by(db::LoadMeter& meter) {
+  // libmariadb keeps a whole row before it says how large that is.
+  constexpr std::size_t kLongestPacket = std::size_t{16} << 20U;
+  handle_->net.max_packet_size = std::min<std::size_t>(meter.most(), binlog::kLargestEvent) + kLongestPacket;
+  return {meter_, &meter};
+}
+
+void Connection::meter_row(const db::Values& row) try {
+  std::size_t bytes = 0;
+  for (const std::optional<std::string>& value : row)
+    bytes += db::LoadMeter::kForEachValue + (value ? value->size() : 0);
+  meter_->add(bytes);
+} catch (const TooLarge&) {
+  // Otherwise libmariadb would read all the rest.
+  shutdown(mysql_get_socket(handle_.get()), SHUT_RDWR);
+  throw;
 }
 
 bool Connection::in_transaction() const {
@@ -306,6 +332,7 @@ void Connection::fail(const Waiting& waiting) {
   if (waiting.swallowed()) throw SqlError(one_line(waiting.swallowed()->message), kSignalled);
   if (waiting.expired()) doubt_host();
   const unsigned code = mysql_errno(handle_.get());
+  if (meter_ != nullptr && code == CR_NET_PACKET_TOO_LARGE) meter_->refuse();
   std::string message = waiting.expired() ? "it has gone silent" : one_line(mysql_error(handle_.get()));
   const std::optional<ErrorPacket> sent = waiting.expired() ? std::nullopt : last_error_packet(*handle_);
   // libmariadb calls a packet malformed if its code is one of a client's.

@@ -8,8 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/scoped.h"
 #include "base/time.h"
 #include "db/host_choice.h"
+#include "db/load_meter.h"
 #include "mysql/client/flavour.h"
 #include "mysql/client/result.h"
 #include "mysql/client/url.h"
@@ -65,6 +67,11 @@ class Connection final : public db::HostChoice {
   /// Whether a transaction is open, or the next statement would open one.
   bool in_transaction() const;
 
+  bool is_read_only() override;
+  /// All results are counted by `meter` while the result of this exists.
+  [[nodiscard]] Scoped<db::LoadMeter*> count_by(db::LoadMeter& meter);
+  /// How many statements of the last query_each() ran before one failed.
+  std::size_t statements_done() const { return statements_done_; }
   Flavour flavour() const { return flavour_; }
   unsigned long version() const;  ///< 80402 for 8.4.2.
   unsigned long id() const;
@@ -80,8 +87,8 @@ class Connection final : public db::HostChoice {
   void choose_host(const std::vector<Url>& urls, const ConnectOptions& options);
   void open(const Url& url, const ConnectOptions& options);
   void connect(unsigned long flags);
-  bool is_read_only() override;
   void pin_settings();
+  void meter_row(const db::Values& row);
   Result read_result(const EachRow& each = nullptr);
   /// Whether the session still runs a statement. It must be called under a Waiting.
   bool answers();
@@ -90,6 +97,8 @@ class Connection final : public db::HostChoice {
 
   Url url_;
   std::stop_token stop_;
+  db::LoadMeter* meter_ = nullptr;
+  std::size_t statements_done_ = 0;
   Instant deadline_;
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> handle_;
   Flavour flavour_ = Flavour::mysql;

@@ -28,7 +28,10 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
       if (!is_integer || !model::has_integer_shape(run[place])) run[place] = untyped_literal(run[place]);
     }
   }
+  db::LoadMeter meter(query);
+  const Scoped counting = connection_.count_by(meter);
   std::vector<Result> results = connection_.query_each(Prepared(query.sql).prepare_and_execute(literals), timeout);
+  is_bloated_ = meter.has_bloated();
   if (connection_.in_transaction()) {
     // Every later load on this connection would read its old snapshot.
     connection_.query("rollback; set autocommit = 1");

@@ -19,9 +19,13 @@ class LoadSession {
 
   Connection& connection() { return connection_; }
 
+  /// See Pool.
+  bool is_bloated() const { return is_bloated_; }
+
  private:
   Connection connection_;
   db::LoadLimit limit_;
+  bool is_bloated_ = false;
   std::optional<std::string> sql_mode_;  ///< Nothing while it is the one that the session began with.
 };
 

@@ -43,7 +43,8 @@ class WriteSession final : public db::WriteSession {
     connection_.set_deadline(db::LoadLimit::answer_deadline(deadline));
     connection_.require_primary();
     const auto left = std::chrono::floor<std::chrono::seconds>(deadline - now()).count();
-    const std::int64_t wait = yields_ ? 1 : std::max<std::int64_t>(1, left);
+    const std::int64_t yield = hurries_ && connection_.flavour() == Flavour::mariadb ? 0 : 1;
+    const std::int64_t wait = yields_ ? yield : std::max<std::int64_t>(1, left);
     // A flusher that is paused in a transaction holds up all others, and the rows that it has written.
     const std::int64_t idle = yields_ ? db::kLeaderSilence.count() : kIdleSeconds;
     attempt([&] {
@@ -67,9 +68,12 @@ class WriteSession final : public db::WriteSession {
 
   void rollback() override { end("rollback"); }
 
+  Failure failure() const override { return failure_; }
+  void hurry(bool hurried) override { hurries_ = hurried; }
+
   void check(const db::SqlTemplate& sql, Instant deadline) override {
     connection_.set_deadline(deadline);
-    prepared_.get(sql);
+    attempt([&] { return connection_.query("set lock_wait_timeout = 1;" + Prepared(sql, "freshet_check").prepare()); });
   }
 
  private:
@@ -93,14 +97,24 @@ class WriteSession final : public db::WriteSession {
   /// Sends the first of `writes`, and those after it that go in the same round trip.
   void send_some(std::span<const db::Write> writes, std::vector<db::Written>& written) {
     constexpr std::size_t kUsualText = 256 * std::size_t{1024};
+    failure_.place = written.size();
     std::string text = text_of(writes.front());
     std::size_t count = 1;
     for (; count < writes.size() && prepared_.has(*writes[count].sql); ++count) {
+      failure_.place = written.size() + count;
       const std::string next = text_of(writes[count]);
       if (text.size() + next.size() >= std::min(kUsualText, longest_text_)) break;
       text.append(";").append(next);
     }
-    std::vector<Result> results = connection_.query_each(text);
+    std::vector<Result> results;
+    try {
+      results = connection_.query_each(text);
+    } catch (const SqlError&) {
+      failure_.place = written.size() + std::min(connection_.statements_done() / 2, count - 1);
+      const auto calls = [](const db::Write& write) { return is_call(*write.sql); };
+      if (count > 1 && std::ranges::any_of(writes.first(count), calls)) failure_.place.reset();
+      throw;
+    }
     for (std::size_t index = 0; index < count; ++index) {
       // Only a procedure gives more results than one, and it does not say what it matched.
       if (results.size() != 2 * count) {
@@ -118,8 +132,10 @@ class WriteSession final : public db::WriteSession {
   template <class Work>
   auto attempt(const Work& work) -> decltype(work()) {
     try {
+      failure_ = {};
       return work();
     } catch (const SqlError& error) {
+      failure_.by_lock = error.timed_out();
       try {
         rollback();
       } catch (const ConnectionError& loss) {
@@ -137,6 +153,8 @@ class WriteSession final : public db::WriteSession {
   Connection connection_;
   PreparedSet prepared_{connection_};
   bool yields_;
+  bool hurries_ = false;
+  Failure failure_;
   std::size_t longest_text_ = 0;
 };
 

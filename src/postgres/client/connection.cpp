@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <libpq-fe.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -30,6 +32,14 @@ SqlError::During activity_of(const Result& error) {
   if (error_field(error, PG_DIAG_SOURCE_FUNCTION) == "exec_stmt_raise") return raising;
   // A server that speaks another language says this otherwise, and its error then counts as any other.
   return error_field(error, PG_DIAG_CONTEXT).starts_with("unnamed portal parameter $") ? reading_a_parameter : other;
+}
+
+/// libpq keeps a whole row, or a whole result, before it says how large that is. Zero for a Unix socket.
+std::uint64_t bytes_received(int socket) {
+  tcp_info info{};
+  socklen_t size = sizeof(info);
+  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_bytes_received;
 }
 
 std::vector<const char*> pointers_to(const std::vector<std::string>& parameters) {
@@ -63,7 +73,8 @@ void Connection::choose_host(const Dialer& dialer, const ConnectOptions& options
   const auto attempt = [&](std::size_t host, Instant deadline) {
     deadline_ = deadline;
     connection_ = dialer.dial(host, deadline, stop_);
-    if (!options.standby) refuse_if_read_only();
+    if (began_read_only() && !options.standby)
+      throw ConnectionError(fmt::format("PostgreSQL at {} is read-only", address()));
     refuse_a_pooler(*this, PQbackendPID(handle()), options.url);
     start_session();
   };
@@ -74,15 +85,16 @@ void Connection::choose_host(const Dialer& dialer, const ConnectOptions& options
   deadline_ = options.deadline;
 }
 
-void Connection::refuse_if_read_only() {
+bool Connection::began_read_only() {
   const char* read_only = PQparameterStatus(connection_.get(), "default_transaction_read_only");
-  began_writable_ = read_only == nullptr || std::string_view(read_only) == "off";
-  if (began_writable_) return;
+  is_read_only_by_role_ = false;
+  if (read_only == nullptr || std::string_view(read_only) == "off") return false;
   // What is set for a role or a database is the same on every host, and so does not tell them apart.
   const Result of_server = execute(
       "select from pg_settings where name = 'default_transaction_read_only'"
       " and source in ('configuration file', 'command line')");
-  if (of_server.rows() > 0) throw ConnectionError(fmt::format("PostgreSQL at {} is read-only", address()));
+  is_read_only_by_role_ = of_server.rows() == 0;
+  return !is_read_only_by_role_;
 }
 
 void Connection::start_session() {
@@ -103,8 +115,9 @@ void Connection::start_session() {
 
 bool Connection::is_read_only() {
   // The session's own setting hides the server's, which a null brings back for this one statement.
-  const char* sql = "select pg_is_in_recovery() or set_config('default_transaction_read_only', null, true)::boolean";
-  return began_writable_ && query_often(sql).flag(0, 0);
+  const Result state =
+      query_often("select pg_is_in_recovery(), set_config('default_transaction_read_only', null, true)::boolean");
+  return state.flag(0, 0) || (state.flag(0, 1) && !is_read_only_by_role_);
 }
 
 Connection::~Connection() {
@@ -123,6 +136,11 @@ void Connection::pin_settings() {
   // A role's limit is for the application. It would end the log at each try of a commit that takes longer to decode.
   execute(fmt::format("{}set client_encoding = {};{}", server_version() >= 170000 ? "set transaction_timeout = 0;" : "",
                       raw ? "SQL_ASCII" : "UTF8", embedded::session_sql));
+}
+
+Scoped<db::LoadMeter*> Connection::count_by(db::LoadMeter& meter) {
+  metered_ = bytes_received(socket_);
+  return {meter_, &meter};
 }
 
 bool Connection::in_transaction() const {
@@ -210,7 +228,7 @@ std::vector<Result> Connection::query_each(std::span<const BoundStatement> state
   }
   results.pop_back();
   if (PQexitPipelineMode(connection_.get()) == 0) fail();
-  for (const Result& result : results) check(result);
+  for (statements_done_ = 0; statements_done_ < results.size(); ++statements_done_) check(results[statements_done_]);
   return results;
 }
 
@@ -237,6 +255,7 @@ Result Connection::last_result(Instant deadline) {
     Result next(PQgetResult(connection_.get()));
     if (next.get() == nullptr) break;
     last = std::move(next);
+    if (meter_ != nullptr) meter_->end_run(PQresultMemorySize(last.get()));
     const ExecStatusType status = PQresultStatus(last.get());
     // libpq would report either of these for ever.
     if (status == PGRES_COPY_OUT || status == PGRES_COPY_IN) fail("COPY cannot be used here. Write it as a SELECT.");
@@ -263,6 +282,10 @@ bool Connection::wait(short events, Instant deadline) {
 
 bool Connection::receive(Instant deadline) {
   if (!wait(POLLIN, deadline)) return false;
+  if (meter_ != nullptr) {
+    const std::uint64_t before = std::exchange(metered_, bytes_received(socket_));
+    meter_->add(metered_ - before);
+  }
   if (PQconsumeInput(connection_.get()) == 0) fail();
   return true;
 }

@@ -9,8 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/scoped.h"
 #include "base/time.h"
 #include "db/host_choice.h"
+#include "db/load_meter.h"
 #include "postgres/client/dialer.h"
 #include "postgres/client/result.h"
 
@@ -61,6 +63,7 @@ class Connection final : public db::HostChoice {
   /// Prepares `sql` unless it has been. The result is valid until forget_prepared().
   const PreparedStatement& prepare(const std::string& sql);
 
+  bool has_prepared(const std::string& sql) const { return prepared_.contains(sql); }
   /// Has the server read `sql`, and not run it. Returns the detail of the last notice with the message `title`, if any.
   std::string parse_and_hear(const std::string& sql, const std::vector<Oid>& parameter_types, std::string_view title);
 
@@ -81,6 +84,12 @@ class Connection final : public db::HostChoice {
   Result execute(const std::string& sql, Duration timeout = kTimeout);
 
   bool in_transaction() const;
+  /// Whether the server is a standby, or has been made read-only as a whole. Only for a URL with several hosts.
+  bool is_read_only() override;
+  /// All results are counted by `meter` while the result of this exists.
+  [[nodiscard]] Scoped<db::LoadMeter*> count_by(db::LoadMeter& meter);
+  /// How many statements of the last query_each() ran before one failed.
+  std::size_t statements_done() const { return statements_done_; }
   /// 150004 for 15.4.
   int server_version() const;
 
@@ -95,8 +104,7 @@ class Connection final : public db::HostChoice {
 
   pg_conn* handle() const { return connection_.get(); }
   void choose_host(const Dialer& dialer, const ConnectOptions& options);
-  void refuse_if_read_only();
-  bool is_read_only() override;
+  bool began_read_only();
   void start_session();
   void pin_settings();
   Instant next_deadline() const { return deadline_.value_or(now() + timeout_); }
@@ -109,9 +117,12 @@ class Connection final : public db::HostChoice {
 
   Handle connection_;
   std::stop_token stop_;
+  db::LoadMeter* meter_ = nullptr;
+  std::uint64_t metered_ = 0;  ///< Of all the bytes that the socket has received.
+  std::size_t statements_done_ = 0;
   std::optional<Instant> deadline_;
   Duration timeout_ = kTimeout;
-  bool began_writable_ = false;
+  bool is_read_only_by_role_ = false;
   std::string awaited_notice_;
   std::string heard_;
   std::map<std::string, PreparedStatement> prepared_;  ///< By their text.

@@ -118,8 +118,14 @@ Handle Dialer::dial(std::size_t host, Instant deadline, const std::stop_token& s
 }
 
 void Dialer::refuse(const std::string& cause) const {
-  throw ConnectionError(
-      fmt::format("cannot connect to PostgreSQL{}: {}", replication_ ? " for replication" : "", cause));
+  const std::string message =
+      fmt::format("cannot connect to PostgreSQL{}: {}", replication_ ? " for replication" : "", cause);
+  // libpq gives no SQLSTATE here. A server that speaks another language counts as one that is down.
+  for (const std::string_view words : {"authentication failed", "no password supplied", "pg_hba.conf", "does not exist",
+                                       "not permitted to log in", "permission denied for database"}) {
+    if (cause.find(words) != std::string::npos) throw LoginRefused(message);
+  }
+  throw ConnectionError(message);
 }
 
 }  // namespace freshet::postgres

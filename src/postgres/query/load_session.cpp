@@ -32,7 +32,10 @@ db::Loaded LoadSession::load(const db::LoadQuery& query, Instant deadline) {
                                                                          literal(query.settings.search_path)));
     search_path_ = query.settings.search_path;
   }
+  db::LoadMeter meter(query);
+  const Scoped counting = connection_.count_by(meter);
   const std::vector<std::optional<Result>> results = run_each(query);
+  is_bloated_ = meter.has_bloated();
   if (connection_.in_transaction()) {
     // Every later load on this connection would read its old snapshot.
     connection_.execute("rollback");
@@ -54,16 +57,20 @@ std::vector<std::optional<Result>> LoadSession::run_each(const db::LoadQuery& qu
   std::vector<std::optional<Result>> results;
   // A prepared statement keeps its tables and functions when a new one takes over the name.
   if (query.of_rule && !query.settings.may_be_hidden && std::ranges::all_of(query.runs, is_text)) {
+    const std::string text = fmt::format("{}\n-- {}", sql, query.meaning);
+    const bool was_prepared = connection_.has_prepared(text);
     try {
-      const PreparedStatement& prepared = connection_.prepare(fmt::format("{}\n-- {}", sql, query.meaning));
+      const PreparedStatement& prepared = connection_.prepare(text);
       std::vector<BoundStatement> statements;
       statements.reserve(query.runs.size());
       for (const auto& run : query.runs) statements.push_back({&prepared, {run.begin(), run.end()}});
       for (Result& result : connection_.query_each(statements)) results.emplace_back(std::move(result));
       return results;
     } catch (const SqlError& error) {
-      if (error.timed_out()) throw;
-      // One key may be at fault, or the statement may be out of date.
+      throw_if_row_security(error);
+      // One key may be unreadable, or the statement may be out of date. Either fails before the query runs.
+      const bool may_be_outdated = was_prepared && (error.state() == "0A000" || error.state().starts_with("42"));
+      if (error.during() != SqlError::During::reading_a_parameter && !may_be_outdated) throw;
       connection_.forget_prepared();
     }
   }

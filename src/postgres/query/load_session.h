@@ -21,11 +21,15 @@ class LoadSession {
 
   Connection& connection() { return connection_; }
 
+  /// See Pool.
+  bool is_bloated() const { return is_bloated_; }
+
  private:
   std::vector<std::optional<Result>> run_each(const db::LoadQuery& query);
 
   Connection connection_;
   db::LoadLimit limit_;
+  bool is_bloated_ = false;
   std::string search_path_;  ///< Empty while it is the role's own.
 };
 

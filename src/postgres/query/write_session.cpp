@@ -25,22 +25,26 @@ bool is_refusal(const SqlError& error) {
   return std::ranges::find(kPassing, error.state().substr(0, 2)) == kPassing.end();
 }
 
+// Half of the default deadlock_timeout: in a deadlock with the application, the flusher is the one to fail.
+constexpr const char* kYield = "set lock_timeout = '500ms'";
+
 class WriteSession final : public db::WriteSession {
  public:
   explicit WriteSession(const db::WriteSessionOptions& options)
       : connection_({.url = options.url, .deadline = options.deadline}) {
-    // Half of the default deadlock_timeout: in a deadlock with the application, this session is the one to fail.
     // A flusher that is paused in a transaction holds up all others, and the rows that it has written.
     connection_.execute(fmt::format(
         "{}; reset synchronous_commit; set idle_in_transaction_session_timeout = '{}s'; {};"
         "select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'",
         kRowSecurityIfAsked, options.yields ? db::kLeaderSilence.count() : 10,
-        options.yields ? "set lock_timeout = '500ms'" : "reset lock_timeout"));
+        options.yields ? kYield : "reset lock_timeout"));
   }
 
   std::vector<db::Written> begin(std::span<const db::Write> writes, Instant deadline) override {
     connection_.set_deadline(db::LoadLimit::answer_deadline(deadline));
     connection_.require_primary();
+    if (std::exchange(is_hurried_, hurries_) != hurries_)
+      connection_.execute(hurries_ ? "set lock_timeout = '5ms'" : kYield);
     limit_.fit(deadline,
                [this](Millis limit) { connection_.execute(fmt::format("set statement_timeout = {}", limit.count())); });
     // A failure has the statements prepared anew. A second try then tells a bad row from one that was out of date.
@@ -68,12 +72,17 @@ class WriteSession final : public db::WriteSession {
     if (connection_.in_transaction()) connection_.execute("rollback");
   }
 
+  Failure failure() const override { return failure_; }
+  void hurry(bool hurried) override { hurries_ = hurried; }
+
   void check(const db::SqlTemplate& sql, Instant deadline) override {
     connection_.set_deadline(deadline);
     std::vector<std::size_t> uses;
     try {
+      connection_.forget_prepared();
       connection_.prepare(text_of(sql, uses));
     } catch (const SqlError& error) {
+      failure_ = {.by_lock = error.timed_out()};
       throw_if_row_security(error);
       throw;
     }
@@ -116,8 +125,18 @@ class WriteSession final : public db::WriteSession {
     std::map<const db::SqlTemplate*, Form> forms;
     std::vector<BoundStatement> statements;
     if (first) statements.push_back({&connection_.prepare("begin")});
-    for (const db::Write& write : writes) statements.push_back(bind(write, forms[write.sql]));
-    const std::vector<Result> results = connection_.query_each(statements);
+    for (std::size_t place = 0; place < writes.size(); ++place) {
+      failure_.place = place;
+      statements.push_back(bind(writes[place], forms[writes[place].sql]));
+    }
+    std::vector<Result> results;
+    try {
+      results = connection_.query_each(statements);
+    } catch (const SqlError&) {
+      const std::size_t place = connection_.statements_done() - (first ? 1 : 0);
+      failure_.place = place < writes.size() ? std::optional(place) : std::nullopt;
+      throw;
+    }
     std::vector<db::Written> written;
     for (const Result& result : std::span(results).last(writes.size()))
       written.push_back({result.count() != 0, result.all()});
@@ -127,8 +146,10 @@ class WriteSession final : public db::WriteSession {
   template <class Work>
   auto attempt(const Work& work) -> decltype(work()) {
     try {
+      failure_ = {};
       return work();
     } catch (const SqlError& error) {
+      failure_.by_lock = error.timed_out();
       rollback();
       connection_.forget_prepared();
       fresh_ = true;
@@ -140,7 +161,10 @@ class WriteSession final : public db::WriteSession {
 
   Connection connection_;
   db::LoadLimit limit_;
-  bool fresh_ = true;  ///< No statement was prepared for an earlier transaction that committed.
+  Failure failure_;
+  bool hurries_ = false;
+  bool is_hurried_ = false;  ///< The session has been told so.
+  bool fresh_ = true;        ///< No statement was prepared for an earlier transaction that committed.
 };
 
 }  // namespace

@@ -22,11 +22,35 @@ bool is_status_reply(const Reply& reply, std::string_view text) {
 
 }  // namespace
 
+template <class Failure>
+void Connection::fail(std::string_view problem) {
+  socket_.reset();
+  failure_ = fmt::format("{} at {} {}", peer_ == Peer::sentinel ? "Sentinel" : "Redis", endpoint_.address(), problem);
+  throw Failure(failure_);
+}
+
 Connection::Connection(const Endpoint& endpoint, Duration timeout, Peer peer)
     : endpoint_(endpoint), timeout_(timeout), peer_(peer), buffer_(kReceiveBufferBytes) {
   const Instant deadline = now() + timeout;
-  if (endpoint.topology)
-    endpoint_ = endpoint.at(endpoint.topology->fresh_layout(now() + timeout * 3 / 4)->nodes.front().host);
+  if (!endpoint.topology) {
+    open(deadline);
+    return;
+  }
+  const std::shared_ptr<const Layout> layout = endpoint.topology->fresh_layout(now() + timeout * 3 / 4);
+  for (const Node& node : layout->nodes) {
+    const bool is_last = &node == &layout->nodes.back();
+    endpoint_ = endpoint.at(node.host);
+    parser_ = {};
+    try {
+      open(is_last ? deadline : now() + (deadline - now()) / 2);
+      return;
+    } catch (const ConnectionError&) {
+      if (is_last) throw;
+    }
+  }
+}
+
+void Connection::open(Instant deadline) {
   try {
     socket_ = net::Socket::connect(endpoint_.host, endpoint_.port, deadline);
   } catch (const ConnectionError& error) {
@@ -34,16 +58,16 @@ Connection::Connection(const Endpoint& endpoint, Duration timeout, Peer peer)
                      error.what()));
   }
   try {
-    if (endpoint.tls) socket_->secure(*endpoint.tls, endpoint_.host, deadline);
+    if (endpoint_.tls) socket_->secure(*endpoint_.tls, endpoint_.host, deadline);
   } catch (const ConnectionError& error) {
     fail(fmt::format(
         "failed the TLS handshake: {}. Check that this is its TLS port, and tls_ca and tls_server_name in its URL.",
         error.what()));
   }
-  if (!endpoint.user.empty() || !endpoint.password.empty()) log_in(deadline);
-  if (endpoint.database != 0) select_database(deadline);
+  if (!endpoint_.user.empty() || !endpoint_.password.empty()) log_in(deadline);
+  if (endpoint_.database != 0) select_database(deadline);
   ping(deadline);
-  if (endpoint.no_touch && peer == Peer::server) exchange(Pipeline().add({"CLIENT", "NO-TOUCH", "ON"}), deadline);
+  if (endpoint_.no_touch && peer_ == Peer::server) exchange(Pipeline().add({"CLIENT", "NO-TOUCH", "ON"}), deadline);
 }
 
 bool Connection::start(const Pipeline& pipeline) {
@@ -109,17 +133,18 @@ void Connection::log_in(Instant deadline) {
   if (is_status_reply(reply, "OK")) return;
   // The reply is never shown: a server that does not know AUTH repeats its arguments.
   if (reply.text.find("without any password configured") != std::string::npos) {
-    fail("has no password, but its URL gives one. Remove the password from the URL.");
+    fail<LoginRefused>("has no password, but its URL gives one. Remove the password from the URL.");
   }
-  fail(fmt::format("refused the login of user {}. Check the user and the password in its URL.",
-                   quoted(endpoint_.user.empty() ? "default" : endpoint_.user)));
+  fail<LoginRefused>(fmt::format("refused the login of user {}. Check the user and the password in its URL.",
+                                 quoted(endpoint_.user.empty() ? "default" : endpoint_.user)));
 }
 
 void Connection::select_database(Instant deadline) {
   const Reply reply = greet({"SELECT", std::to_string(endpoint_.database)}, deadline);
   if (is_status_reply(reply, "OK")) return;
-  fail(fmt::format("cannot select database {}: {}. Check the number at the end of its URL.", endpoint_.database,
-                   quoted(reply.text)));
+  if (is_error_reply(reply, "BUSY")) fail("is busy with a script.");
+  fail<LoginRefused>(fmt::format("cannot select database {}: {}. Check the number at the end of its URL.",
+                                 endpoint_.database, quoted(reply.text)));
 }
 
 void Connection::ping(Instant deadline) {
@@ -143,10 +168,12 @@ Reply Connection::greet(std::initializer_list<std::string_view> arguments, Insta
   if (is_error_reply(reply, "NOAUTH") && peer_ == Peer::sentinel) {
     fail("needs a password. Add ?sentinel_password=PASSWORD to the URL.");
   }
-  if (is_error_reply(reply, "NOAUTH")) fail("needs a password. Put it in the URL: redis://:PASSWORD@HOST:PORT");
+  if (is_error_reply(reply, "NOAUTH"))
+    fail<LoginRefused>("needs a password. Put it in the URL: redis://:PASSWORD@HOST:PORT");
   if (is_error_reply(reply, "LOADING")) fail("is still loading its data. Try again once it has finished.");
   if (is_error_reply(reply, "DENIED")) {
-    fail("is in protected mode and serves only its own machine. Give it a password, and put that in its URL.");
+    fail<LoginRefused>(
+        "is in protected mode and serves only its own machine. Give it a password, and put that in its URL.");
   }
   if (is_error_reply(reply, "ERR max number of clients")) {
     fail("has too many clients. Close some, or raise its maxclients setting.");
@@ -159,34 +186,32 @@ std::vector<Reply> Connection::transfer(net::Socket& socket, const Pipeline& pip
   std::vector<Reply> replies;
   replies.reserve(pipeline.commands());
   std::string_view unsent = pipeline.bytes().substr(std::exchange(started_, 0));
+  MemoryCharge charge(endpoint_.budget);
+  std::size_t received = 0;
   // Sending and receiving take turns: a peer whose replies are not read may stop reading commands.
   while (replies.size() < pipeline.commands()) {
     if (!unsent.empty()) unsent.remove_prefix(socket.try_send(unsent));
     socket.wait(unsent.empty() ? Ready::to_receive : Ready::to_do_either, deadline);
-    receive(socket, replies);
+    received += receive(socket, replies);
+    // A string that grows has room for twice its bytes.
+    charge.require(2 * received);
   }
   // It stops at some point, although pushes may never stop coming.
   constexpr int kMostReadsOfPushes = 256;
   for (int reads = 0; on_push_ && pipeline.commands() == 0 && reads < kMostReadsOfPushes; ++reads) {
-    if (!receive(socket, replies)) break;
+    if (receive(socket, replies) == 0) break;
   }
   if (replies.size() > pipeline.commands() || !unsent.empty()) throw FormatError("a reply came that answers nothing");
   return replies;
 }
 
-bool Connection::receive(net::Socket& socket, std::vector<Reply>& replies) {
+std::size_t Connection::receive(net::Socket& socket, std::vector<Reply>& replies) {
   std::string_view received = socket.try_receive(buffer_);
-  if (received.empty()) return false;
+  const std::size_t size = received.size();
   while (std::optional<Reply> reply = parser_.parse(received)) {
     if (reply->type != Reply::Type::push || (on_push_ && on_push_(*reply))) replies.push_back(std::move(*reply));
   }
-  return true;
-}
-
-void Connection::fail(std::string_view problem) {
-  socket_.reset();
-  failure_ = fmt::format("{} at {} {}", peer_ == Peer::sentinel ? "Sentinel" : "Redis", endpoint_.address(), problem);
-  throw ConnectionError(failure_);
+  return size;
 }
 
 }  // namespace freshet::redis

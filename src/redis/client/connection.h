@@ -29,7 +29,7 @@ class Connection {
   enum class Peer { server, sentinel };
 
   /// Connects, logs in, selects the database and makes sure that the server answers, all within `timeout`. With a
-  /// topology, it connects to the first primary. Throws ConnectionError.
+  /// topology, it connects to the first primary that does. Throws ConnectionError.
   explicit Connection(const Endpoint& endpoint, Duration timeout = std::chrono::seconds(5), Peer peer = Peer::server);
 
   /// Sends as much as it can without waiting, so that several servers work at once. exchange() or run() must follow,
@@ -61,6 +61,7 @@ class Connection {
   const Endpoint& endpoint() const { return endpoint_; }
 
  private:
+  void open(Instant deadline);
   void require_success(const Reply& reply);
   void log_in(Instant deadline);
   void select_database(Instant deadline);
@@ -71,10 +72,11 @@ class Connection {
 
   std::vector<Reply> transfer(net::Socket& socket, const Pipeline& pipeline, Instant deadline);
 
-  /// Takes what has come, without waiting. Returns whether there was anything.
-  bool receive(net::Socket& socket, std::vector<Reply>& replies);
+  /// Takes what has come, without waiting. Returns how many bytes that was.
+  std::size_t receive(net::Socket& socket, std::vector<Reply>& replies);
 
   /// Throws ConnectionError: "Redis at ADDRESS `problem`", now and from every later call.
+  template <class Failure = ConnectionError>
   [[noreturn]] void fail(std::string_view problem);
 
   Endpoint endpoint_;

@@ -135,7 +135,7 @@ bool Endpoint::is_cluster() const {
 }
 
 Endpoint Endpoint::at(const Host& server) const {
-  return {server.name, server.port, user, password, database, tls, no_touch};
+  return {server.name, server.port, user, password, database, tls, no_touch, nullptr, budget};
 }
 
 std::string Endpoint::address() const {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/memory_budget.h"
+
 namespace freshet::net {
 class TlsClient;
 }  // namespace freshet::net
@@ -36,6 +38,7 @@ struct Endpoint {
 
   /// With Sentinel or a cluster it says where the primaries are, in place of `host` and `port`. Copies share it.
   std::shared_ptr<Topology> topology;
+  MemoryBudget* budget = nullptr;  ///< If there is one, replies are charged to it while they arrive.
 
   /// Reads a URL of one of the forms in docs/redis.md, and the TLS files that it names. Connects to nothing. Throws
   /// ConfigError, which never repeats the URL.

@@ -67,12 +67,14 @@ Survey Survey::parse(std::string_view text) {
     };
     const bool myself = is("myself");
     if (myself) survey.id = fields[0];
+    const std::optional<Host> host = host_in(fields[1].substr(0, fields[1].find('@')), {});
     if (is("fail")) {
       survey.failed.emplace(fields[0]);
+      for (const std::string_view range : std::span(fields).subspan(kFieldsBeforeSlots))
+        survey.orphaned[host.value_or(Host())] |= model::decode_slots(range);
       continue;
     }
-    if (const std::optional<Host> host = host_in(fields[1].substr(0, fields[1].find('@')), {});
-        host && !myself && is("master") && !is("noaddr") && fields.size() == kFieldsBeforeSlots) {
+    if (host && !myself && is("master") && !is("noaddr") && fields.size() == kFieldsBeforeSlots) {
       survey.slotless.insert(*host);
     }
     for (const std::string_view range : std::span(fields).subspan(kFieldsBeforeSlots)) {

@@ -36,6 +36,8 @@ struct Layout {
   std::size_t owner(std::uint16_t slot) const { return owners.empty() ? 0 : owners[slot]; }
   const Node& node_for(std::string_view key) const { return nodes[owners.empty() ? 0 : owners[model::key_slot(key)]]; }
   bool has(const Host& host) const;
+  /// False if the owner of the key's slot has failed, or there is none.
+  bool serves(std::string_view key) const { return owners.empty() || node_for(key).slots[model::key_slot(key)]; }
 
   bool operator==(const Layout&) const = default;
 };
@@ -50,6 +52,7 @@ struct Survey {
 
   /// By id. A node that was importing from one goes on calling it the owner, even after a failover.
   std::set<std::string> failed;
+  std::map<Host, model::SlotSet> orphaned;  ///< The slots of those.
 
   /// Throws FormatError.
   static Survey parse(std::string_view text);

@@ -52,12 +52,31 @@ std::shared_ptr<const Layout> Topology::fresh_layout(Instant deadline) {
 
 std::shared_ptr<const Layout> Topology::await(std::unique_lock<std::mutex>& lock, Instant deadline,
                                               const std::function<bool()>& condition) {
+  ask_soon();
+  changed_.wait_until(lock, deadline, condition);
+  if (layout_) return layout_;
+  throw ConnectionError(describe_failure());
+}
+
+std::shared_ptr<const Layout> Topology::known_layout() {
+  const std::lock_guard lock(mutex_);
+  if (!layout_) ask_soon();
+  return layout_;
+}
+
+std::string Topology::failure() {
+  const std::lock_guard lock(mutex_);
+  return describe_failure();
+}
+
+void Topology::ask_soon() {
   if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { keep_asking(stop); });
   doubted_ = true;
   changed_.notify_all();
-  changed_.wait_until(lock, deadline, condition);
-  if (layout_) return layout_;
-  throw ConnectionError(failure_.empty() ? fmt::format("Redis at {} is not answering.", address()) : failure_);
+}
+
+std::string Topology::describe_failure() const {
+  return failure_.empty() ? fmt::format("Redis at {} is not answering.", address()) : failure_;
 }
 
 bool Topology::has_answered() {

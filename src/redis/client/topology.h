@@ -42,6 +42,10 @@ class Topology {
   /// As layout(), but from a question that was put after the call, if any is answered.
   std::shared_ptr<const Layout> fresh_layout(Instant deadline);
 
+  /// As layout(), but it does not wait, and gives null if there is none.
+  std::shared_ptr<const Layout> known_layout();
+  /// Why there is none.
+  std::string failure();
   /// Whether there is a layout.
   bool has_answered();
 
@@ -53,6 +57,8 @@ class Topology {
   void note_watermark(const std::string& node, std::uint16_t home, std::string_view watermark, bool redirected);
 
  private:
+  void ask_soon();
+  std::string describe_failure() const;
   void keep_asking(const std::stop_token& stop);
   void publish(Layout layout);
   Layout ask_cluster(const std::stop_token& stop);

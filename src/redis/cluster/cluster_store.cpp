@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "model/merged_watermark.h"
 #include "redis/client/topology.h"
@@ -25,25 +26,67 @@ Micros process_time() {
 
 }  // namespace
 
-ClusterStore::ClusterStore(const Endpoint& endpoint, std::string_view name, Duration timeout)
-    : detours_(endpoint, timeout), slotless_primaries_(endpoint) {
+ClusterStore::ClusterStore(const Endpoint& endpoint, std::string_view name, Duration timeout, Attendance attendance)
+    : detours_(endpoint, timeout), attendance_(attendance), absent_(endpoint), slotless_primaries_(endpoint) {
   const std::shared_ptr<const Layout> layout = endpoint.topology->fresh_layout(now() + timeout);
   for (const Node& node : layout->nodes) {
-    shards_.push_back(std::make_unique<Shard>(endpoint.at(node.host), node.id, name, timeout));
+    try {
+      shards_.push_back(std::make_unique<Shard>(endpoint, node, name, timeout));
+    } catch (const ConnectionError& error) {
+      if (attendance == Attendance::all || absent_.all().size() + 1 == layout->nodes.size()) throw;
+      absent_.add(node, error.what());
+    }
   }
-  routes_.assign(model::kSlots, shards_.front().get());
+  routes_.assign(model::kSlots, attendance == Attendance::all ? shards_.front().get() : nullptr);
   survey();
 }
 
-void ClusterStore::exchange() {
-  for (const auto& shard : shards_) {
-    if (shard->commands.commands() > 0) shard->connection().start(shard->commands);
+template <class Work>
+void ClusterStore::attempt(Shard& shard, const Work& work) {
+  if (shard.commands.commands() == 0 || !shard.failure.empty()) return;
+  try {
+    work(shard.connection());
+  } catch (const Error& error) {
+    const std::string_view cause = error.what();
+    const bool is_down =
+        dynamic_cast<const ConnectionError*>(&error) != nullptr || cause.find("CLUSTERDOWN") != std::string_view::npos;
+    if (attendance_ == Attendance::all || !is_down) throw;
+    shard.failure = cause;
   }
+}
+
+void ClusterStore::exchange() {
+  for (const auto& shard : shards_) attempt(*shard, [&](Connection& connection) { connection.start(shard->commands); });
   for (const auto& shard : shards_) {
     shard->replies.clear();
-    if (shard->commands.commands() > 0) shard->replies = shard->connection().run_in_cluster(shard->commands);
+    attempt(*shard, [&](Connection& connection) { shard->replies = connection.run_in_cluster(shard->commands); });
     shard->commands.clear();
   }
+  remove_failed();
+}
+
+void ClusterStore::remove_failed() {
+  for (auto& shard : shards_) {
+    if (shard->failure.empty()) continue;
+    if (std::ranges::all_of(shards_, [](const auto& each) { return !each || !each->failure.empty(); }))
+      throw ConnectionError(shard->failure);
+    absent_.add(shard->node(), shard->failure);
+    std::ranges::replace(routes_, shard.get(), nullptr);
+    failed_.push_back(std::move(shard));
+  }
+  std::erase(shards_, nullptr);
+}
+
+std::map<std::string, std::string> ClusterStore::absences() const {
+  std::map<std::string, std::string> found;
+  const auto address = [this](const Host& host) { return detours_.endpoint().at(host).address(); };
+  for (const auto& [id, absence] : absent_.all()) found.emplace(address(absence.host), absence.failure);
+  for (const auto& [host, slots] : orphaned_) {
+    model::SlotSet unserved = slots;
+    for (const auto& shard : shards_) unserved &= ~shard->owned();
+    if (unserved.any()) found.emplace(address(host), fmt::format("the cluster says that {} has failed.", host.text()));
+  }
+  return found;
 }
 
 void ClusterStore::survey() {
@@ -68,6 +111,7 @@ void ClusterStore::take_survey(Shard& shard, const Reply& reply) {
   const model::SlotSet before = shard.owned();
   Survey survey = shard.take_survey(reply);
   slotless_primaries_.hear_of(survey.slotless);
+  orphaned_ = std::move(survey.orphaned);
 
   // A slot has one owner here, whatever the nodes say: only the one that gets its deletes may speak for it.
   const model::SlotSet gained = shard.owned() & ~before;
@@ -80,7 +124,27 @@ void ClusterStore::take_survey(Shard& shard, const Reply& reply) {
     const auto heard = survey.others.extract(other->id());
     if (!heard || heard.mapped() != other->owned()) other->doubted = true;
   }
+  for (const auto& [id, absence] : absent_.all()) survey.others.erase(id);
   if (!survey.others.empty()) throw ConnectionError("the cluster has a new primary.");
+}
+
+void ClusterStore::leave_laggards(std::span<std::optional<model::Watermark>> marks) const {
+  const model::Watermark* newest = nullptr;
+  for (const std::optional<model::Watermark>& mark : marks) {
+    if (mark && mark->resume >= log_start_ && (newest == nullptr || mark->as_of > newest->as_of)) newest = &*mark;
+  }
+  for (std::optional<model::Watermark>& mark : marks) {
+    if (!mark || newest == nullptr) continue;
+    const bool is_old = mark->as_of != Micros(0) && mark->as_of + model::kLongestReplay < newest->as_of;
+    if (mark->resume < log_start_ || (is_old && mark->applied != newest->applied)) mark.reset();
+  }
+}
+
+bool ClusterStore::leave_behind(model::Offset start) {
+  if (std::ranges::none_of(reports_, [start](const Report& each) { return each.mark && each.mark->resume >= start; }))
+    return false;
+  log_start_ = start;
+  return true;
 }
 
 model::Checkpoint ClusterStore::read_checkpoint() {
@@ -97,6 +161,7 @@ model::Checkpoint ClusterStore::read_checkpoint() {
     std::optional<model::Watermark>& mark = marks.emplace_back(stored.mark);
     if (mark && mark->as_of != Micros(0)) mark->as_of = asked - std::max(Micros(0), stored.time - mark->as_of);
   }
+  leave_laggards(marks);
   std::optional<model::Watermark> merged = merge_watermarks(marks);
 
   model::Checkpoint checkpoint;
@@ -115,6 +180,7 @@ model::Checkpoint ClusterStore::read_checkpoint() {
     if (merged) merged->term = std::max(merged->term, found[index].term);
     if (mark && digest(found[index].manifest) == mark->manifest) checkpoint.manifest = found[index].manifest;
   }
+  for (const auto& [address, failure] : absences()) reports_.push_back({.address = address, .failure = failure});
   checkpoint.watermark = watermark_ = merged ? merged->encode() : "";
   manifest_ = checkpoint.manifest;
   return checkpoint;
@@ -122,8 +188,7 @@ model::Checkpoint ClusterStore::read_checkpoint() {
 
 void ClusterStore::settle_as_of(Micros as_of) {
   for (; !readings_.empty() && readings_.front().time <= as_of; readings_.pop_front()) {
-    for (std::size_t index = 0; index < shards_.size(); ++index)
-      shards_[index]->advance(readings_.front().shards[index]);
+    for (const auto& [shard, time] : readings_.front().shards) shard->advance(time);
   }
   for (std::size_t index = 0; as_of == Micros(0) && index < shards_.size(); ++index) shards_[index]->advance(as_of);
 }
@@ -142,6 +207,7 @@ bool ClusterStore::replace_checkpoint(std::string_view expected, const model::Ch
   for (int tries = 0; !unwritten.empty(); ++tries) {
     if (tries == kTries) throw ConnectionError("the slot of a watermark keeps moving.");
     if (tries > 0) survey();
+    std::erase_if(unwritten, [](const Shard* shard) { return !shard->failure.empty(); });
     bool refused = false;
     for (Shard* shard : unwritten) refused = !shard->add_write(mark, manifest_) || refused;
     exchange();
@@ -177,6 +243,7 @@ void ClusterStore::unlink(std::span<const std::string> keys) {
   for (const std::string& key : keys) {
     if (model::is_own_key(key)) continue;
     const std::uint16_t slot = model::key_slot(key);
+    if (routes_[slot] == nullptr) continue;
     Shard& shard = *routes_[slot];
     if (shard.commands.commands() == 0) shard.add_raise(begun_);
     sent.push_back({&key, slot, shard.commands.commands()});
@@ -186,6 +253,7 @@ void ClusterStore::unlink(std::span<const std::string> keys) {
 
   Pipeline redirected;
   for (const auto& [key, slot, place] : sent) {
+    if (routes_[slot] == nullptr) continue;
     Shard& shard = *routes_[slot];
     // If `begun` did not get to the watermark, that has left the node, and no reader goes by it.
     if (!is_about_slot(shard.replies[place])) continue;
@@ -193,7 +261,12 @@ void ClusterStore::unlink(std::span<const std::string> keys) {
     shard.doubted = true;
     add_unlink(redirected, {key, 1});
   }
-  if (redirected.commands() > 0) detours_.run(redirected);
+  try {
+    if (redirected.commands() > 0) detours_.run(redirected);
+  } catch (const ConnectionError& error) {
+    if (attendance_ == Attendance::all) throw;
+    log::debug("a slot has moved to a node that is down, and will be purged: {}", error.what());
+  }
 }
 
 // A key that moves is announced by the node that it comes to, so the index of keys needs no word of slots.
@@ -212,13 +285,14 @@ std::vector<Reply> ClusterStore::exists(std::span<const std::string> keys) {
   places.reserve(keys.size());
   for (const std::string& key : keys) {
     Shard* shard = routes_[model::key_slot(key)];
-    places.emplace_back(shard, shard->commands.commands());
-    Tracker::add_exists(shard->commands, key);
+    places.emplace_back(shard, shard == nullptr ? 0 : shard->commands.commands());
+    if (shard != nullptr) Tracker::add_exists(shard->commands, key);
   }
   exchange();
   std::vector<Reply> replies;
   replies.reserve(keys.size());
-  for (const auto& [shard, place] : places) replies.push_back(std::move(shard->replies[place]));
+  for (const auto& [shard, place] : places)
+    replies.push_back(shard == nullptr || !shard->failure.empty() ? Reply() : std::move(shard->replies[place]));
   return replies;
 }
 
@@ -246,6 +320,7 @@ model::ScanPage ClusterStore::scan_strays(std::uint64_t cursor, std::string_view
 
 model::ScanPage ClusterStore::scan_page(std::deque<Cursor>& cursors, std::string_view glob, std::size_t count,
                                         bool strays) {
+  std::erase_if(cursors, [](const Cursor& cursor) { return !cursor.shard->failure.empty(); });
   const std::size_t scanned = std::min(cursors.size(), kShardsInOnePage);
   for (std::size_t index = 0; index < scanned; ++index) {
     Shard& shard = *cursors[index].shard;
@@ -259,6 +334,7 @@ model::ScanPage ClusterStore::scan_page(std::deque<Cursor>& cursors, std::string
   model::ScanPage all;
   for (std::size_t index = scanned; index-- > 0;) {
     Shard& shard = *cursors[index].shard;
+    if (!shard.failure.empty()) continue;
     model::ScanPage page = scan_page_in(shard.replies[shard.replies.size() - 2]);
     take_survey(shard, shard.replies.back());
     for (std::string& key : page.keys) {
@@ -285,6 +361,7 @@ void ClusterStore::end_purge() {
 }
 
 Micros ClusterStore::time() {
+  absent_.require_none_back();
   // Any node soon hears of any move, so one at a time is enough.
   shards_[next_surveyed_++ % shards_.size()]->doubted = true;
   survey();
@@ -292,7 +369,7 @@ Micros ClusterStore::time() {
   for (const auto& shard : shards_) shard->commands.add({"TIME"});
   exchange();
   Reading reading{.time = process_time()};
-  for (const auto& shard : shards_) reading.shards.push_back(time_in(shard->replies.front()));
+  for (const auto& shard : shards_) reading.shards.emplace_back(shard.get(), time_in(shard->replies.front()));
   if (readings_.size() == kMostReadings) readings_.pop_back();
   return readings_.emplace_back(std::move(reading)).time;
 }

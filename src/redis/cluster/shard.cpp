@@ -21,12 +21,15 @@ std::optional<model::Watermark> watermark_in(const std::string& text) {
 
 }  // namespace
 
-Shard::Shard(const Endpoint& endpoint, std::string id, std::string_view name, Duration timeout)
-    : id_(std::move(id)), name_(name), connection_(endpoint, timeout), checkpointer_(connection_, {}, {}) {}
+Shard::Shard(const Endpoint& endpoint, Node node, std::string_view name, Duration timeout)
+    : node_(std::move(node)),
+      name_(name),
+      connection_(endpoint.at(node_.host), timeout),
+      checkpointer_(connection_, {}, {}) {}
 
 Survey Shard::take_survey(const Reply& reply) {
   Survey survey = Survey::parse(reply.text);
-  if (survey.id != id_ || survey.owned.none()) {
+  if (survey.id != id() || survey.owned.none()) {
     throw ConnectionError(
         fmt::format("Redis at {} is no longer a primary with slots.", connection_.endpoint().address()));
   }
@@ -88,7 +91,7 @@ Shard::Stored Shard::take_read() {
 
   // One that came by replication is true of the keys that came with it. One that came with its slot is another shard's.
   const bool inherited = !mark->server.empty() && mark->server == checkpointer_.former_server();
-  if (mark->node != id_ && !inherited) return found;
+  if (mark->node != id() && !inherited) return found;
   mark->slots = model::encode_slots(model::decode_slots(mark->slots) & at_rest());
   changes_have_gap_ = false;
   if (!mark->slots.empty()) found.mark = std::move(mark);
@@ -97,6 +100,8 @@ Shard::Stored Shard::take_read() {
 
 void Shard::resume(const model::SlotSet& slots, Micros as_of) {
   speak_for(slots & at_rest());
+  // No replay will add what the list lacks.
+  changes_have_gap_ = changes_have_gap_ || slots.none();
   as_of_ = as_of;
 }
 
@@ -128,7 +133,7 @@ bool Shard::add_write(model::Watermark mark, const std::string& manifest) {
   if (!wanted_home_) return true;
   const bool moves = home_ != wanted_home_;
   if (moves && !move_home(mark.term)) return false;
-  mark.node = id_;
+  mark.node = id();
   mark.slots = spoken_text_;
   mark.server = checkpointer_.server();
   mark.as_of = as_of_;

@@ -20,14 +20,16 @@ namespace freshet::redis {
 /// the slot at rest here. So a slot is given up at the first sign of a move, and taken on only by a purge.
 class Shard {
  public:
-  Shard(const Endpoint& endpoint, std::string id, std::string_view name, Duration timeout);
+  Shard(const Endpoint& endpoint, Node node, std::string_view name, Duration timeout);
 
   Pipeline commands;  ///< For the next exchange.
   std::vector<Reply> replies;
   bool doubted = true;  ///< It should be surveyed soon.
+  std::string failure;  ///< Once it has one, it has no replies and must get no commands.
 
   Connection& connection() { return connection_; }
-  const std::string& id() const { return id_; }
+  const Node& node() const { return node_; }  ///< As it was when this was made.
+  const std::string& id() const { return node_.id; }
   const model::SlotSet& owned() const { return owned_; }
 
   /// Takes the reply to CLUSTER NODES. Throws ConnectionError if this is no longer a primary with slots.
@@ -87,7 +89,7 @@ class Shard {
   void use_home(std::uint16_t home);
   bool move_home(std::uint64_t term);
 
-  std::string id_;
+  Node node_;
   std::string name_;
   Connection connection_;
   Checkpointer checkpointer_;

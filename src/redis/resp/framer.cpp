@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "redis/resp/resp.h"
 
 namespace freshet::redis {
 
@@ -18,6 +19,7 @@ std::optional<std::string_view> Framer::next(std::string_view& input) {
   if (values_missing_ == 0) {
     frame_.clear();
     size_ = 0;
+    is_dropped_ = false;
     values_missing_ = 1;
   }
   const std::string_view start = input;
@@ -33,15 +35,15 @@ std::optional<std::string_view> Framer::next(std::string_view& input) {
   }
   const std::string_view bytes = start.substr(0, start.size() - input.size());
   size_ += bytes.size();
-  if (size_ > most_bytes_) {
-    frame_ = too_long_reply(most_bytes_);
-    frame_.shrink_to_fit();
-  } else if (values_missing_ == 0 && frame_.empty()) {
-    return bytes;
-  } else {
-    frame_ += bytes;
-  }
+  if (size_ + bytes_missing_ > most_bytes_ && !is_dropped_) drop(too_long_reply(most_bytes_));
+  if (values_missing_ == 0 && frame_.empty()) return bytes;
+  if (!is_dropped_) append_part(frame_, bytes, bytes_missing_);
   return values_missing_ == 0 ? std::optional<std::string_view>(frame_) : std::nullopt;
+}
+
+void Framer::drop(std::string error) {
+  frame_.swap(error);
+  is_dropped_ = true;
 }
 
 void Framer::read_header(std::string_view& input) {

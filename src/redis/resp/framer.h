@@ -21,9 +21,16 @@ class Framer {
   /// next call. Throws FormatError.
   std::optional<std::string_view> next(std::string_view& input);
 
+  /// For the replies to come.
+  void set_limit(std::size_t most_bytes) { most_bytes_ = most_bytes; }
+  /// The memory that the unfinished reply takes.
+  std::size_t held() const { return frame_.capacity(); }
+  /// Drops the unfinished reply as it arrives. `error`, which is in wire form, stands in for it.
+  void drop(std::string error);
+
   /// Frees the last reply.
   void release() {
-    if (values_missing_ == 0) frame_ = std::string();
+    if (values_missing_ == 0) std::string().swap(frame_);
   }
 
  private:
@@ -32,6 +39,7 @@ class Framer {
   std::size_t most_bytes_;
   std::string frame_;
   std::size_t size_ = 0;
+  bool is_dropped_ = false;
   std::string header_;  ///< As much of the current line as can matter.
   std::size_t values_missing_ = 0;
   std::size_t bytes_missing_ = 0;

@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "redis/resp/resp.h"
 
 namespace freshet::redis {
 namespace {
@@ -16,6 +18,13 @@ constexpr std::string_view kInlineSpace = " \t\r\n\v\f";
 
 bool is_inline_space(char byte) {
   return kInlineSpace.find(byte) != std::string_view::npos;
+}
+
+/// Of a line such as "$5". As in Redis, it has no leading zero.
+std::optional<std::int64_t> length_in(std::string_view line) {
+  const std::string_view digits = line.substr(1);
+  const bool is_padded = digits != "0" && (digits.starts_with('0') || digits.starts_with("-0"));
+  return is_padded ? std::nullopt : parse_integer<std::int64_t>(digits);
 }
 
 /// Takes what follows a backslash in double quotes.
@@ -103,7 +112,8 @@ std::optional<RequestParser::Get> RequestParser::peek_get(std::string_view input
   const std::string_view digits = rest.substr(0, std::min(kMostDigits, rest.substr(0, kMostDigits).find('\r')));
   const std::optional<std::size_t> size = parse_integer<std::size_t>(digits);
   rest.remove_prefix(digits.size());
-  if (!size || rest.size() < *size + 2 * kLineEnd.size() || 2 * kArgumentOverhead + 3 + *size > most_bytes_)
+  if (!size || (digits.size() > 1 && digits.starts_with('0')) || rest.size() < *size + 2 * kLineEnd.size() ||
+      2 * kArgumentOverhead + 3 + *size > most_bytes_)
     return std::nullopt;
   const std::string_view key = rest.substr(kLineEnd.size(), *size);
   if (!rest.starts_with(kLineEnd) || !rest.substr(kLineEnd.size() + key.size()).starts_with(kLineEnd))
@@ -111,10 +121,20 @@ std::optional<RequestParser::Get> RequestParser::peek_get(std::string_view input
   return Get{key, input.size() - rest.size() + key.size() + 2 * kLineEnd.size()};
 }
 
+std::size_t RequestParser::held() const {
+  const std::size_t known = line_.size() + announced_ - strings_missing_ * kArgumentOverhead;
+  if (bytes_missing_ <= 2) return known;
+  return known - (request_.back().size() + bytes_missing_ - 2) + request_.back().capacity();
+}
+
 std::optional<std::string_view> RequestParser::take_line(std::string_view& input) {
   const std::size_t end = input.find('\n');
   std::string_view line = input.substr(0, end);
-  if (line_.size() + line.size() > kLongestLine) throw FormatError("too big inline request");
+  if (line_.size() + line.size() > kLongestLine) {
+    if (strings_missing_ > 0) throw FormatError("too big bulk count string");
+    throw FormatError((line_.empty() ? line : line_).starts_with('*') ? "too big mbulk count string"
+                                                                      : "too big inline request");
+  }
   input.remove_prefix(std::min(input.size(), line.size() + 1));
   if (end == std::string_view::npos || !line_.empty()) line = line_.append(line);
   if (end == std::string_view::npos) return std::nullopt;
@@ -131,26 +151,29 @@ void RequestParser::announce(std::size_t count, std::size_t each) {
 
 void RequestParser::begin_array(std::string_view line) {
   constexpr std::size_t kUsualArguments = 16;
-  const auto count = parse_integer<std::int64_t>(line.substr(1));
-  if (!count) throw FormatError("invalid multibulk length");
+  const std::optional<std::int64_t> count = length_in(line);
+  if (!count || *count > std::numeric_limits<std::int32_t>::max()) throw FormatError("invalid multibulk length");
   strings_missing_ = static_cast<std::size_t>(std::max<std::int64_t>(*count, 0));
   announce(strings_missing_, kArgumentOverhead);
   request_.reserve(std::min(strings_missing_, kUsualArguments));
 }
 
 void RequestParser::begin_string(std::string_view line) {
-  if (!line.starts_with('$')) throw FormatError(fmt::format("expected '$', got {}", quoted(line.substr(0, 1))));
-  const auto size = parse_integer<std::size_t>(line.substr(1));
-  if (!size) throw FormatError("invalid bulk length");
-  announce(*size, 1);
+  if (!line.starts_with('$'))
+    throw FormatError(fmt::format("expected '$', got '{}'", line.empty() ? ' ' : line.front()));
+  constexpr std::int64_t kLongestForRedis = std::int64_t{512} << 20U;
+  const std::int64_t length = length_in(line).value_or(-1);
+  if (length < 0 || length > kLongestForRedis) throw FormatError("invalid bulk length");
+  const auto size = static_cast<std::size_t>(length);
+  announce(size, 1);
   request_.emplace_back();
   --strings_missing_;
-  bytes_missing_ = *size + 2;
+  bytes_missing_ = size + 2;
 }
 
 void RequestParser::read_string(std::string_view& input) {
   const std::string_view bytes = input.substr(0, std::max<std::size_t>(bytes_missing_, 2) - 2);
-  request_.back().append(bytes);
+  append_part(request_.back(), bytes, std::max<std::size_t>(bytes_missing_, 2) - 2 - bytes.size());
   input.remove_prefix(bytes.size());
   bytes_missing_ -= bytes.size();
   for (; bytes_missing_ > 0 && !input.empty(); --bytes_missing_) {

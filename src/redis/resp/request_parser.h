@@ -41,6 +41,8 @@ class RequestParser {
 
   /// The size of the unfinished request, as far as it is known.
   std::size_t announced() const { return announced_; }
+  /// The memory that it takes so far.
+  std::size_t held() const;
 
  private:
   std::optional<std::string_view> take_line(std::string_view& input);

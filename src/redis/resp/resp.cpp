@@ -10,6 +10,14 @@ constexpr std::size_t kUsualPipelineBytes = 256;
 
 }  // namespace
 
+const Reply& field(const Reply& map, std::string_view name) {
+  static const Reply kMissing;
+  for (std::size_t at = 0; at + 1 < map.elements.size(); at += 2) {
+    if (map.elements[at].text == name) return map.elements[at + 1];
+  }
+  return kMissing;
+}
+
 void append_header(std::string& bytes, char marker, std::size_t count) {
   std::array<char, 24> header;  // The marker, up to 20 digits and the line's end.
   header[0] = marker;
@@ -17,6 +25,12 @@ void append_header(std::string& bytes, char marker, std::size_t count) {
   *end++ = '\r';
   *end++ = '\n';
   bytes.append(header.data(), static_cast<std::size_t>(end - header.data()));
+}
+
+void append_part(std::string& text, std::string_view bytes, std::size_t missing) {
+  const std::size_t size = text.size() + bytes.size();
+  if (size > text.capacity() && missing / 3 <= size) text.reserve(size + missing);
+  text += bytes;
 }
 
 void append_bulk(std::string& bytes, std::string_view value) {

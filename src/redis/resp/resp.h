@@ -23,9 +23,16 @@ struct Reply {
   bool operator==(const Reply&) const = default;
 };
 
+/// Of a map, also as RESP2 has it. What is missing is an empty reply.
+const Reply& field(const Reply& map, std::string_view name);
+
 /// Appends a line such as "*3" or "$5".
 void append_header(std::string& bytes, char marker, std::size_t count);
 void append_bulk(std::string& bytes, std::string_view value);
+
+/// Appends to a text that is to get `missing` more bytes after these. It makes room for those once a quarter has come,
+/// and so neither trusts a length that a peer has only announced, nor ends up with twice the room that it needs.
+void append_part(std::string& text, std::string_view bytes, std::size_t missing);
 
 /// Commands in wire form, to be sent together. Arguments are bytes.
 class Pipeline {

@@ -88,7 +88,8 @@ std::optional<Reply> RespParser::read_line(std::string_view& input) {
 
 std::optional<Reply> RespParser::read_string(std::string_view& input) {
   const std::size_t count = std::min(input.size(), string_missing_ - std::min(string_missing_, kRespLineEnd.size()));
-  string_.text.append(input.substr(0, count));
+  append_part(string_.text, input.substr(0, count),
+              string_missing_ - count - std::min(string_missing_ - count, kRespLineEnd.size()));
   input.remove_prefix(count);
   string_missing_ -= count;
   for (; string_missing_ > 0; --string_missing_) {

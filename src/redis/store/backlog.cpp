@@ -91,10 +91,10 @@ std::optional<model::Value> BacklogKeys::read_overlay(const Reply& reply) {
 Backlog::Backlog(Endpoint endpoint, std::string_view name)
     : client_(std::move(endpoint), std::chrono::seconds(5)), keys_(name) {}
 
-std::vector<model::BacklogEntry> Backlog::oldest(std::size_t count) {
+std::vector<model::BacklogEntry> Backlog::after(EntryId id, std::size_t count) {
   const std::vector<Reply> replies =
       client_.run(Pipeline()
-                      .add({"XRANGE", keys_.stream, "-", "+", "COUNT", std::to_string(count)})
+                      .add({"XRANGE", keys_.stream, "(" + id.text(), "+", "COUNT", std::to_string(count)})
                       .add({"HGET", keys_.state, "format"}));
   require_known_format(replies[1]);
   std::vector<model::BacklogEntry> entries;
@@ -103,10 +103,12 @@ std::vector<model::BacklogEntry> Backlog::oldest(std::size_t count) {
   return entries;
 }
 
-void Backlog::settle(const model::FlushMark& mark) {
+void Backlog::settle(const model::Settlement& settlement) {
+  const auto& [generation, last, refusal, first, kept] = settlement;
   Pipeline pipeline;
-  keys_.begin_script(pipeline, embedded::settle_lua, 3);
-  for (const std::string& argument : {mark.generation, mark.last.text(), mark.refusal}) pipeline.argument(argument);
+  keys_.begin_script(pipeline, embedded::settle_lua, 4 + kept.size());
+  for (const std::string& argument : {generation, last.text(), refusal, first.text()}) pipeline.argument(argument);
+  for (const EntryId& id : kept) pipeline.argument(id.text());
   client_.run(pipeline);
 }
 

@@ -78,8 +78,8 @@ class Backlog final : public model::Backlog {
  public:
   Backlog(Endpoint endpoint, std::string_view name);
 
-  std::vector<model::BacklogEntry> oldest(std::size_t count) override;
-  void settle(const model::FlushMark& mark) override;
+  std::vector<model::BacklogEntry> after(model::EntryId id, std::size_t count) override;
+  void settle(const model::Settlement& settlement) override;
 
   /// Whether `flusher` has the turn, for `life` from now. That only saves work: nothing rests on it.
   bool take_turn(std::string_view flusher, Millis life);

@@ -97,6 +97,13 @@ std::unique_ptr<model::Store> open_store(const Endpoint& endpoint, std::string_v
   return std::make_unique<Store>(endpoint, name, timeout);
 }
 
+std::unique_ptr<model::Store> open_live_store(const Endpoint& endpoint, std::string_view name) {
+  // The other shards' deletes wait this long for one that hangs.
+  constexpr Duration kShardTimeout = std::chrono::seconds(2);
+  if (endpoint.is_cluster()) return std::make_unique<ClusterStore>(endpoint, name, kShardTimeout, Attendance::any);
+  return open_store(endpoint, name);
+}
+
 bool remove_checkpoints(const Endpoint& endpoint, std::string_view name) {
   Pipeline pipeline;
   const auto remove = [&pipeline](const std::string& watermark, const std::string& manifest) {

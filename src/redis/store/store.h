@@ -44,6 +44,9 @@ class Store final : public model::Store {
 std::unique_ptr<model::Store> open_store(const Endpoint& endpoint, std::string_view name,
                                          Duration timeout = std::chrono::seconds(5));
 
+/// As open_store(), but it does without the shards of a cluster that are down.
+std::unique_ptr<model::Store> open_live_store(const Endpoint& endpoint, std::string_view name);
+
 /// Removes the watermarks and manifests of the follower called `name`. Returns whether there were any. Throws Error.
 bool remove_checkpoints(const Endpoint& endpoint, std::string_view name);
 

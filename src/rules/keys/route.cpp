@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 #include "base/text.h"
 #include "model/store/backlog.h"
-#include "rules/mapping/binding.h"
+#include "rules/keys/key_form.h"
 
 namespace freshet::rules {
 namespace {
@@ -29,13 +28,6 @@ std::string printed_as(const std::string& shape, std::string_view text) {
   if (shape != model::kIntegerShape) return std::string(text);
   const std::size_t first = text.find_first_not_of("+-0");
   return first == std::string_view::npos ? "0" : (text.starts_with('-') ? "-" : "") + std::string(text.substr(first));
-}
-
-std::vector<std::string> known_shapes(const Rules& rules, const db::Schema& schema, std::size_t index) {
-  std::vector<std::string> shapes;
-  for (const std::optional<std::string>& shape : placeholder_shapes(rules, schema, index))
-    shapes.push_back(shape.value());
-  return shapes;
 }
 
 KeySplitter exact_splitter(const KeyTemplate& key, const std::vector<std::string>& shapes) {
@@ -66,54 +58,14 @@ std::string separators_of(const std::vector<KeyTemplate::Part>& parts) {
   return separators;
 }
 
-/// The placeholders that the rule's SQL does not bind, and that fold in the source of one of its own entries.
-std::set<std::size_t> folding_by_name(const Rules& rules, std::size_t index, const db::Schema& schema) {
-  std::set<std::size_t> folding;
-  const std::vector<db::Dependency>& entries = dependencies(rules, schema.derivations, index);
-  for (std::size_t place = 0; place < rules[index].key.placeholders().size(); ++place) {
-    const db::Placeholder* derived = derived_placeholder(schema.derivations, index, place);
-    if (derived != nullptr && derived->bound) continue;
-    for (std::size_t entry = 0; entry < entries.size(); ++entry) {
-      const model::Column* column = placeholder_source(rules, schema, {index, entry}, place);
-      if (column != nullptr && column->folds) folding.insert(place);
-    }
-  }
-  return folding;
-}
-
-/// Nothing unless every placeholder in `folding` is a column of some table.
-std::vector<db::SpellingQuery> spelling_queries_for(const Rule& rule, const db::Schema& schema, db::Dialect dialect,
-                                                    std::set<std::size_t> folding) {
-  std::vector<db::SpellingQuery> queries;
-  const std::vector<std::string>& names = rule.key.placeholders();
-  for (const db::Dependency& entry : rule.on) {
-    const auto found = schema.tables.find(entry.table);
-    if (entry.via || found == schema.tables.end()) continue;
-    const model::Table& table = found->second;
-    std::vector<std::size_t> places;
-    std::vector<std::string> shown;
-    std::vector<std::string> conditions;
-    for (std::size_t place = 0; place < names.size(); ++place) {
-      if (find_column(table.columns, names[place]) == nullptr) continue;
-      const std::string column = db::sql_identifier(names[place], dialect);
-      conditions.push_back(fmt::format("{} = {}", column, db::sql_parameter(names[place])));
-      if (folding.erase(place) == 0) continue;
-      places.push_back(place);
-      shown.push_back(column);
-    }
-    if (places.empty()) continue;
-    const std::string sql = fmt::format("select {} from {} where {} limit 1000", join(shown, ", "), table.sql_name,
-                                        join(conditions, " and "));
-    queries.push_back({db::SqlTemplate(sql, dialect), places});
-  }
-  if (!folding.empty()) queries.clear();
-  return queries;
-}
-
 }  // namespace
 
-Route::Route(const Rules& rules, std::size_t index, const db::Schema& schema, db::Dialect dialect)
-    : rule_(rules[index]), shapes_(known_shapes(rules, schema, index)), exact_(exact_splitter(rule_.key, shapes_)) {
+Route::Route(Rule rule, RouteBasis basis)
+    : rule_(std::move(rule)),
+      basis_(std::move(basis)),
+      // No leader has this definition, not even one that does not read SQL.
+      definition_(basis_.is_cached ? rule_.definition : "uncached"),
+      exact_(exact_splitter(rule_.key, shapes_)) {
   using Kind = KeyTemplate::Part::Kind;
   const std::vector<KeyTemplate::Part>& parts = rule_.key.parts();
   if (parts.front().kind == Kind::literal) prefix_ = parts.front().text;
@@ -127,30 +79,18 @@ Route::Route(const Rules& rules, std::size_t index, const db::Schema& schema, db
     if (shapes_[place] == model::kAnything) texts_.push_back(place);
   }
   lenient_ = lenient_splitter(rule_.key, shapes_);
-  const std::set<std::size_t> folding = folding_by_name(rules, index, schema);
-  folds_ = !folding.empty();
-  spelling_queries_ = spelling_queries_for(rule_, schema, dialect, folding);
-  definition_ = rule_.definition;
-  if (const auto found = schema.derivations.find(index); found != schema.derivations.end()) adopt(found->second);
 }
 
-void Route::adopt(const db::Derivation& derivation) {
-  // No leader has this definition, not even one that does not read SQL.
-  if (!derivation.problem.empty()) definition_ = "uncached";
-  meaning_ = derivation.meaning;
-  settings_ = derivation.settings;
-  for (std::size_t place = 0; place < derivation.placeholders.size(); ++place) {
-    if (derivation.placeholders[place].is_number) integers_.push_back(rule_.key.placeholders()[place]);
-  }
-  if (folds_ && spelling_queries_.empty()) return;
-  spelling_queries_.insert(spelling_queries_.end(), derivation.spellings.begin(), derivation.spellings.end());
-  folds_ = !spelling_queries_.empty();
+model::KeyPattern Route::pattern() const {
+  return KeyForm(rule_.key, {shapes_.begin(), shapes_.end()}, nullptr).whole();
 }
 
 db::LoadQuery Route::query(const db::SqlTemplate& sql, Instant deadline) const {
-  db::LoadQuery query{.sql = sql, .deadline = deadline, .of_rule = true, .settings = settings_, .meaning = meaning_};
+  db::LoadQuery query{
+      .sql = sql, .deadline = deadline, .of_rule = true, .settings = basis_.settings, .meaning = basis_.meaning};
   query.integers.reserve(sql.parameters().size());
-  for (const std::string& name : sql.parameters()) query.integers.push_back(std::ranges::count(integers_, name) > 0);
+  for (const std::string& name : sql.parameters())
+    query.integers.push_back(std::ranges::count(basis_.integers, name) > 0);
   return query;
 }
 

@@ -6,9 +6,8 @@
 #include <vector>
 
 #include "db/load_servers.h"
-#include "db/schema.h"
 #include "rules/keys/key_splitter.h"
-#include "rules/rule.h"
+#include "rules/keys/route_basis.h"
 
 namespace freshet::rules {
 
@@ -18,16 +17,20 @@ using KeyValues = std::vector<std::string>;
 /// A rule with the types of its placeholders: it takes keys apart. Thread-safe.
 class Route {
  public:
-  /// `rules` must outlive this. Every placeholder must have a shape.
-  Route(const Rules& rules, std::size_t index, const db::Schema& schema, db::Dialect dialect);
+  Route(Rule rule, RouteBasis basis);
+  Route(const Route&) = delete;
+  Route& operator=(const Route&) = delete;
 
   const Rule& rule() const { return rule_; }
+  const RouteBasis& basis() const { return basis_; }
   const std::string& prefix() const { return prefix_; }
+  /// Of all its keys.
+  model::KeyPattern pattern() const;
 
   /// `level`, for a reader that goes by this rule. It refers to this object.
   model::Level at(model::Level level) const {
     level.definition = definition_;
-    level.meaning = meaning_;
+    level.meaning = basis_.meaning;
     level.needs_origin = rule_.is_cache_aside();
     return level;
   }
@@ -64,32 +67,27 @@ class Route {
   bool is_doubtful(std::string_view key) const;
 
   /// Whether a key can name a row that the log spells otherwise. Such a key must not be stored.
-  bool folds() const { return folds_; }
+  bool folds() const { return basis_.shapes.folds; }
 
   /// Together they show how the rows spell a key. Empty if no table has a placeholder that folds.
-  const std::vector<db::SpellingQuery>& spelling_queries() const { return spelling_queries_; }
+  const std::vector<db::SpellingQuery>& spelling_queries() const { return basis_.spelling_queries; }
 
  private:
-  void adopt(const db::Derivation& derivation);
   KeyValues values_in(const Split& split) const;
   std::string describe(const Split& split) const;
   std::string describe(std::string_view key, const Splits& splits) const;
 
-  const Rule& rule_;
+  Rule rule_;
+  RouteBasis basis_;
   std::string definition_;
-  std::string meaning_;
-  db::LoadSettings settings_;
   std::string prefix_;
   std::vector<const KeyTemplate::Part*> holes_;
-  std::vector<std::string> shapes_;    ///< For each placeholder.
-  std::vector<std::string> integers_;  ///< The placeholders that the SQL takes for integers, and that always are.
+  const std::vector<std::string>& shapes_ = basis_.shapes.placeholders;
   std::string separators_;
   std::vector<std::size_t> texts_;  ///< The placeholders that can be any text.
   bool is_integer_ = false;         ///< All that follows the prefix is one integer, which needs no expression.
   KeySplitter exact_;
   std::optional<KeySplitter> lenient_;  ///< Nothing if respelled() never has an answer.
-  bool folds_ = false;
-  std::vector<db::SpellingQuery> spelling_queries_;
 };
 
 }  // namespace freshet::rules

@@ -1,9 +1,9 @@
 #include "rules/keys/router.h"
 
-#include <algorithm>
+#include <fmt/core.h>
 
+#include "base/text.h"
 #include "model/guard.h"
-#include "rules/mapping/binding.h"
 
 namespace freshet::rules {
 namespace {
@@ -19,20 +19,47 @@ Match match_of(const std::shared_ptr<const Route>& route, std::string key) {
   return {route, std::move(key), std::move(refusal)};
 }
 
+/// Whether a lock has kept the rule's SQL from ever being read.
+bool is_unread(const db::Schema& schema, std::size_t rule) {
+  const auto found = schema.derivations.find(rule);
+  return found != schema.derivations.end() && found->second.blocked && found->second.meaning.empty();
+}
+
+RouteBasis best_basis(const Rules& rules, std::size_t index, const Router::Sources& sources, db::Dialect dialect) {
+  using enum RouteBasis::From;
+  std::optional<RouteBasis> present =
+      sources.schema == nullptr ? std::nullopt : basis_in(rules, index, *sources.schema, dialect);
+  if (present && !is_unread(*sources.schema, index)) return std::move(*present);
+  RouteBasis best = basis_in(rules[index], sources.manifest);
+  if (sources.earlier != nullptr) {
+    for (const std::shared_ptr<const Route>& route : sources.earlier->routes()) {
+      if (route && route->rule().definition == rules[index].definition && route->basis().from < best.from)
+        best = route->basis();
+    }
+  }
+  return present && best.from == guess ? std::move(*present) : std::move(best);
+}
+
 }  // namespace
 
-Router::Router(const Rules& rules, const db::Schema& schema, db::Dialect dialect, const Router* earlier) {
-  for (std::size_t index = 0; index < rules.size(); ++index) {
-    const auto shapes = placeholder_shapes(rules, schema, index);
-    if (std::ranges::all_of(shapes, [](const auto& shape) { return shape.has_value(); })) {
-      routes_.push_back(std::make_shared<const Route>(rules, index, schema, dialect));
-    } else {
-      routes_.push_back(earlier == nullptr ? nullptr : earlier->routes_[index]);
-    }
-    if (!routes_.back()) continue;
-    by_prefix_[routes_.back()->prefix()].push_back(index);
-    prefix_sizes_.insert(routes_.back()->prefix().size());
-  }
+Router::Router(const Rules& rules, const db::Schema& schema, db::Dialect dialect) {
+  for (std::size_t index = 0; index < rules.size(); ++index) add(rules[index], basis_in(rules, index, schema, dialect));
+}
+
+Router::Router(const Rules& rules, const Sources& sources, db::Dialect dialect) {
+  for (std::size_t index = 0; index < rules.size(); ++index)
+    add(rules[index], best_basis(rules, index, sources, dialect));
+}
+
+void Router::add(const Rule& rule, std::optional<RouteBasis> basis) {
+  is_complete_ = is_complete_ && basis && basis->from == RouteBasis::From::schema;
+  routes_.emplace_back();
+  if (!basis) return;
+  auto route = std::make_shared<const Route>(rule, std::move(*basis));
+  if (route->basis().from == RouteBasis::From::guess) return guesses_.push_back(std::move(route));
+  by_prefix_[route->prefix()].push_back(routes_.size() - 1);
+  prefix_sizes_.insert(route->prefix().size());
+  routes_.back() = std::move(route);
 }
 
 std::span<const std::size_t> Router::prefixed(std::string_view key, std::size_t size) const {
@@ -60,7 +87,16 @@ const std::shared_ptr<const Route>& Router::find_exact(std::string_view key) con
 Match Router::find(std::string_view key) const {
   if (const std::shared_ptr<const Route>& route = first_match(key)) return match_of(route, std::string(key));
   // Without SQL to say so, another spelling need not mean the same thing.
-  return respelled(key, true);
+  Match meant = respelled(key, true);
+  if (meant || model::is_own_key(key)) return meant;
+  for (const std::shared_ptr<const Route>& route : guesses_) {
+    if (!key.starts_with(route->prefix()) || !route->matches(key)) continue;
+    return {
+        route, std::string(key),
+        fmt::format("{} may be a key of the rule {}, whose columns the database has yet to show. See `freshet status`.",
+                    quoted(key), quoted(route->rule().name))};
+  }
+  return {};
 }
 
 Match Router::respelled(std::string_view key, bool has_sql) const {

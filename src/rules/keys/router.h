@@ -19,14 +19,29 @@ struct Match {
   std::string refusal;
 
   const Rule& rule() const { return route->rule(); }
+  bool is_guess() const { return route && route->basis().from == RouteBasis::From::guess; }
   explicit operator bool() const { return route != nullptr; }
 };
 
 /// Finds a key's rule, for one state of the schema. Thread-safe.
 class Router {
  public:
-  /// A rule whose columns have gone keeps its route in `earlier`. Without one it matches nothing.
-  Router(const Rules& rules, const db::Schema& schema, db::Dialect dialect, const Router* earlier = nullptr);
+  /// A rule whose columns cannot be found matches nothing.
+  Router(const Rules& rules, const db::Schema& schema, db::Dialect dialect);
+
+  /// In the order in which they are believed. Each may be null.
+  struct Sources {
+    const db::Schema* schema = nullptr;
+    const Router* earlier = nullptr;
+    const model::Manifest* manifest = nullptr;
+  };
+  /// A rule that none of `sources` knows gets a guess: find() gives that last, and with a refusal.
+  Router(const Rules& rules, const Sources& sources, db::Dialect dialect);
+
+  /// Whether every route is from some schema.
+  bool is_complete() const { return is_complete_; }
+  /// Whether a rule matches `key` as it is spelled. It copies nothing.
+  bool matches(std::string_view key) const { return first_match(key) != nullptr; }
 
   /// Of two rules that match, the first.
   Match find(std::string_view key) const;
@@ -39,10 +54,11 @@ class Router {
   /// long as this object.
   const std::shared_ptr<const Route>& find_exact(std::string_view key) const;
 
-  /// By the index of the rule; null where it matches nothing.
+  /// By the index of the rule; null where it has only a guess, or not even that.
   const std::vector<std::shared_ptr<const Route>>& routes() const { return routes_; }
 
  private:
+  void add(const Rule& rule, std::optional<RouteBasis> basis);
   const std::shared_ptr<const Route>& first_match(std::string_view key) const;
 
   /// The indexes of the routes whose prefix is the first `size` bytes of `key`.
@@ -51,6 +67,8 @@ class Router {
   std::vector<std::shared_ptr<const Route>> routes_;
   std::map<std::string, std::vector<std::size_t>, std::less<>> by_prefix_;
   std::set<std::size_t> prefix_sizes_;
+  std::vector<std::shared_ptr<const Route>> guesses_;
+  bool is_complete_ = true;
 };
 
 }  // namespace freshet::rules

@@ -195,6 +195,11 @@ std::string uncached_problem(std::string_view rule, std::string_view why) {
   return fmt::format("the rule {} is not cached: {}", quoted(rule), one_line(why));
 }
 
+std::string misfit_problem(std::string_view rule, std::string_view why) {
+  return fmt::format("the rule {} no longer fits the schema, so changes drop more of its keys: {}", quoted(rule),
+                     one_line(why));
+}
+
 std::vector<std::string> derivation_misfits(const Rules& rules, const db::Schema& schema) {
   std::vector<std::string> misfits;
   for (const auto& [rule, derivation] : schema.derivations) {
@@ -215,13 +220,17 @@ db::Diagnosis derivation_diagnosis(const Rules& rules, const db::Schema& schema)
   return diagnosis;
 }
 
+std::vector<std::string> unbound_names(const Rules& rules, const db::Schema& schema, std::size_t rule) {
+  std::vector<std::string> problems;
+  for (std::size_t index = 0; index < dependencies(rules, schema.derivations, rule).size(); ++index)
+    check_dependency(rules, schema, {rule, index}, problems);
+  return problems;
+}
+
 std::vector<std::string> unbound_names(const Rules& rules, const db::Schema& schema) {
   std::vector<std::string> problems;
-  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    for (std::size_t index = 0; index < dependencies(rules, schema.derivations, rule).size(); ++index) {
-      check_dependency(rules, schema, {rule, index}, problems);
-    }
-  }
+  for (std::size_t rule = 0; rule < rules.size(); ++rule)
+    std::ranges::move(unbound_names(rules, schema, rule), std::back_inserter(problems));
   std::ranges::move(derivation_misfits(rules, schema), std::back_inserter(problems));
   return problems;
 }

@@ -44,6 +44,9 @@ const model::Column* placeholder_source(const Rules& rules, const db::Schema& sc
 std::vector<std::optional<std::string>> placeholder_shapes(const Rules& rules, const db::Schema& schema,
                                                            std::size_t rule);
 
+/// A message for each column that one rule names and its table lacks, and for each of its `via`s that does not run.
+std::vector<std::string> unbound_names(const Rules& rules, const db::Schema& schema, std::size_t rule);
+
 /// A message for each column that a rule names and its table lacks, for each `via` that does not run, and for each of
 /// derivation_misfits().
 /// Tables that do not exist, and queries that a lock blocks, are left to the caller.
@@ -60,6 +63,9 @@ std::string why_uncached(const db::Schema& schema, std::size_t rule);
 
 /// The message for a rule of which why_uncached() says `why`.
 std::string uncached_problem(std::string_view rule, std::string_view why);
+
+/// The message for a rule that is cached although it has unbound_names(), of which `why` is one.
+std::string misfit_problem(std::string_view rule, std::string_view why);
 
 /// A message for each rule whose SQL does not run, and that has nothing else to go by.
 std::vector<std::string> derivation_misfits(const Rules& rules, const db::Schema& schema);

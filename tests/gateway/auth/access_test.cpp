@@ -161,19 +161,25 @@ TEST(GatewayAccess, CheckNamesACommandThatRedisHasRemoved) {
 
 TEST(GatewayAccess, APublicDoorShutsIfRedisLosesItsPassword) {
   const sandbox::RedisServer server({{"--requirepass", "d"}});
-  const auto loop = gateway::EventLoop::make();
-  gateway::Upstreams upstreams(*loop, {.port = server.port()}, 1U << 20U);
-  gateway::Authenticator authenticator(upstreams, true);
+  MemoryBudget budget(1U << 30U);
+  gateway::ClientMemory memory(budget, 1);
+  const auto loop = gateway::EventLoop::make(budget);
+  gateway::Upstreams upstreams(*loop, memory, {.port = server.port(), .password = "d"}, 1U << 20U);
+  gateway::CommandTable commands(upstreams);
+  gateway::RememberedRights rights(upstreams, true);
+  gateway::Authenticator authenticator(*loop, upstreams, commands, rights, true);
+  constexpr auto kWaits = gateway::Authenticator::IfFrozen::waits;
   RawClient admin(server.port());
   Keys replies;
-  authenticator.authenticate({}, {"AUTH", "d"}, [&](bool, std::string_view first) {
+  const auto note = [&](bool, std::string_view reply) {
+    replies.emplace_back(reply);
+    if (replies.size() == 3) loop->stop();
+  };
+  authenticator.authenticate({}, {"AUTH", "d"}, kWaits, [&](bool, std::string_view first) {
     replies.emplace_back(first);
     admin.pipeline({{"AUTH", "d"}, {"CONFIG", "SET", "requirepass", ""}});
-    authenticator.authenticate({}, {}, [&](bool, std::string_view reply) { replies.emplace_back(reply); });
-    authenticator.authenticate({}, {"AUTH", "default", "anything"}, [&](bool, std::string_view reply) {
-      replies.emplace_back(reply);
-      loop->stop();
-    });
+    authenticator.authenticate({}, {}, kWaits, note);
+    authenticator.authenticate({}, {"AUTH", "default", "anything"}, kWaits, note);
   });
   loop->run();
   EXPECT_THAT(replies, ElementsAre("+OK\r\n", StartsWith("-DENIED"), StartsWith("-DENIED")));

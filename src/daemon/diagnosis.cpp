@@ -1,0 +1,115 @@
+#include "daemon/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "drivers/drivers.h"
+#include "gateway/io/event_loop.h"
+#include "gateway/preflight.h"
+#include "redis/preflight.h"
+#include "redis/store/backlog.h"
+#include "rules/keys/router.h"
+#include "write_behind/durability.h"
+#include "write_behind/setup.h"
+
+namespace freshet::daemon {
+namespace {
+
+/// For each rule, a key like its own.
+std::vector<std::string> example_keys(const rules::Rules& rules) {
+  std::vector<std::string> examples;
+  for (const rules::Rule& rule : rules) {
+    std::string& key = examples.emplace_back();
+    for (const rules::KeyTemplate::Part& part : rule.key.parts()) {
+      key += part.kind == rules::KeyTemplate::Part::Kind::literal ? part.text : "1";
+    }
+  }
+  return examples;
+}
+
+void check_durability(const config::Config& config, ServingDiagnosis& diagnosis) {
+  redis::Backlog backlog(config.redis, config.name);
+  const redis::Durability durability = backlog.durability();
+  if (const std::string problem = write_behind::durability_problem(*config.gateway, durability); !problem.empty()) {
+    // A replica that is away, as after a failover, must not keep the follower and the reads from starting.
+    (durability.had_replica ? diagnosis.warnings : diagnosis.refusals).push_back(problem);
+  }
+  if (write_behind::replicas_to_await(*config.gateway, durability) == 0) return;
+  try {
+    backlog.try_wait();
+  } catch (const redis::CommandError& error) {
+    diagnosis.refusals.push_back(fmt::format(
+        "write-behind waits for a replica with WAIT: {}. Allow that command, or set wait_replicas = 0 under [gateway].",
+        error.what()));
+  }
+}
+
+void check_rules(const config::Config& config, const db::Schema& schema, std::vector<std::string>& warnings) {
+  const rules::Router router(config.rules, schema, db::dialect_of(config.source_url));
+  for (const std::shared_ptr<const rules::Route>& route : router.routes()) {
+    if (!route || (!config.gateway && !route->rule().refresh)) continue;
+    if (!route->folds() || !route->spelling_queries().empty()) continue;
+    warnings.push_back(
+        fmt::format("{}: keys of the rule {} are never stored, since one row can go by several spellings and no table "
+                    "in `on` shows the stored "
+                    "one. Add the table that has the key's columns, without `via`.",
+                    route->rule().where, quoted(route->rule().name)));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> redis_problems(const config::Config& config, redis::Connection& connection) {
+  return preflight(connection, config.redis.is_cluster(), config.name, example_keys(config.rules));
+}
+
+std::vector<BrokenStatement> broken_statements(const config::Config& config, Statements which) {
+  constexpr Duration kAnswerWithin = std::chrono::seconds(5);
+  std::vector<BrokenStatement> broken;
+  std::unique_ptr<db::WriteSession> session;
+  for (const rules::Rule& rule : config.rules) {
+    const bool loads = which == Statements::all && (config.gateway || rule.refresh);
+    for (const auto& [name, sql] : {std::pair("load", loads ? rule.load : std::nullopt),
+                                    {"write", config.gateway ? rule.write : std::nullopt},
+                                    {"delete", config.gateway ? rule.erase : std::nullopt}}) {
+      if (!sql) continue;
+      if (!session) session = drivers::open_write_session(config, now() + kAnswerWithin, true);
+      try {
+        session->check(*sql, now() + kAnswerWithin);
+      } catch (const ConnectionError&) {
+        throw;
+      } catch (const Error& error) {
+        if (session->failure().by_lock) continue;
+        broken.push_back({rule.name,
+                          fmt::format("{}: `{}` of the rule {} does not run: {}. Correct it.", rule.where, name,
+                                      quoted(rule.name), error.what()),
+                          dynamic_cast<const db::RowSecurityError*>(&error) != nullptr});
+      }
+    }
+  }
+  return broken;
+}
+
+ServingDiagnosis diagnose_serving(const config::Config& config, db::Source& source, redis::Connection& cache) {
+  ServingDiagnosis diagnosis;
+  std::vector<std::string>& problems = diagnosis.problems;
+  if (config.gateway) problems = gateway::preflight(*config.gateway, cache, example_keys(config.rules));
+  if (problems.empty() && write_behind::writes_behind(config)) {
+    problems.push_back(redis::Backlog(config.redis, config.name).eviction_problem());
+    problems.push_back(write_behind::flush_table_problem(config));
+    std::erase(problems, "");
+    check_durability(config, diagnosis);
+  }
+  for (BrokenStatement& statement : broken_statements(config, Statements::all))
+    (statement.by_row_security ? diagnosis.refusals : problems).push_back(std::move(statement.message));
+  check_rules(config, *source.schema(), diagnosis.warnings);
+  if (config.http && !gateway::is_loopback(config.http->host)) {
+    diagnosis.warnings.push_back(
+        fmt::format("[http] listens on {}, which other machines can reach, and has no authentication. Its page shows "
+                    "recent keys. Listen on 127.0.0.1, or keep strangers from the port.",
+                    config.http->host));
+  }
+  return diagnosis;
+}
+
+}  // namespace freshet::daemon

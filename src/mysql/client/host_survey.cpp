@@ -1,0 +1,21 @@
+#include "mysql/client/host_survey.h"
+
+#include "mysql/client/connection.h"
+
+namespace freshet::mysql {
+
+db::HostSurvey survey_hosts(const std::string& url, const std::stop_token& stop) {
+  return {Url::parse(url).size(), [url, stop](std::size_t host, Instant opened_by) -> db::AskHost {
+            const auto connection = std::make_shared<Connection>(
+                ConnectOptions{.url = url, .deadline = opened_by, .stop = stop, .replica = true, .host = host});
+            const std::string server =
+                connection->query("select concat_ws(' ', @@server_id, @@hostname, @@port, @@datadir)").text(0, 0);
+            return [connection, server](Instant deadline) {
+              connection->set_deadline(deadline);
+              return connection->is_read_only() ? std::nullopt
+                                                : std::optional(db::WritableHost{connection->address(), server});
+            };
+          }};
+}
+
+}  // namespace freshet::mysql
