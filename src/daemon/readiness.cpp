@@ -36,9 +36,9 @@ void warn_of_backlog(const config::Config& config) {
     log::warning("Redis has {} for SQL, which only a config with write-behind flushes", counted(left, "write"));
 }
 
-/// Returns false, and logs why, if `work` finds a server down.
+/// Returns false, and logs why, if `work` finds a server down and the process `may_wait` for it.
 template <class Work>
-bool gets_answer(const Work& work) {
+bool gets_answer(bool may_wait, const Work& work) {
   try {
     work();
     return true;
@@ -46,7 +46,7 @@ bool gets_answer(const Work& work) {
     const bool is_down = (dynamic_cast<const ConnectionError*>(&error) != nullptr &&
                           dynamic_cast<const LoginRefused*>(&error) == nullptr) ||
                          std::string_view(error.what()).find("CLUSTERDOWN") != std::string_view::npos;
-    if (!is_down) throw;
+    if (!is_down || !may_wait) throw;
     log::warning("starting without a server, and waiting for it: {}", error.what());
     return false;
   }
@@ -82,14 +82,25 @@ ServingDiagnosis require_ready(const config::Config& config, bool with_refusals,
 }  // namespace
 
 Readiness require_startable(const config::Config& config, const std::stop_token& stop) {
-  if (config.gateway) gateway::check_tls(config.gateway->listen);
+  const bool serves = config.gateway.has_value();
+  if (serves) gateway::check_tls(config.gateway->listen);
+  const auto ask_database = [&] {
+    drivers::open_source(config::with_rules(config, {}), {.stop = stop, .deadline = now() + kAnswerAtStart});
+  };
   std::optional<model::Manifest> known;
-  const bool redis_answers = gets_answer([&] {
-    redis::Connection cache(config.redis, kAnswerAtStart);
-    known = stored_manifest(config, cache);
-    const std::string exposure = config.gateway ? gateway::exposure(*config.gateway, cache.endpoint()) : "";
-    if (!exposure.empty()) throw Error(exposure);
-  });
+  bool redis_answers = false;
+  try {
+    redis_answers = gets_answer(serves, [&] {
+      redis::Connection cache(config.redis, kAnswerAtStart);
+      known = stored_manifest(config, cache);
+      const std::string exposure = serves ? gateway::exposure(*config.gateway, cache.endpoint()) : "";
+      if (!exposure.empty()) throw Error(exposure);
+    });
+  } catch (const ConnectionError&) {
+    // Of two URLs that are wrong, every command names the database's.
+    if (!serves) ask_database();
+    throw;
+  }
   config::Config unknown = config;
   std::erase_if(unknown.rules, [&](const rules::Rule& rule) {
     return !redis_answers || (known && known->rules.contains(rule.definition));
@@ -97,21 +108,25 @@ Readiness require_startable(const config::Config& config, const std::stop_token&
 
   Readiness readiness;
   try {
-    readiness.database_answers = gets_answer([&] {
-      drivers::open_source(config::with_rules(config, {}), {.stop = stop, .deadline = now() + kAnswerAtStart});
-    });
+    readiness.database_answers = gets_answer(serves || known, ask_database);
   } catch (const LoginRefused& error) {
-    if (!unknown.rules.empty()) throw;
+    if (!serves || !unknown.rules.empty()) throw;
     log::error("starting without the database: {}", error.what());
   }
-  if (unknown.rules.empty() || !readiness.database_answers) return readiness;
-  gets_answer([&] {
-    const ServingDiagnosis diagnosis = require_ready(unknown, !known, stop);
-    if (unknown.rules.size() < config.rules.size()) return;
-    log_findings(diagnosis);
-    warn_of_backlog(config);
-    readiness.is_followable = true;
-  });
+  if (!readiness.database_answers || !redis_answers) return readiness;
+  readiness.is_followable = gets_answer(serves || known,
+                                        [&] {
+                                          const ServingDiagnosis diagnosis = unknown.rules.empty()
+                                                                                 ? ServingDiagnosis()
+                                                                                 : require_ready(unknown, !known, stop);
+                                          if (unknown.rules.size() == config.rules.size()) {
+                                            log_findings(diagnosis);
+                                            warn_of_backlog(config);
+                                          } else if (!serves) {
+                                            require_followable(config, stop);
+                                          }
+                                        }) &&
+                            (!serves || unknown.rules.size() == config.rules.size());
   return readiness;
 }
 

@@ -6,7 +6,8 @@
 
 // A mistake in a config should stop a start, and not hide among the retries that follow it. But a gateway that does not
 // start takes all of Redis with it. So only what is new can stop one: a server that is down cannot, nor whatever has
-// befallen a rule that a leader has had. These throw Error, with each cause and its fix.
+// befallen a rule that a leader has had. A process without a gateway waits only for a database that it has followed
+// before. These throw Error, with each cause and its fix.
 
 namespace freshet::daemon {
 

@@ -90,6 +90,10 @@ void Socket::send(std::string_view bytes, Instant deadline) {
   }
 }
 
+void Socket::send_end() {
+  if (::shutdown(descriptor_.get(), SHUT_WR) != 0) throw_socket_error(errno);
+}
+
 std::string_view Socket::receive(std::span<char> buffer, Instant deadline) {
   std::string_view received;
   while (received.empty()) {

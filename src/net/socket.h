@@ -35,6 +35,9 @@ class Socket {
   /// Sends all of `bytes`.
   void send(std::string_view bytes, Instant deadline);
 
+  /// Tells the peer that no more will come.
+  void send_end();
+
   /// Receives at least one byte into `buffer`, which must not be empty, and returns the part that it filled.
   std::string_view receive(std::span<char> buffer, Instant deadline);
 

@@ -27,7 +27,7 @@ Findings::Findings(bool keep_all) {
 }
 
 void Findings::add(KeyVerdict verdict) {
-  RuleFindings& of_rule = by_rule_[&verdict.route->rule()];
+  RuleFindings& of_rule = by_rule_[verdict.route->rule().name];
   counts_.add(verdict);
   of_rule.counts.add(verdict);
   if (const Sighting& seen = verdict.sighting; seen.present && seen.comparison.result == Comparison::Result::unknown) {
@@ -44,7 +44,7 @@ void Findings::add(KeyVerdict verdict) {
 }
 
 RuleFindings Findings::of(const rules::Rule& rule) const {
-  const auto found = by_rule_.find(&rule);
+  const auto found = by_rule_.find(rule.name);
   return found == by_rule_.end() ? RuleFindings() : found->second;
 }
 

@@ -55,7 +55,7 @@ class Findings {
 
  private:
   KeyCounts counts_;
-  std::map<const rules::Rule*, RuleFindings> by_rule_;
+  std::map<std::string, RuleFindings> by_rule_;  ///< By the rule's name.
   std::array<std::vector<KeyVerdict>, kRanks> shown_;
   std::optional<os::TempDirectory> directory_;
   std::array<std::fstream, kRanks> files_;
