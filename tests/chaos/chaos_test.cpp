@@ -67,7 +67,11 @@ Faults binlog_faults() {
           cut_redis_links(),
           cut_database_links(),
           black_hole_leader_to_redis(),
-          black_hole_leader_to_database()};
+          black_hole_leader_to_database(),
+          reload_rules(),
+          lock_row(),
+          freeze_redis(),
+          restart_without_database()};
 }
 
 // The order of the faults leaves the lead where the next one needs it.
@@ -88,6 +92,14 @@ TEST(Chaos, ServersOnPostgres) {
 }
 
 LABEL_TEST({tsan});
+TEST(Chaos, ServingOnPostgres) {
+  play(Brand::postgres, RedisForm::single,
+       {reload_rules(), hog_memory(), lock_row(), rename_column(), freeze_redis(), make_two_hosts_writable(),
+        restart_without_database()},
+       {});
+}
+
+LABEL_TEST({tsan});
 TEST(Chaos, Sentinel) {
   play(Brand::postgres, RedisForm::sentinel, {kill_tracking(), kill_redis_primary(), switch_redis_primary()},
        {kill_leader(), pause_leader(), flush_all(), crash_database()});
@@ -96,7 +108,7 @@ TEST(Chaos, Sentinel) {
 LABEL_TEST({tsan});
 TEST(Chaos, Cluster) {
   play(Brand::postgres, RedisForm::cluster,
-       {kill_tracking(), kill_redis_primary(), switch_redis_primary(), reshard(), flush_all()},
+       {freeze_shard(), kill_tracking(), kill_redis_primary(), switch_redis_primary(), reshard(), flush_all()},
        {kill_leader(), pause_leader(), flush_scripts(), promote_lagging_standby()});
 }
 

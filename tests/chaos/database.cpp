@@ -96,6 +96,12 @@ void Database::start() {
   postgres_ ? postgres_->start() : mysql_->start();
 }
 
+std::unique_ptr<sandbox::PostgresServer> Database::make_rival() const {
+  std::unique_ptr<sandbox::PostgresServer> rival = postgres_->make_standby();
+  rival->promote();
+  return rival;
+}
+
 std::uint16_t Database::add_standby() {
   standby_ = postgres_->make_standby();
   return standby_->port();

@@ -60,6 +60,9 @@ class Database {
   void crash();
   void start();
 
+  /// Only on PostgreSQL: a copy of the primary that takes writes too.
+  std::unique_ptr<sandbox::PostgresServer> make_rival() const;
+
   // Only on PostgreSQL, and in this order:
 
   /// Returns its port.

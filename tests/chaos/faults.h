@@ -28,6 +28,16 @@ Fault restart_database();
 Fault crash_database();
 Fault promote_lagging_standby();
 
+// That a gateway must serve through. The last three take PostgreSQL, a single Redis and a cluster.
+Fault restart_without_database();
+Fault reload_rules();
+Fault rename_column();
+Fault lock_row();
+Fault hog_memory();
+Fault make_two_hosts_writable();
+Fault freeze_redis();
+Fault freeze_shard();
+
 // Of any Redis.
 Fault flush_all();
 Fault flush_scripts();

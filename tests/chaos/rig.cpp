@@ -99,6 +99,12 @@ void Rig::start(std::size_t node) {
   if (!started.process->logs("the gateway listens")) throw Error("A gateway did not start.");
 }
 
+std::string Rig::reload(std::size_t node, const std::string& more) {
+  Node& reloaded = nodes.at(node);
+  configure(fmt::format("node{}.toml", node), reloaded.links, reloaded.gateway.number(), more);
+  return reloaded.process->reload();
+}
+
 bool Rig::leads(std::size_t node) const {
   const std::string log = nodes.at(node).process->log();
   const std::size_t since = log.rfind("as the leader of term");
@@ -162,11 +168,11 @@ std::string Rig::source_url(const Links& links) const {
   return database.url(fmt::format("127.0.0.1:{},127.0.0.1:{}", links.database[0].port(), links.database[1].port()));
 }
 
-void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway) const {
+void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway, const std::string& more) const {
   os::write_file(directory_.path() / file,
                  fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
-                             "allow_volatile_backlog = {}\n{}",
-                             source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules));
+                             "allow_volatile_backlog = {}\nmax_memory = '32MB'\n{}{}",
+                             source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules, more));
 }
 
 std::map<std::string, Version> cached_on(const sandbox::RedisServer& server) {

@@ -63,6 +63,8 @@ class Rig {
   /// Returns once its gateway listens.
   void start(std::size_t node);
 
+  /// Gives the node the usual rules and `more`, and returns the log's line for that.
+  std::string reload(std::size_t node, const std::string& more);
   /// By its log.
   bool leads(std::size_t node) const;
 
@@ -87,7 +89,8 @@ class Rig {
   std::size_t count_in_logs(std::string_view text) const;
   std::string redis_url(const Links& links) const;
   std::string source_url(const Links& links) const;
-  void configure(const std::string& file, const Links& links, std::uint16_t gateway) const;
+  void configure(const std::string& file, const Links& links, std::uint16_t gateway,
+                 const std::string& more = {}) const;
 
   os::TempDirectory directory_;
 };

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "drivers/drivers.h"
 #include "support/library.h"
 #include "support/servers/listener.h"
 #include "support/servers/mysql_replica.h"
@@ -38,6 +39,8 @@ class Spare {
     value("select pg_reload_conf()");
     ASSERT_TRUE(eventually([&] { return value("select count(*) from pg_stat_wal_receiver") == "0"; }));
   }
+
+  void promote() { replica_ ? replica_->promote() : standby_->promote(); }
 
   /// The old primary stays up, and so do its connections.
   void switch_over() {
@@ -108,6 +111,49 @@ TEST_P(DatabaseFailover, EveryConnectionLeavesADemotedPrimaryForItsLaggingStandb
   EXPECT_EQ(client({"GET", "item:2"}), bulk("behind"));
   EXPECT_THAT(servers.follower().log(),
               testing::AllOf(HasSubstr("made read-only"), HasSubstr("failed over"), Not(HasSubstr("its own `name`"))));
+}
+
+TEST_P(DatabaseFailover, WithTwoWritableHostsNothingIsStoredVouchedForOrWrittenUntilOneIsFenced) {
+  Site site(GetParam(), {.own_server = true});
+  BaseDeployment& servers = site.servers();
+  Spare spare(GetParam(), site);
+  servers.source_url = with_first_host(servers.source_url, spare.port());
+  site.serve(item_rule("item:{id}", kLoadName + kUpdateName) + item_rule("late:{id}", kUpdateName + kBehind));
+  RawClient client = site.client();
+  EXPECT_EQ(client({"GET", "item:1"}), bulk("tea"));
+  spare.fall_behind();
+  spare.promote();
+  spare.value("update item set name = 'promoted' where id = 1");
+
+  ASSERT_TRUE(servers.follower().logs("are both writable"));
+  EXPECT_THAT(servers.problems(), HasSubstr("are both writable"));
+  ASSERT_TRUE(eventually([&] { return servers.keys().empty(); }));
+  EXPECT_THAT(
+      client.pipeline({{"GET", "item:1"},
+                       {"FRESHET.GET", "item:1", "LATEST"},
+                       {"SET", "item:1", "lost"},
+                       {"SET", "late:2", "waits"},
+                       {"FRESHET.FLUSH", "300"}}),
+      ElementsAre(bulk("tea"), HasSubstr("both writable"), HasSubstr("both writable"), "OK", StartsWith("-TIMEOUT")));
+  const Cache library({.redis_url = servers.redis_url});
+  EXPECT_EQ(library.get("item:1", [](const Miss&) { return "the library's"; }), "the library's");
+  EXPECT_THAT(servers.keys(), testing::IsEmpty());
+
+  site.crash_database();
+  servers.sync();
+  EXPECT_THAT(client.pipeline({{"FRESHET.FLUSH"}, {"GET", "item:1"}}), ElementsAre("OK", bulk("promoted")));
+  EXPECT_EQ(spare.value("select name from item where id = 2"), "waits");
+  EXPECT_EQ(servers.problems(), "");
+}
+
+TEST_P(DatabaseFailover, TwoAddressesOfOneServerAreNoSplitBrain) {
+  Site site(GetParam());
+  std::string url = site.servers().source_url;
+  const std::size_t host = url.find('@') + 1;
+  url.insert(host, url.substr(host, url.find('/', host) - host) + ",");
+  db::HostSurvey survey = drivers::survey_hosts(url);
+  EXPECT_TRUE(survey.has_rivals());
+  EXPECT_EQ(survey.split_brain(), "");
 }
 
 INSTANTIATE_TEST_SUITE_P(On, DatabaseFailover, kEveryBrand, testing::PrintToStringParamName());

@@ -1,4 +1,4 @@
-#include "http_client.h"
+#include "support/gateway/http_client.h"
 #include "support/labels.h"
 #include "support/shop.h"
 

@@ -1,7 +1,7 @@
 #include <semaphore>
 
-#include "http_client.h"
 #include "monitor/sampler.h"
+#include "support/gateway/http_client.h"
 #include "support/labels.h"
 #include "support/servers/redis_cluster.h"
 #include "support/site.h"

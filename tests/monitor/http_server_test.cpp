@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "http_client.h"
+#include "support/gateway/http_client.h"
 #include "support/labels.h"
 
 namespace freshet::support {

@@ -1,8 +1,8 @@
 #include <regex>
 #include <set>
 
-#include "http_client.h"
 #include "os/files.h"
+#include "support/gateway/http_client.h"
 #include "support/labels.h"
 #include "support/site.h"
 

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "http_client.h"
+#include "support/gateway/http_client.h"
 #include "support/site.h"
 
 namespace freshet::support {

@@ -26,10 +26,15 @@ TEST(RequestParser, ReadsArraysAndInlineCommands) {
 
 TEST(RequestParser, RefusesAtTheHeaderThatPassesALimit) {
   const std::vector<std::pair<std::string, std::string>> cases{
-      {"*1\r\n$999999\r\n", "max_request"},         {"*1\r\n$18446744073709551615\r\n", "max_request"},
-      {"*9223372036854775807\r\n", "max_request"},  {"*1\r\n$-1\r\n", "invalid bulk length"},
-      {"*x\r\n", "invalid multibulk length"},       {"*1\r\n*1\r\n", "expected '$'"},
-      {"*1\r\n$1\r\nab", "longer than its length"}, {"\"a\"b\n", "unbalanced quotes"},
+      {"*1\r\n$999999\r\n", "max_request"},
+      {"*1\r\n$18446744073709551615\r\n", "invalid bulk length"},
+      {"*9223372036854775807\r\n", "invalid multibulk length"},
+      {"*2000000000\r\n", "max_request"},
+      {"*1\r\n$-1\r\n", "invalid bulk length"},
+      {"*x\r\n", "invalid multibulk length"},
+      {"*1\r\n*1\r\n", "expected '$'"},
+      {"*1\r\n$1\r\nab", "longer than its length"},
+      {"\"a\"b\n", "unbalanced quotes"},
       {"*" + std::string(70'000, '1'), "too big"}};
   for (const auto& [bytes, why] : cases)
     EXPECT_THAT(parse_in_pieces(bytes, 4096).refusal, HasSubstr(why)) << bytes.substr(0, 40);

@@ -122,8 +122,11 @@ TEST_F(GatewayScripts, KeepTheBacklogAsTheFakeDoes) {
     } else {
       const std::string refusal = random() % 3 == 0 ? "no" : "";
       for (model::Backlog* backlog : std::array<model::Backlog*, 2>{&real, &fake}) {
-        const model::BacklogEntry last = backlog->oldest(place + 1).back();
-        for (int twice = 0; twice < 2; ++twice) backlog->settle({last.generation, last.id, refusal});
+        const std::vector<model::BacklogEntry> entries = backlog->oldest(place + 1);
+        model::Settlement settlement{entries.back().generation, entries.back().id, refusal};
+        if (step % 3 == 0) settlement.first = entries[place / 2].id;
+        if (step % 5 == 0 && place > 0) settlement.kept = {entries[place - 1].id};
+        for (int twice = 0; twice < 2; ++twice) backlog->settle(settlement);
       }
     }
     keys.add_overlays(pipeline, names);

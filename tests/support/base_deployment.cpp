@@ -54,6 +54,20 @@ int Background::stop() {
   return *status_;
 }
 
+std::string Background::reload() {
+  const std::size_t before = log().size();
+  process_.signal(SIGHUP);
+  std::string line;
+  const auto is_logged = [&] {
+    const std::string since = log().substr(before);
+    const std::size_t at = std::min(since.find("reloaded: "), since.find("the reload was refused"));
+    if (at != std::string::npos) line = since.substr(at, since.find('\n', at) - at);
+    return at != std::string::npos;
+  };
+  if (!eventually(is_logged)) throw Error("the reload was never logged");
+  return line;
+}
+
 void Background::kill() {
   process_.signal(SIGKILL);
   status_ = process_.wait(kPatience);
@@ -84,6 +98,15 @@ std::string BaseDeployment::succeed(const std::vector<std::string>& arguments) c
                             finished.err));
   }
   return finished.out;
+}
+
+std::string BaseDeployment::problems() const {
+  const std::string out = freshet({"status"}).out;
+  return out.substr(std::min(out.find("problem: "), out.size()));
+}
+
+bool BaseDeployment::reports(const std::string& text) const {
+  return eventually([&] { return problems().find(text) != std::string::npos; });
 }
 
 void BaseDeployment::start(const std::vector<std::string>& flags) {

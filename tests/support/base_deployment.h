@@ -33,6 +33,8 @@ class Background {
 
   /// Sends SIGTERM and returns the exit status.
   int stop();
+  /// Sends SIGHUP, and returns the line that the log has for it.
+  std::string reload();
   void kill();
   os::Process& process() { return process_; }
 
@@ -67,6 +69,11 @@ class BaseDeployment {
 
   /// Fails the test unless `sync` times out, and gives `reason`.
   void expect_sync_to_time_out(const std::string& reason = "timed out", const std::string& timeout = "300ms") const;
+
+  /// The problems that `status` lists, a line each.
+  std::string problems() const;
+  /// Waits until `status` lists a problem with `text`.
+  bool reports(const std::string& text) const;
 
   void start(const std::vector<std::string>& flags = {});
   Background& follower() { return *follower_; }

@@ -62,6 +62,11 @@ void Site::serve(const std::string& rules, const std::string& settings) {
   servers_->follow(config_text(port()));
 }
 
+void Site::start_gateway() {
+  servers_->start();
+  if (!servers_->follower().logs("the gateway listens")) throw Error("the gateway did not start");
+}
+
 std::unique_ptr<Background> Site::start_another(const net::ReservedPort& port) {
   const std::string name = fmt::format("{}.toml", port.number());
   servers_->configure(config_text(port.number()));

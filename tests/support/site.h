@@ -52,6 +52,8 @@ class Site {
   /// Configures, sets up, starts and syncs.
   void serve(const std::string& rules, const std::string& settings = {});
 
+  /// Starts the process, whatever the state of the servers, and returns once its gateway listens.
+  void start_gateway();
   /// Another process with the same rules, which is listening when this returns.
   std::unique_ptr<Background> start_another(const net::ReservedPort& port);
 

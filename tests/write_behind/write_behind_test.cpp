@@ -154,7 +154,7 @@ TEST(WriteBehindLimits, NoOneWriteHoldsUpTheRestForGood) {
   const Site::Sql holder = site.connect();
   holder("begin; select from item where id = 1 for update");
   client.pipeline({{"SET", "item:1", "locked"}, {"SET", "item:2", "b"}});
-  EXPECT_TRUE(site.servers().follower().logs(R"(The oldest write is to "item:1")"));
+  EXPECT_TRUE(site.servers().follower().logs(R"(That holds up the write to "item:1")"));
   site.servers().succeed({"dead-letters", "skip"});
   EXPECT_THAT(client({"FRESHET.FLUSH"}), StartsWith("-DEADLETTER"));
   EXPECT_EQ(site.sql("select name from item order by id"), "tea\nb");

@@ -84,6 +84,7 @@ class Session final : public Caller,
   void abort_transaction(const Call& call, const std::string& refusal);
   void start_of_connection(const Command& command, const Call& call);
   void start_client_command(const Call& call);
+  void change_replies(const Call& call);
   void change_login(const Call& call);
   void adopt_login(const redis::Request& request, bool proves_it);
   void pass_on(const Command& command, const Call& call);

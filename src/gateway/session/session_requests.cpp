@@ -154,7 +154,8 @@ void Session::start(const Command& command, Call call, RequestPlan plan) {
   if (role == CommandRole::client && redis::has_word(call.request, 1, "CAPA") && call.request.size() > 2)
     call.request = {"CLIENT", "CAPA", "none"};
   if (!busy_.empty()) return start_while_busy(command, call, std::exchange(busy_, {}));
-  const bool always_at_once = role == CommandRole::quit || role == CommandRole::reset || role == CommandRole::web ||
+  const bool resets = role == CommandRole::reset && call.request.size() == 1;
+  const bool always_at_once = role == CommandRole::quit || resets || role == CommandRole::web ||
                               role == CommandRole::exec || role == CommandRole::discard;
   if (transaction_ && !always_at_once) return start_in_transaction(command, std::move(call), std::move(plan));
   if (plan.kind == RequestPlan::Kind::refuse) return call.answer(plan.refusal);
@@ -238,20 +239,23 @@ void Session::pass_alone(const Call& call, std::function<void()> then) {
 void Session::start_client_command(const Call& call) {
   const redis::Request& request = call.request;
   if (is_about_login(request)) return change_login(call);
-  if (redis::has_word(request, 1, "REPLY") && request.size() == 3) {
-    if (redis::has_word(request, 2, "ON")) {
-      replies_ = Replies::on;
-      return call.answer(kOk);
-    }
-    if (!redis::has_word(request, 2, "OFF") && !redis::has_word(request, 2, "SKIP"))
-      return call.answer(error_reply("ERR syntax error"));
-    if (replies_ != Replies::off) replies_ = redis::has_word(request, 2, "OFF") ? Replies::off : Replies::skip_one;
-    return call.answer("");
-  }
+  if (redis::has_word(request, 1, "REPLY") && request.size() == 3) return change_replies(call);
   if (!redis::has_word(request, 1, "TRACKING")) return pass_alone(call);
   const bool broadcast =
       std::ranges::any_of(request, [](const std::string& word) { return upper_case(word) == "BCAST"; });
   pass_alone(call, [this, tracks = redis::has_word(request, 2, "ON") && !broadcast] { tracking_ = tracks; });
+}
+
+void Session::change_replies(const Call& call) {
+  const bool on = redis::has_word(call.request, 2, "ON");
+  const bool off = redis::has_word(call.request, 2, "OFF");
+  const bool mutes = off || redis::has_word(call.request, 2, "SKIP");
+  // The gateway needs its replies, so Redis only says whether this client may use the command.
+  pass(mutes ? redis::Request{"CLIENT", "REPLY", "ON"} : call.request, [=, this](std::string_view reply) {
+    if (is_error(reply)) return call.answer(replies_ == Replies::off ? "" : reply);
+    replies_ = on ? Replies::on : off || replies_ == Replies::off ? Replies::off : Replies::skip_one;
+    call.answer(on ? reply : "");
+  });
 }
 
 void Session::reset(const Call& call) {

@@ -233,7 +233,7 @@ TEST(Passthrough, OutlivesRedisButNotAConnectionsState) {
   site.servers().redis.kill();
   EXPECT_EQ(watching.receive(), "closed");
   EXPECT_THAT(plain({"GET", "a"}), StartsWith("-ERR the gateway lost Redis"));
-  EXPECT_THAT(site.client()({"GET", "item:1"}), StartsWith("-ERR the gateway lost Redis"));
+  EXPECT_THAT(site.client()({"GET", "a"}), StartsWith("-ERR the gateway lost Redis"));
   site.servers().redis.start();
   EXPECT_EQ(plain({"SET", "a", "1"}), "OK");
   EXPECT_THAT(RawClient(site.servers().redis.port()).pipeline({{"SELECT", "2"}, {"GET", "a"}}),

@@ -51,6 +51,18 @@ std::string RawClient::receive() {
   }
 }
 
+std::optional<std::string> RawClient::try_receive() {
+  try {
+    do {
+      if (const std::optional<redis::Reply> reply = parser_.parse(unread_)) return spell_reply(*reply);
+      unread_ = socket_.try_receive(buffer_);
+    } while (!unread_.empty());
+    return std::nullopt;
+  } catch (const ConnectionError&) {
+    return "closed";
+  }
+}
+
 Keys RawClient::pipeline(const std::vector<Keys>& commands) {
   send_all(commands);
   Keys replies;

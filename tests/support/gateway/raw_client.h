@@ -27,6 +27,10 @@ class RawClient {
   /// The next reply as spell_reply() has it, or "closed".
   std::string receive();
 
+  /// As receive(), but nothing unless a whole reply has come already.
+  std::optional<std::string> try_receive();
+  /// Sends no more, and goes on listening.
+  void end() { socket_.send_end(); }
   std::string operator()(const Keys& command) {
     send(command);
     return receive();
