@@ -1,6 +1,7 @@
 #include "config/reload.h"
 
 #include <algorithm>
+#include <span>
 
 #include "base/error.h"
 
@@ -48,6 +49,25 @@ bool takes_over_backlog(const rules::Rule& next, const rules::Rule& earlier) {
          (next.write || !earlier.write) && (next.erase || !earlier.erase);
 }
 
+/// Judged by the text before their first placeholders.
+bool may_share_keys(const rules::Rule& left, const rules::Rule& right) {
+  const auto start_of = [](std::string_view key) { return key.substr(0, key.find_first_of("{}")); };
+  const std::string_view one = start_of(left.key.text());
+  const std::string_view other = start_of(right.key.text());
+  return one.starts_with(other) || other.starts_with(one);
+}
+
+/// Whether the writes that `old` has put in the backlog would still be its own under `next`. The first match wins.
+bool keeps_backlog(const rules::Rule& old, const rules::Rules& running, const rules::Rules& next) {
+  const std::span earlier(running.data(), &old);
+  for (const rules::Rule& rule : next) {
+    if (takes_over_backlog(rule, old)) return true;
+    const auto has_its_key = [&rule](const rules::Rule& each) { return each.key.text() == rule.key.text(); };
+    if (may_share_keys(rule, old) && std::ranges::none_of(earlier, has_its_key)) return false;
+  }
+  return false;
+}
+
 }  // namespace
 
 Reload Reload::of(const Config& running, Config read) {
@@ -70,8 +90,11 @@ Reload Reload::of(const Config& running, Config read) {
       reload.unchecked.push_back(rule);
   }
   reload.retires_write_behind = std::ranges::any_of(running.rules, [&](const rules::Rule& old) {
-    return old.writes_behind() &&
-           std::ranges::none_of(next.rules, [&](const rules::Rule& rule) { return takes_over_backlog(rule, old); });
+    return old.writes_behind() && !keeps_backlog(old, running.rules, next.rules);
+  });
+  reload.removes_load = std::ranges::any_of(running.rules, [&](const rules::Rule& old) {
+    return old.load &&
+           std::ranges::none_of(next.rules, [&](const rules::Rule& rule) { return rule.key.text() == old.key.text(); });
   });
   return reload;
 }

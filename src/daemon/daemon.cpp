@@ -80,7 +80,7 @@ class Daemon {
       log::info("reloaded: the config is the same, and any certificates have been read again");
       return;
     }
-    require_reloadable(config::with_rules(next, reload.unchecked), ending_.get_token());
+    require_reloadable(reload, ending_.get_token());
     const SharedConfig config = std::make_shared<const config::Config>(next);
     serving_.reload(config, reload);
     // The next leader purges the rules that have changed, and no others.

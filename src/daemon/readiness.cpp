@@ -130,8 +130,13 @@ Readiness require_startable(const config::Config& config, const std::stop_token&
   return readiness;
 }
 
-void require_reloadable(const config::Config& config, const std::stop_token& stop) {
-  if (!config.rules.empty()) log_findings(require_ready(config, true, stop));
+void require_reloadable(const config::Reload& reload, const std::stop_token& stop) {
+  const config::Config config = config::with_rules(reload.config, reload.unchecked);
+  if (!config.rules.empty()) return log_findings(require_ready(config, true, stop));
+  // Until a leader had purged them, the old values would be served as the application's own.
+  if (!reload.removes_load) return;
+  drivers::open_source(config, {.stop = stop});
+  redis::Connection(config.redis).call({"PING"});
 }
 
 void require_followable(const config::Config& config, const std::stop_token& stop) {

@@ -3,6 +3,7 @@
 #include <stop_token>
 
 #include "config/config.h"
+#include "config/reload.h"
 
 // A mistake in a config should stop a start, and not hide among the retries that follow it. But a gateway that does not
 // start takes all of Redis with it. So only what is new can stop one: a server that is down cannot, nor whatever has
@@ -18,8 +19,8 @@ struct Readiness {
 
 Readiness require_startable(const config::Config& config, const std::stop_token& stop);
 
-/// For the rules that a reload adds or changes, and no others.
-void require_reloadable(const config::Config& config, const std::stop_token& stop);
+/// For the rules that a reload adds, changes or removes, and no others.
+void require_reloadable(const config::Reload& reload, const std::stop_token& stop);
 
 /// Throws while the servers are such that a follower would do harm, or miss changes. It logs what else is wrong.
 void require_followable(const config::Config& config, const std::stop_token& stop);

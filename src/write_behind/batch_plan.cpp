@@ -16,7 +16,7 @@ constexpr std::size_t kRoomForRules = 28'000;
 
 /// The most that a hold of `keys` takes in a stored mark.
 std::size_t stored_size(const model::KeyPattern& keys) {
-  constexpr std::size_t kOtherFields = 40;
+  constexpr std::size_t kOtherFields = 44;
   return 3 * (keys.prefix.size() + keys.rest.size()) + kOtherFields;
 }
 
@@ -45,11 +45,16 @@ class BatchPlanner {
       : mark_(mark), setbacks_(setbacks), footprint_of_(footprint_of), ledger_(mark), held_(mark.pass.holds) {
     plan_.next = {mark.generation, mark.pass, mark.earlier};
     footprints_.reserve(mark.pass.holds.size());
-    for (const model::Hold& hold : mark.pass.holds) footprints_.emplace_back(footprint_of(hold.keys), hold.is_blocked);
+    for (const model::Hold& hold : mark.pass.holds) footprints_.push_back(footprint_of(hold.keys));
   }
 
   void take(const BacklogEntry& entry) {
-    if (ledger_.owes(entry) && held_.find(entry) == nullptr && !hold_if_needed(entry)) plan_.writes.push_back(&entry);
+    if (ledger_.owes(entry)) {
+      const model::Hold* hold = held_.find(entry);
+      if (hold == nullptr && !hold_if_needed(entry)) plan_.writes.push_back(&entry);
+      if (hold != nullptr && !entry.write.value)
+        std::ranges::find(holds(), hold->keys, &model::Hold::keys)->deletes = true;
+    }
     plan_.next.pass.last = entry.id;
   }
 
@@ -64,25 +69,36 @@ class BatchPlanner {
   }
 
  private:
+  std::vector<model::Hold>& holds() { return plan_.next.pass.holds; }
+
+  bool is_behind_a_hold(const Footprint& footprint, bool deletes) {
+    for (std::size_t place = 0; place < footprints_.size(); ++place) {
+      const Footprint& held = footprints_[place];
+      if (footprint.must_follow(held, holds()[place].is_blocked) || (deletes && held.refers_to(footprint)) ||
+          (holds()[place].deletes && footprint.refers_to(held)))
+        return true;
+    }
+    return false;
+  }
+
   bool hold_if_needed(const BacklogEntry& entry) {
     if (footprints_.empty() && setbacks_.keys.empty() && setbacks_.rules.empty()) return false;
     const Footprint footprint = footprint_of_({entry.write.key});
     const auto failed = setbacks_.keys.find(entry.write.key);
     const bool has_failed = failed != setbacks_.keys.end();
     const bool is_given_up = !has_failed && setbacks_.rules.contains(footprint.rule);
-    const auto is_ahead = [&](const auto& held) { return footprint.must_follow(held.first, held.second); };
-    if (!has_failed && !is_given_up && std::ranges::none_of(footprints_, is_ahead)) return false;
+    if (!has_failed && !is_given_up && !is_behind_a_hold(footprint, !entry.write.value)) return false;
 
     const model::Hold hold{scope_for(entry, footprint, is_given_up), entry.id,
-                           has_failed ? failed->second : is_given_up};
-    plan_.next.pass.holds.push_back(hold);
+                           has_failed ? failed->second : is_given_up, !entry.write.value};
+    holds().push_back(hold);
     held_.add(hold);
-    footprints_.emplace_back(footprint_of_(hold.keys), hold.is_blocked);
+    footprints_.push_back(footprint_of_(hold.keys));
     return true;
   }
 
   model::KeyPattern scope_for(const BacklogEntry& entry, const Footprint& footprint, bool whole_rule) const {
-    const model::KeyPattern key{entry.write.key};
+    model::KeyPattern key{entry.write.key};
     const std::size_t taken = stored_size(plan_.next.pass);
     // A hold that is wider than the earlier one would owe again what has been written, should Redis bring that back.
     if (const model::Hold* earlier = ledger_.earlier_hold(entry)) {
@@ -100,7 +116,7 @@ class BatchPlanner {
   const FootprintOf& footprint_of_;
   Ledger ledger_;
   HoldSet held_;
-  std::vector<std::pair<Footprint, bool>> footprints_;  ///< Of the holds, and whether each is blocked.
+  std::vector<Footprint> footprints_;  ///< One for each of holds().
   BatchPlan plan_;
 };
 

@@ -54,7 +54,7 @@ FlushWorker::FlushWorker(redis::Backlog& backlog, FlushTable table, const cache:
       session_(1, [open = std::move(open)](Instant deadline) { return open(deadline, true); }),
       flusher_(
           backlog, *this, clock_, [&cache](std::span<const std::string> keys) { cache.invalidate(keys); },
-          [this](const model::KeyPattern& keys) { return footprints_->of(keys); }),
+          std::bind_front(&FlushWorker::footprint_of, this)),
       report_(log_now_and_then("write-behind is waiting")),
       name_(model::new_lease()),
       thread_([this](const std::stop_token& stop) { serve(stop); }) {}
@@ -70,6 +70,19 @@ model::FlushMark FlushWorker::read_mark(const std::string& generation) {
     session.hurry(false);
     return table_.read(session, generation, deadline);
   });
+}
+
+Footprint FlushWorker::footprint_of(const model::KeyPattern& keys) {
+  // Only a flusher with a write that has failed asks this.
+  if (now() >= foreign_keys_expire_) {
+    const Instant deadline = now() + kBatchTimeout;
+    foreign_keys_ = session_.use(
+        deadline, [&](db::WriteSession& session) { return ForeignKeys::read(session, table_.dialect(), deadline); });
+    foreign_keys_expire_ = now() + 5s;
+  }
+  Footprint footprint = footprints_->of(keys);
+  footprint.parents = foreign_keys_.parents_of(footprint.tables);
+  return footprint;
 }
 
 db::Write FlushWorker::statement_of(const model::BacklogEntry& entry) const {

@@ -9,6 +9,7 @@
 #include "redis/store/backlog.h"
 #include "write_behind/flush_table.h"
 #include "write_behind/flusher.h"
+#include "write_behind/foreign_keys.h"
 
 namespace freshet::write_behind {
 
@@ -26,6 +27,7 @@ class FlushWorker final : private model::FlushTarget {
   model::FlushMark read_mark(const std::string& generation) override;
   void commit(const model::FlushMark& from, const model::FlushMark& to,
               std::span<const model::BacklogEntry* const> writes, bool hurried) override;
+  Footprint footprint_of(const model::KeyPattern& keys);
   db::Write statement_of(const model::BacklogEntry& entry) const;
 
   void serve(const std::stop_token& stop);
@@ -38,6 +40,8 @@ class FlushWorker final : private model::FlushTarget {
   FlushTable table_;
   const cache::RouterCache& routes_;
   Pool<db::WriteSession> session_;
+  ForeignKeys foreign_keys_;
+  Instant foreign_keys_expire_{};
   std::optional<Footprints> footprints_;  ///< Of the Router of this round.
   Micros round_began_{0};                 ///< By Redis's clock.
   SteadyClock clock_;

@@ -127,12 +127,12 @@ bool Flusher::apply(const model::FlushMark& stored, const model::FlushMark& star
 }
 
 void Flusher::note_blocked(const model::BacklogEntry& entry, const model::Blocked& error, Duration lost) {
-  // That is some fifty locked rows where a try is quick, three where it takes a second, and three other failures.
+  // That is three other failures, or three locked rows where a try takes a second.
   constexpr Duration kMostLostOnARule = 2500ms;
   report_(Error(fmt::format("{}. That holds up the write to {}.", error.what(), quoted(entry.write.key))));
   setbacks_.keys[entry.write.key] = true;
   const std::string rule = footprint_of_({entry.write.key}).rule;
-  lost_[rule] += std::max<Duration>(lost, error.by_lock ? 40ms : 1s);
+  lost_[rule] += std::max<Duration>(lost, error.by_lock ? 10ms : 1s);
   if (lost_[rule] > kMostLostOnARule) setbacks_.rules.insert(rule);
 }
 

@@ -44,6 +44,10 @@ bool Footprint::must_follow(const Footprint& held, bool is_blocked) const {
   return is_blocked || values.empty() || held.values.empty() || columns != held.columns || values == held.values;
 }
 
+bool Footprint::refers_to(const Footprint& other) const {
+  return std::ranges::any_of(other.tables, [this](const std::string& table) { return parents.contains(table); });
+}
+
 Footprints::Footprints(std::shared_ptr<const rules::Router> router, db::Dialect dialect) : router_(std::move(router)) {
   for (const std::shared_ptr<const rules::Route>& route : router_->routes()) {
     if (route && route->rule().writes_sql()) rules_.emplace(route.get(), read(*route, dialect));

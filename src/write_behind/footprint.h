@@ -20,9 +20,12 @@ struct Footprint {
   /// The columns by which the statements pick their row, and its values of those. Both are empty if that is not known.
   std::string columns;
   std::string values;
+  std::set<std::string> parents;  ///< The tables that foreign keys lead to from `tables`, in any number of steps.
 
   /// Whether a write must stay behind an earlier one that is held. See Hold::is_blocked.
   bool must_follow(const Footprint& held, bool is_blocked) const;
+  /// Whether a delete of `other`'s could cascade to these rows, or be refused for their sake.
+  bool refers_to(const Footprint& other) const;
 };
 
 /// The footprints of one Router's keys. Not thread-safe.

@@ -10,8 +10,10 @@ namespace {
 
 void append_pass(std::string& text, std::string_view name, const model::Pass& pass) {
   model::append_record(text, {name, pass.last.text()});
-  for (const auto& [keys, first, is_blocked] : pass.holds)
-    model::append_record(text, {"hold", keys.prefix, keys.rest, first.text(), is_blocked ? "blocked" : "waiting"});
+  for (const auto& [keys, first, is_blocked, deletes] : pass.holds) {
+    model::append_record(text, {"hold", keys.prefix, keys.rest, first.text(), is_blocked ? "blocked" : "waiting",
+                                deletes ? "del" : "set"});
+  }
 }
 
 }  // namespace
@@ -43,8 +45,10 @@ model::FlushMark StoredMark::decode(std::string generation) const {
     if (record.name() == "earlier") pass = &mark.earlier.emplace();
     if (record.name() == "earlier" || record.name() == "pass") pass->last = model::EntryId::parse(record.text(1));
     if (record.name() == "hold") {
-      pass->holds.push_back(
-          {{record.text(1), record.text(2)}, model::EntryId::parse(record.text(3)), record.text(4) == "blocked"});
+      pass->holds.push_back({{record.text(1), record.text(2)},
+                             model::EntryId::parse(record.text(3)),
+                             record.text(4) == "blocked",
+                             record.text(5) == "del"});
     }
     if (record.name() != "refused") continue;
     mark.refused = model::EntryId::parse(record.text(1));

@@ -95,10 +95,21 @@ TEST(Reload, FlushesTheBacklogBeforeItTakesWriteBehindAway) {
 
   site.configure(kFirstRule);
   EXPECT_THAT(servers.follower().reload(), HasSubstr("could not be flushed first"));
+  site.configure(kFirstRule + item_rule("lat{*}:{id}") + item_rule("late:{id}", kUpdateName + kBehind));
+  EXPECT_THAT(servers.follower().reload(), HasSubstr("could not be flushed first"));
+  site.configure(kFirstRule);
   EXPECT_EQ(client({"SET", "late:2", "behind too"}), "OK");
   holder("commit");
   EXPECT_THAT(servers.follower().reload(), StartsWith("reloaded"));
   EXPECT_EQ(site.sql("select name from item order by id"), "behind\nbehind too");
+}
+
+TEST(Reload, KeepsARuleWithALoadWhileNoLeaderCouldPurgeIt) {
+  Site site;
+  site.serve(kFirstRule + item_rule("old:{id}", kLoadName));
+  site.crash_database();
+  site.configure(kFirstRule);
+  EXPECT_THAT(site.servers().follower().reload(), StartsWith("the reload was refused"));
 }
 
 TEST(Reload, ReadsCertificatesAgainWithNoServerAndKeepsAGoodOne) {

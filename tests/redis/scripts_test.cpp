@@ -105,6 +105,15 @@ TEST_F(GatewayScripts, LeaveALockToTheOneWhoHasIt) {
   EXPECT_EQ(take("slow", slow), "third");
 }
 
+/// Some begin after the front, and some keep an entry.
+model::Settlement settlement_of(const std::vector<model::BacklogEntry>& entries, int step, const std::string& refusal) {
+  const std::size_t last = entries.size() - 1;
+  model::Settlement settlement{entries[last].generation, entries[last].id, refusal};
+  if (step % 3 == 0) settlement.first = entries[last / 2].id;
+  if (step % 5 == 0 && last > 0) settlement.kept = {entries[last - 1].id};
+  return settlement;
+}
+
 TEST_F(GatewayScripts, KeepTheBacklogAsTheFakeDoes) {
   const redis::BacklogKeys keys("freshet");
   redis::Backlog real(endpoint, "freshet");
@@ -122,10 +131,7 @@ TEST_F(GatewayScripts, KeepTheBacklogAsTheFakeDoes) {
     } else {
       const std::string refusal = random() % 3 == 0 ? "no" : "";
       for (model::Backlog* backlog : std::array<model::Backlog*, 2>{&real, &fake}) {
-        const std::vector<model::BacklogEntry> entries = backlog->oldest(place + 1);
-        model::Settlement settlement{entries.back().generation, entries.back().id, refusal};
-        if (step % 3 == 0) settlement.first = entries[place / 2].id;
-        if (step % 5 == 0 && place > 0) settlement.kept = {entries[place - 1].id};
+        const model::Settlement settlement = settlement_of(backlog->oldest(place + 1), step, refusal);
         for (int twice = 0; twice < 2; ++twice) backlog->settle(settlement);
       }
     }

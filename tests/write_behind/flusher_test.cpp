@@ -141,6 +141,7 @@ class HostileWorld final : public model::Backlog, public model::FlushTarget {
     for (std::size_t place = 0; place < writes.size(); ++place) {
       const std::string row = toy_row(writes[place]->write.key);
       if (!locked_.contains(row) && !(is_table_locked_ && row.starts_with("other"))) continue;
+      clock_.sleep(Millis(40));
       model::Blocked blocked("locked");
       blocked.by_lock = true;
       if (random_() % 8 != 0) blocked.place = place;
@@ -197,9 +198,12 @@ TEST(Flusher, WritesEachRowInOrderAndExactlyOnceWhateverIsLocked) {
 TEST(StoredMark, ReadsFormatsOneAndTwo) {
   EXPECT_EQ((StoredMark{"5-1", "no"}.decode("g")), (model::FlushMark{"g", {{5, 1}}, {}, "no", {5, 1}}));
   const std::string text =
-      "v2\nrefused 3-0 no%20way\npass 5-0\nhold a:1  4-0 blocked\nearlier 9-0\nhold b: [0-9]+ 6-0 waiting\n";
-  const model::FlushMark mark{
-      "g", {{5, 0}, {{{"a:1"}, {4, 0}, true}}}, model::Pass{{9, 0}, {{{"b:", "[0-9]+"}, {6, 0}}}}, "no way", {3, 0}};
+      "v2\nrefused 3-0 no%20way\npass 5-0\nhold a:1  4-0 blocked del\nearlier 9-0\nhold b: [0-9]+ 6-0 waiting set\n";
+  const model::FlushMark mark{"g",
+                              {{5, 0}, {{{"a:1"}, {4, 0}, true, true}}},
+                              model::Pass{{9, 0}, {{{"b:", "[0-9]+"}, {6, 0}}}},
+                              "no way",
+                              {3, 0}};
   EXPECT_EQ((StoredMark{"v2." + digest(text), text}.decode("g")), mark);
   // That is how a release of format 1 is kept from flushing.
   EXPECT_THROW(model::EntryId::parse(StoredMark::of(mark).last_id), FormatError);

@@ -75,6 +75,33 @@ TEST_P(LockedRow, AWriteThatFailsForWantOfAHeldOneWaitsAndABadOneBecomesADeadLet
   EXPECT_EQ(backlog_of(site).at("dead_letters"), 1);
 }
 
+TEST_P(LockedRow, ADeleteKeepsItsOrderWithWritesToTheTablesThatReferToIts) {
+  Site site(GetParam());
+  site.sql(
+      "create table note (id int primary key, item_id int, foreign key (item_id) references item (id) on delete "
+      "cascade)");
+  site.sql("create table other (id int primary key)");
+  site.serve(item_rule("item:{id}", site.upsert_name() + "delete = 'delete from item where id = :id'\n" + kBehind) +
+             behind("note:{id}", "note", "insert into note values (:id, :value)") +
+             behind("other:{id}", "other", "insert into other values (:id)"));
+  const Site::Sql holder = site.connect();
+  holder("begin; update item set name = 'locked' where id = 1");
+  RawClient client = site.client();
+  EXPECT_THAT(client.pipeline({{"SET", "item:1", "a"},
+                               {"DEL", "item:1"},
+                               {"SET", "item:1", "new"},
+                               {"SET", "note:5", "1"},
+                               {"SET", "note:6", "2"},
+                               {"DEL", "item:2"},
+                               {"SET", "other:1", ""}}),
+              testing::Each(Not(StartsWith("-"))));
+  ASSERT_TRUE(eventually([&] { return site.sql("select count(*) from other") == "1"; }));
+  holder("rollback");
+  EXPECT_EQ(client({"FRESHET.FLUSH"}), "OK");
+  EXPECT_EQ(site.sql("select id, item_id from note"), "5|1");
+  EXPECT_EQ(site.sql("select id, name from item"), "1|new");
+}
+
 INSTANTIATE_TEST_SUITE_P(On, LockedRow, kEveryBrand, testing::PrintToStringParamName());
 
 }  // namespace

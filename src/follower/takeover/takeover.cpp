@@ -67,6 +67,10 @@ std::set<model::Purge> merge_purges(const Purges& purges) {
   return merged;
 }
 
+std::string_view why_it_continues(const db::Continuity& continuity) {
+  return continuity.restarted ? "the database has restarted cleanly" : "a RESET has left the database's log as it was";
+}
+
 }  // namespace
 
 std::string name_clash(const Watermark& mark, const std::string& era, Micros store_time) {
@@ -80,9 +84,9 @@ Takeover take_over(const rules::Rules& rules, db::Database& database, model::Sto
   std::optional<Watermark> stored = watermark_writer.watermark();
   const model::Position end = database.barrier().position;
   const auto is_stored = [&stored](const std::string& era) { return model::same_database(era, stored->era); };
-  if (stored && stored->era != end.era && std::ranges::none_of(options.own_eras, is_stored)) {
-    if (const std::string clash = name_clash(*stored, end.era, store.time()); !clash.empty()) throw Error(clash);
-  }
+  const bool is_foreign = stored && stored->era != end.era && std::ranges::none_of(options.own_eras, is_stored);
+  if (const std::string clash = is_foreign ? name_clash(*stored, end.era, store.time()) : ""; !clash.empty())
+    throw Error(clash);
   const db::Continuity continuity = trace_from(stored, end, database);
   std::optional<Reason> reason = why_unusable(stored, continuity);
 
@@ -132,8 +136,7 @@ Takeover take_over(const rules::Rules& rules, db::Database& database, model::Sto
     watermark_writer.claim(std::move(mark), watch.manifest());
   } else {
     claim_in_era(std::move(mark), end.era, database, watch, watermark_writer);
-    log::info("keeping the cache: {}", continuity.restarted ? "the database has restarted cleanly"
-                                                            : "a RESET has left the database's log as it was");
+    log::info("keeping the cache: {}", why_it_continues(continuity));
   }
   for (const std::string& warning : removals.warnings) log::warning("{}", warning);
   return result;

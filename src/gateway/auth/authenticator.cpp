@@ -16,6 +16,10 @@ bool fits_a_stranger(const redis::Request& request) {
 
 constexpr std::string_view kNoAnswer = "-ERR the gateway lost Redis: it is not answering\r\n";
 
+std::string_view error_in(std::string_view reply) {
+  return is_error(reply) ? reply : std::string_view();
+}
+
 }  // namespace
 
 Authenticator::~Authenticator() {
@@ -79,7 +83,7 @@ void Authenticator::try_at(const std::shared_ptr<Desk>& desk, const std::shared_
 
   // The last client's RESET may not have been answered yet, and this one must not be judged if that failed.
   const auto refusal = std::make_shared<std::string>();
-  link.send(redis::Request{"RESET"}, [refusal](std::string_view reply) { *refusal = is_error(reply) ? reply : ""; });
+  link.send(redis::Request{"RESET"}, [refusal](std::string_view reply) { *refusal = error_in(reply); });
   // HELLO needs no permission, and is refused just when a password is needed.
   if (!next.password || guards(next)) {
     link.send(redis::Pipeline().add({"HELLO"}).bytes(), [this, refusal,

@@ -43,11 +43,22 @@ RememberedRights::User RememberedRights::User::of(redis::Reply described) {
   return user;
 }
 
+bool RememberedRights::User::has(std::string_view key) const {
+  return keys.contains(key) ||
+         std::ranges::any_of(prefixes, [key](const std::string& prefix) { return key.starts_with(prefix); });
+}
+
+void RememberedRights::doubt(const std::string& user) {
+  users_.erase(user);
+  if (user == upstreams_.own_login().user) is_own_doubted_ = true;
+}
+
 void RememberedRights::refresh() {
   std::vector<std::string> names = upstreams_.users();
   if (!upstreams_.outages().is_all_down())
     std::erase_if(users_, [&names](const auto& entry) { return !std::ranges::binary_search(names, entry.first); });
   std::erase(names, upstreams_.own_login().user);
+  if (may_ask_about_own_) names.push_back(upstreams_.own_login().user);
   for (const auto& [name, user] : users_) names.push_back(name);
   for (const std::string& name : names) ask_about(name);
 }
@@ -66,6 +77,11 @@ void RememberedRights::ask_about(const std::string& name) {
 }
 
 void RememberedRights::take(const std::string& name, redis::Reply described) {
+  if (name == upstreams_.own_login().user) {
+    may_ask_about_own_ = described.type != redis::Reply::Type::error || described.text.starts_with("BUSY");
+    if (described.type != redis::Reply::Type::error) own_ = User::of(std::move(described));
+    return;
+  }
   if (described.type == redis::Reply::Type::error) {
     // Redis logs each refusal.
     next_question_ = now() + std::chrono::minutes(1);
@@ -117,11 +133,9 @@ bool RememberedRights::admits(const Login& login) const {
 }
 
 bool RememberedRights::may_read(const std::string& user, CommandRole role, std::string_view key) const {
-  if (user == upstreams_.own_login().user) return !is_own_refused_;
+  if (user == upstreams_.own_login().user) return !is_own_refused_ && (own_ ? own_->has(key) : !is_own_doubted_);
   const auto found = users_.find(user);
-  if (found == users_.end() || !found->second.roles.contains(role)) return false;
-  const auto begins_it = [key](const std::string& prefix) { return key.starts_with(prefix); };
-  return found->second.keys.contains(key) || std::ranges::any_of(found->second.prefixes, begins_it);
+  return found != users_.end() && found->second.roles.contains(role) && found->second.has(key);
 }
 
 }  // namespace freshet::gateway

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -24,7 +25,7 @@ class RememberedRights {
   /// Redis has let `login` in, or has refused its password.
   void note_verdict(const Login& login, bool admitted);
   /// The user's rights may have changed since the last refresh().
-  void doubt(const std::string& user) { users_.erase(user); }
+  void doubt(const std::string& user);
   void doubt_all() { users_.clear(); }
 
   bool admits(const Login& login) const;
@@ -42,6 +43,7 @@ class RememberedRights {
     std::set<CommandRole> roles;
 
     static User of(redis::Reply described);
+    bool has(std::string_view key) const;
   };
 
   bool is_own(const Login& login) const;
@@ -51,6 +53,10 @@ class RememberedRights {
   Upstreams& upstreams_;
   bool needs_password_;
   bool is_own_refused_ = false;
+  bool may_ask_about_own_ = true;
+  /// Without it, the gateway's user is taken to have the rules' keys, as it must, until Redis denies it one.
+  std::optional<User> own_;
+  bool is_own_doubted_ = false;
   std::map<std::string, User> users_;
   std::set<std::string> asked_;
   Instant next_question_{};

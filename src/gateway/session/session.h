@@ -140,9 +140,10 @@ class Session final : public Caller,
   std::string busy_;  ///< Redis's error, if that failed for a script. It is for the next request.
   /// A MULTI has been answered that Redis has yet to get; and whether a command after it has failed.
   enum class OwedMulti { none, sound, failed } owed_multi_ = OwedMulti::none;
-  std::size_t blocking_ = 0;  ///< Running requests that may take any time.
-  bool has_shared_ = false;   ///< Some of its commands have gone over another link since its last WAIT.
-  bool tracking_ = false;     ///< Redis tracks the keys that it reads.
+  std::size_t blocking_ = 0;      ///< Running requests that may take any time.
+  bool has_shared_ = false;       ///< Some of its commands have gone over another link since its last WAIT.
+  bool tracking_ = false;         ///< Redis tracks the keys that it reads.
+  bool tracks_own_keys_ = false;  ///< It has asked to be told of Freshet's keys.
   Replies replies_ = Replies::on;
   std::unique_ptr<Subscriptions> subscriptions_;  ///< Of the own link.
   std::unique_ptr<Transaction> transaction_;

@@ -54,7 +54,8 @@ void Session::open_own_link() {
   own_link_->on_push = [weak = weak_from_this()](std::string_view frame) {
     const std::shared_ptr<Session> self = weak.lock();
     if (!self || !self->subscriptions_->is_push(frame, self->login.resp3)) return false;
-    self->queue_.push(frame);
+    const std::optional<std::string> rest = self->tracks_own_keys_ ? std::nullopt : without_own_keys(frame);
+    if (!rest || !rest->empty()) self->queue_.push(rest ? *rest : frame);
     self->check_output();
     return true;
   };

@@ -75,7 +75,9 @@ bool Session::try_start(const redis::Request& request) {
   lane_ = lane;
   const bool unmutes =
       role == CommandRole::client && redis::has_word(request, 1, "REPLY") && redis::has_word(request, 2, "ON");
-  const bool muted = replies_ != Replies::on && !unmutes && role != CommandRole::reset;
+  // Redis confirms a subscription even to a client that wants no replies.
+  const bool muted =
+      replies_ != Replies::on && !unmutes && role != CommandRole::reset && role != CommandRole::subscribe;
   if (replies_ == Replies::skip_one) replies_ = Replies::on;
   Call call{.caller = shared_from_this()};
   call.number = queue_.start(call.request, muted);
@@ -241,6 +243,9 @@ void Session::start_client_command(const Call& call) {
   if (is_about_login(request)) return change_login(call);
   if (redis::has_word(request, 1, "REPLY") && request.size() == 3) return change_replies(call);
   if (!redis::has_word(request, 1, "TRACKING")) return pass_alone(call);
+  tracks_own_keys_ = tracks_own_keys_ || std::ranges::any_of(request, [](const std::string& word) {
+                       return std::string_view("freshet:").starts_with(word.substr(0, 8));
+                     });
   const bool broadcast =
       std::ranges::any_of(request, [](const std::string& word) { return upper_case(word) == "BCAST"; });
   pass_alone(call, [this, tracks = redis::has_word(request, 2, "ON") && !broadcast] { tracking_ = tracks; });
@@ -268,6 +273,7 @@ void Session::reset(const Call& call) {
   transaction_.reset();
   owed_multi_ = OwedMulti::none;
   tracking_ = false;
+  tracks_own_keys_ = false;
   replies_ = Replies::on;
   call.answer("+RESET\r\n");
 }

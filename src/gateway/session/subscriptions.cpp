@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "redis/resp/framer.h"
+#include "redis/resp/resp.h"
 
 namespace freshet::gateway {
 namespace {
@@ -45,6 +46,19 @@ bool Subscriptions::is_push(std::string_view frame, bool resp3) {
   if (word != expected_ || --missing_ > 0) return true;
   expected_.clear();
   return false;
+}
+
+std::optional<std::string> without_own_keys(std::string_view frame) {
+  if (frame.substr(0, 64).find("invalidate\r\n*") == std::string_view::npos) return std::nullopt;
+  const auto elements = redis::elements_of(frame);
+  auto keys = elements && !elements->empty() ? redis::elements_of(elements->back()) : std::nullopt;
+  const auto is_own = [](std::string_view key) { return key.substr(key.find('\n') + 1).starts_with("freshet:"); };
+  if (!keys || std::erase_if(*keys, is_own) == 0) return std::nullopt;
+  if (keys->empty()) return "";
+  std::string rest(frame.substr(0, frame.size() - elements->back().size()));
+  redis::append_header(rest, '*', keys->size());
+  for (const std::string_view key : *keys) rest += key;
+  return rest;
 }
 
 }  // namespace freshet::gateway

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -30,5 +31,9 @@ class Subscriptions {
   std::size_t missing_ = 0;
   bool monitoring_ = false;
 };
+
+/// A pushed frame without Freshet's own keys, if it is a message of CLIENT TRACKING that names some. It is empty if it
+/// names no others.
+std::optional<std::string> without_own_keys(std::string_view frame);
 
 }  // namespace freshet::gateway

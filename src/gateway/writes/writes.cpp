@@ -119,7 +119,8 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
     appender_->defer(changes_.behind, [self = shared_from_this()](std::string_view error, model::EntryId id) {
       if (!error.empty() && redis::Redirect::parse(trim(error.substr(1)), {})) {
         self->writes_.upstreams_.primaries().doubt();
-        return self->call_.answer(error_reply("TRYAGAIN the slot of the write-behind backlog is moving"));
+        return self->call_.answer(
+            error_reply("TRYAGAIN the slot of the write-behind backlog is moving, or its shard is down"));
       }
       if (!error.empty()) return self->call_.answer(error);
       std::optional<model::EntryId>& first = self->call_.caller->first_unflushed;

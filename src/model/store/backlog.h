@@ -64,6 +64,7 @@ struct Hold {
   KeyPattern keys;          ///< With no `rest`, it is one key.
   EntryId first;            ///< It has the writes to those from here on.
   bool is_blocked = false;  ///< The first of them failed by itself, and does not just wait for another.
+  bool deletes = false;     ///< One of them is a delete.
 
   bool operator==(const Hold&) const = default;
 };

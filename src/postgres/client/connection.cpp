@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <libpq-fe.h>
-#include <linux/tcp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <utility>
 
@@ -36,10 +37,11 @@ SqlError::During activity_of(const Result& error) {
 
 /// libpq keeps a whole row, or a whole result, before it says how large that is. Zero for a Unix socket.
 std::uint64_t bytes_received(int socket) {
-  tcp_info info{};
+  // The kernel's tcp_info, up to tcpi_bytes_received. glibc's stops short of that, and the two headers clash.
+  std::array<std::uint64_t, 17> info{};
   socklen_t size = sizeof(info);
-  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
-  return info.tcpi_bytes_received;
+  getsockopt(socket, IPPROTO_TCP, TCP_INFO, info.data(), &size);
+  return info.back();
 }
 
 std::vector<const char*> pointers_to(const std::vector<std::string>& parameters) {

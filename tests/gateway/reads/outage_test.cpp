@@ -105,6 +105,12 @@ TEST(RedisOutage, LatestNeverSharesALoadThatBeganBeforeIt) {
   EXPECT_EQ(late.receive(), bulk("new"));
 }
 
+int questions_about_users(Site& site) {
+  const std::string calls =
+      redis::info_field(site.servers().redis.call({"INFO", "commandstats"}).text, "cmdstat_acl|getuser");
+  return calls.empty() ? 0 : std::stoi(calls.substr(calls.find('=') + 1));
+}
+
 TEST(RedisOutage, AnotherUserIsServedOnlyWhatRedisLastAllowed) {
   Site site;
   site.serve(kOutageRules + item_rule("secret:{id}", kLoadName));
@@ -115,12 +121,8 @@ TEST(RedisOutage, AnotherUserIsServedOnlyWhatRedisLastAllowed) {
   RawClient odd = site.client();
   app({"AUTH", "app", "pass"});
   odd({"AUTH", "odd", "pass"});
-  const auto questions = [&] {
-    const std::string calls =
-        redis::info_field(site.servers().redis.call({"INFO", "commandstats"}).text, "cmdstat_acl|getuser");
-    return calls.empty() ? 0 : std::stoi(calls.substr(calls.find('=') + 1));
-  };
-  ASSERT_TRUE(eventually([&] { return questions() >= 6; }));
+  const int before = questions_about_users(site);
+  ASSERT_TRUE(eventually([&] { return questions_about_users(site) >= before + 9; }));
   site.servers().redis.kill();
 
   const auto lost = HasSubstr("lost Redis");
@@ -130,6 +132,18 @@ TEST(RedisOutage, AnotherUserIsServedOnlyWhatRedisLastAllowed) {
   EXPECT_THAT(site.client().pipeline(
                   {{"AUTH", "app", "wrong"}, {"AUTH", "stranger", "pass"}, {"AUTH", "app", "pass"}, {"GET", "item:2"}}),
               ElementsAre(lost, lost, "OK", bulk("pot")));
+}
+
+TEST(RedisOutage, TheGatewaysOwnUserIsNotServedWhatRedisDeniedIt) {
+  Site site;
+  site.serve(kOutageRules + item_rule("secret:{id}", kLoadName));
+  RawClient client = site.client();
+  site.redis({"ACL", "SETUSER", "default", "resetkeys", "~item:*", "~freshet:*"});
+  const int before = questions_about_users(site);
+  ASSERT_TRUE(eventually([&] { return questions_about_users(site) >= before + 2; }));
+  site.servers().redis.kill();
+  EXPECT_THAT(client.pipeline({{"GET", "item:1"}, {"GET", "secret:1"}}),
+              ElementsAre(bulk("tea"), HasSubstr("lost Redis")));
 }
 
 TEST(FailedLoad, IsSharedByThoseWhoWaitedAndTriedOnceForOneReader) {

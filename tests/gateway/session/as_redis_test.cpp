@@ -102,6 +102,21 @@ TEST_F(GatewayAsRedis, AClientThatLeavesWhileBlockedGetsNoErrorAndTakesItsNameAl
   EXPECT_TRUE(eventually([&] { return site.redis({"CLIENT", "LIST"}).find("a-worker") == std::string::npos; }));
 }
 
+TEST_F(GatewayAsRedis, ATrackingClientHearsNothingOfFreshetsKeys) {
+  RawClient tracker = site.client();
+  tracker({"HELLO", "3"});
+  EXPECT_EQ(tracker({"CLIENT", "TRACKING", "on", "BCAST"}), "OK");
+  site.redis({"SET", "freshet:other", "1"});
+  site.redis({"MSET", "freshet:other", "2", "mine", "2"});
+  EXPECT_EQ(tracker.receive(), R"(>["invalidate", ["mine"]])");
+}
+
+TEST_F(GatewayAsRedis, ASubscriptionIsConfirmedThoughRepliesAreOff) {
+  RawClient client = site.client();
+  client.send_all({{"CLIENT", "REPLY", "OFF"}, {"SUBSCRIBE", "news"}});
+  EXPECT_EQ(client.receive(), R"(["subscribe", "news", 1])");
+}
+
 TEST_F(GatewayAsRedis, ProtocolErrorsHaveRedissWords) {
   const std::string endless(70'000, '1');
   for (const std::string& bytes :

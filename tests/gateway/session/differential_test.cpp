@@ -122,9 +122,9 @@ struct Side {
 };
 
 /// Plays the same random steps on both sides, one at a time. Redis's own replies say how many to wait for.
-class Differential {
+class Lockstep {
  public:
-  Differential(Side& redis, Side& gateway, unsigned seed) : redis_(redis), gateway_(gateway), random_(seed) {}
+  Lockstep(Side& redis, Side& gateway, unsigned seed) : redis_(redis), gateway_(gateway), random_(seed) {}
 
   void step() {
     const std::size_t client = random_() % states_.size();
@@ -234,8 +234,8 @@ TEST(GatewayDifferential, SeveralClientsGetWhatRedisGivesThem) {
   const sandbox::RedisServer reference;
   Side redis(reference, reference.port());
   Side gateway(site.servers().redis, site.port());
-  Differential differential(redis, gateway, seed);
-  for (int step = 0; step < 4000 && !testing::Test::HasFailure(); ++step) differential.step();
+  Lockstep lockstep(redis, gateway, seed);
+  for (int step = 0; step < 4000 && !testing::Test::HasFailure(); ++step) lockstep.step();
 }
 
 }  // namespace

@@ -56,8 +56,14 @@ TEST(GatewayMemory, UnreadRepliesCountAndOneThatCannotFitIsAnError) {
   site.redis({"SET", "big", std::string(20 * kMegabyte, 'x')});
   site.redis({"SETRANGE", "huge", std::to_string(60 * kMegabyte), "x"});
   std::deque<RawClient> idlers;
-  for (int count = 0; count < 6; ++count) idlers.emplace_back(site.port()).send({"GET", "big"});
-  EXPECT_THAT(idlers.back().receive(), StartsWith("-OOM"));
+  for (int count = 0; count < 6; ++count) idlers.emplace_back(site.port()).send_all({{"INCR", "sent"}, {"GET", "big"}});
+  // This reply comes after theirs, over the same link.
+  ASSERT_TRUE(eventually([&] { return site.client()({"INCRBY", "sent", "0"}) == "6"; }));
+  EXPECT_LE(http.metric(kGatewayBytes), 48 * kMegabyte);
+  const auto gets_it = [](RawClient& idler) {
+    return idler.receive() != "closed" && idler.receive().size() > kMegabyte;
+  };
+  EXPECT_LE(std::ranges::count_if(idlers, gets_it), 2);
   EXPECT_THAT(site.client().pipeline({{"GET", "huge"}, {"PING"}}), ElementsAre(StartsWith("-OOM"), "PONG"));
   idlers.clear();
   EXPECT_TRUE(http.reaches(kGatewayBytes, 0));
