@@ -121,7 +121,7 @@ std::vector<model::Value> ReadThroughCache::load_values(const rules::Route& rout
     throw;
   } catch (const Error& error) {
     failures_.failed(load_name(route, keys), error);
-    report_(Error(fmt::format("{}, of the rule {}", error.what(), quoted(route.rule().name))));
+    report_(Error(fmt::format("for the rule {}, {}", quoted(route.rule().name), error.what())));
     throw;
   }
   if (!name.empty()) failures_.succeeded(name);

@@ -19,20 +19,29 @@ class LoadMeter {
 
   explicit LoadMeter(const LoadQuery& query) : most_(query.most_bytes), charge_(query.charge) {}
 
-  /// Throws TooLarge, after which the connection must be closed.
+  /// For part of a run's rows. This and the next two throw TooLarge, after which the connection must be closed.
   void add(std::size_t bytes) {
-    // The library's buffer and result, the rows, and the value on its way to Redis and to the client.
-    constexpr std::size_t kCopies = 4;
     run_ += bytes;
     total_ += bytes;
     if (run_ > most_) refuse();
-    if (charge_ != nullptr) charge_->require(charged_ + kCopies * total_);
+    charge();
+  }
+
+  /// For bytes that the database's library has read, but not yet given out. Its buffer grows to twice the largest row,
+  /// and so may hold some of the next runs.
+  void add_buffered(std::size_t bytes) {
+    constexpr std::size_t kSmallestBuffer = std::size_t{64} << 10U;
+    buffered_in_run_ += bytes;
+    buffered_ += bytes;
+    if (buffered_in_run_ / 3 > std::max(most_, kSmallestBuffer)) refuse();
+    charge();
   }
 
   /// The rows of one run have all come, and take at least `bytes`.
   void end_run(std::size_t bytes = 0) {
     if (bytes > run_) add(bytes - run_);
     largest_ = std::max(largest_, std::exchange(run_, 0));
+    buffered_in_run_ = 0;
   }
 
   [[noreturn]] void refuse() const {
@@ -45,11 +54,19 @@ class LoadMeter {
   bool has_bloated() const { return most_ != SIZE_MAX && largest_ > std::size_t{1} << 20U; }
 
  private:
+  void charge() {
+    // The library's buffer and result, the rows, and the value on its way to Redis and to the client.
+    constexpr std::size_t kCopies = 4;
+    if (charge_ != nullptr) charge_->require(charged_ + kCopies * std::max(total_, buffered_));
+  }
+
   std::size_t most_;
   MemoryCharge* charge_;
   std::size_t charged_ = charge_ == nullptr ? 0 : charge_->bytes();
   std::size_t run_ = 0;
   std::size_t total_ = 0;
+  std::size_t buffered_in_run_ = 0;
+  std::size_t buffered_ = 0;
   std::size_t largest_ = 0;
 };
 

@@ -74,15 +74,12 @@ model::FlushMark FlushWorker::read_mark(const std::string& generation) {
 
 Footprint FlushWorker::footprint_of(const model::KeyPattern& keys) {
   // Only a flusher with a write that has failed asks this.
-  if (now() >= foreign_keys_expire_) {
+  if (!constraints_) {
     const Instant deadline = now() + kBatchTimeout;
-    foreign_keys_ = session_.use(
-        deadline, [&](db::WriteSession& session) { return ForeignKeys::read(session, table_.dialect(), deadline); });
-    foreign_keys_expire_ = now() + 5s;
+    constraints_ = session_.use(
+        deadline, [&](db::WriteSession& session) { return Constraints::read(session, table_.dialect(), deadline); });
   }
-  Footprint footprint = footprints_->of(keys);
-  footprint.parents = foreign_keys_.parents_of(footprint.tables);
-  return footprint;
+  return constraints_->widen(footprints_->of(keys));
 }
 
 db::Write FlushWorker::statement_of(const model::BacklogEntry& entry) const {
@@ -169,6 +166,7 @@ Duration FlushWorker::round() {
   const redis::BacklogState state = backlog_.state();
   round_began_ = state.time;
   if (state.entries == 0 || !backlog_.take_turn(name_, kTurn)) return now() < last_work_ + 1s ? kGather : 100ms;
+  constraints_.reset();
   const Flusher::Progress progress = flusher_.step();
   if (progress != Flusher::Progress::idle) last_work_ = now();
   return progress == Flusher::Progress::more ? Duration::zero() : kGather;

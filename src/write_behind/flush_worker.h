@@ -7,9 +7,9 @@
 #include "cache/router_cache.h"
 #include "cache/write_through.h"
 #include "redis/store/backlog.h"
+#include "write_behind/constraints.h"
 #include "write_behind/flush_table.h"
 #include "write_behind/flusher.h"
-#include "write_behind/foreign_keys.h"
 
 namespace freshet::write_behind {
 
@@ -40,10 +40,9 @@ class FlushWorker final : private model::FlushTarget {
   FlushTable table_;
   const cache::RouterCache& routes_;
   Pool<db::WriteSession> session_;
-  ForeignKeys foreign_keys_;
-  Instant foreign_keys_expire_{};
-  std::optional<Footprints> footprints_;  ///< Of the Router of this round.
-  Micros round_began_{0};                 ///< By Redis's clock.
+  std::optional<Constraints> constraints_;  ///< Read in this round, since a migration may be what holds a write up.
+  std::optional<Footprints> footprints_;    ///< Of the Router of this round.
+  Micros round_began_{0};                   ///< By Redis's clock.
   SteadyClock clock_;
   Flusher flusher_;
   std::function<void(const std::exception&)> report_;

@@ -27,6 +27,14 @@ std::set<std::string> tables_written(const rules::Route& route, std::span<const 
   return tables;
 }
 
+bool absorbs_conflicts(const StatementTarget& target, const rules::KeyTemplate& key) {
+  const auto is_of_key = [&](const std::string& column) {
+    const auto bound = target.columns.find(column);
+    return std::ranges::count(key.placeholders(), bound == target.columns.end() ? column : bound->second) > 0;
+  };
+  return target.conflict_columns && std::ranges::none_of(*target.conflict_columns, is_of_key);
+}
+
 /// The same for two values that a collation or a numeric type could take for equal. Nothing if there is no telling.
 std::optional<std::string> skeleton(std::string_view value) {
   if (!is_ascii(value)) return std::nullopt;
@@ -64,6 +72,8 @@ Footprints::OfRule Footprints::read(const rules::Route& route, db::Dialect diale
   for (const db::SqlTemplate* sql : statements) targets.push_back(StatementTarget::of(*sql, dialect));
 
   OfRule known{{.rule = rule.name, .rule_keys = route.pattern(), .tables = tables_written(route, targets)}};
+  known.whole.absorbs_conflicts = std::ranges::any_of(
+      targets, [&rule](const StatementTarget& target) { return absorbs_conflicts(target, rule.key); });
   std::map<std::string, std::size_t> picked;
   for (std::size_t place = 0; place < rule.key.placeholders().size(); ++place) {
     const std::string& name = rule.key.placeholders()[place];

@@ -20,7 +20,8 @@ struct Footprint {
   /// The columns by which the statements pick their row, and its values of those. Both are empty if that is not known.
   std::string columns;
   std::string values;
-  std::set<std::string> parents;  ///< The tables that foreign keys lead to from `tables`, in any number of steps.
+  std::set<std::string> parents;   ///< The tables that foreign keys lead to from `tables`, in any number of steps.
+  bool absorbs_conflicts = false;  ///< It does not fail if it collides with another key's row in a unique index.
 
   /// Whether a write must stay behind an earlier one that is held. See Hold::is_blocked.
   bool must_follow(const Footprint& held, bool is_blocked) const;

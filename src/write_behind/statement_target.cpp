@@ -117,6 +117,22 @@ void read_condition(Words words, StatementTarget& target) {
   }
 }
 
+std::optional<std::set<std::string>> conflict_columns_in(Words words) {
+  std::set<std::string> columns;
+  if (take_word(words, {"replace"})) return columns;
+  for (; !words.empty(); words = words.subspan(1)) {
+    Words rest = words;
+    if (take_word(rest, {"insert", "update", "low_priority", "high_priority", "delayed"}) &&
+        take_word(rest, {"ignore"}))
+      return columns;
+    if (!take_word(rest, {"on"}) || !take_word(rest, {"conflict", "duplicate"})) continue;
+    if (!take_word(rest, {"("})) return columns;
+    for (const Word& word : take_until(rest, {")"}, words.front().depth)) columns.insert(name_in(word.text));
+    return columns;
+  }
+  return std::nullopt;
+}
+
 /// Whether the word at `place` begins a statement that changes rows, on its own or as a part of WITH.
 bool begins_change(Words words, std::size_t place) {
   if (!is_any_of(words[place], {"insert", "update", "delete", "replace", "merge"})) return false;
@@ -128,7 +144,7 @@ bool begins_change(Words words, std::size_t place) {
 
 StatementTarget StatementTarget::of(const db::SqlTemplate& sql, db::Dialect dialect) {
   const std::vector<Word> words = words_of(sql.text(), dialect);
-  StatementTarget target;
+  StatementTarget target{.conflict_columns = conflict_columns_in(words)};
   for (std::size_t place = 0; place < words.size(); ++place) {
     if (!begins_change(words, place)) continue;
     Words rest = Words(words).subspan(place);

@@ -135,6 +135,7 @@ TEST_P(DatabaseFailover, WithTwoWritableHostsNothingIsStoredVouchedForOrWrittenU
                        {"SET", "late:2", "waits"},
                        {"FRESHET.FLUSH", "300"}}),
       ElementsAre(bulk("tea"), HasSubstr("both writable"), HasSubstr("both writable"), "OK", StartsWith("-TIMEOUT")));
+  EXPECT_THAT(client({"FRESHET.POSITION"}), HasSubstr("both writable"));
   const Cache library({.redis_url = servers.redis_url});
   EXPECT_EQ(library.get("item:1", [](const Miss&) { return "the library's"; }), "the library's");
   EXPECT_THAT(servers.keys(), testing::IsEmpty());

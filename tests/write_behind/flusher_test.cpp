@@ -211,7 +211,7 @@ TEST(StoredMark, ReadsFormatsOneAndTwo) {
 
 TEST(StatementTarget, HasTheTablesAndTheColumnsThatPickTheRow) {
   const auto target = [](const std::string& sql, db::Dialect dialect = db::Dialect::postgres) {
-    const auto [tables, columns] = StatementTarget::of(db::SqlTemplate(sql, dialect), dialect);
+    const auto [tables, columns, conflict_columns] = StatementTarget::of(db::SqlTemplate(sql, dialect), dialect);
     std::string text = join({tables.begin(), tables.end()}, ",");
     for (const auto& [column, parameter] : columns) text += fmt::format(" {}={}", column, parameter);
     return text;

@@ -102,6 +102,29 @@ TEST_P(LockedRow, ADeleteKeepsItsOrderWithWritesToTheTablesThatReferToIts) {
   EXPECT_EQ(site.sql("select id, name from item"), "1|new");
 }
 
+TEST_P(LockedRow, AWriteThatCouldCollideWithAHeldOnesRowOnAnotherUniqueKeyWaits) {
+  Site site(GetParam());
+  site.sql(
+      "create table login (id int primary key, email varchar(20) unique, item_id int, foreign key (item_id) references "
+      "item (id))");
+  site.sql("insert into login values (1, 'x', 1); create table other (id int primary key)");
+  const bool is_postgres = site.upsert_name().find("conflict") != std::string::npos;
+  const std::string upsert = is_postgres ? "on conflict (email) do update set item_id = 1"
+                                         : "on duplicate key update email = :value, item_id = 1";
+  site.serve(rule("login:{id}", "'login'",
+                  fmt::format("write = 'insert into login values (:id, :value, 1) {}'\n{}", upsert, kBehind)) +
+             behind("other:{id}", "other", "insert into other values (:id)"));
+  const Site::Sql holder = site.connect();
+  holder("begin; insert into login values (3, 'z', 2)");
+  RawClient client = site.client();
+  EXPECT_THAT(client.pipeline({{"SET", "login:3", "y"}, {"SET", "login:2", "y"}, {"SET", "other:1", ""}}),
+              testing::Each("OK"));
+  ASSERT_TRUE(eventually([&] { return site.sql("select count(*) from other") == "1"; }));
+  holder("rollback");
+  EXPECT_EQ(client({"FRESHET.FLUSH"}), "OK");
+  EXPECT_EQ(site.sql("select id, email from login order by id"), "1|x\n3|y");
+}
+
 INSTANTIATE_TEST_SUITE_P(On, LockedRow, kEveryBrand, testing::PrintToStringParamName());
 
 }  // namespace

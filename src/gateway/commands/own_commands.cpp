@@ -51,7 +51,11 @@ void OwnCommands::serve(CommandRole role, const Call& call) {
 void OwnCommands::give_position(const Call& call) {
   const auto token = std::make_shared<std::string>();
   lookers_.run(
-      call.caller.get(), [this, token](Instant) { *token = client::token_text(services_.cache.barrier()); },
+      call.caller.get(),
+      [this, token](Instant) {
+        services_.cache.require_one_primary({.kind = model::Level::Kind::latest});
+        *token = client::token_text(services_.cache.barrier());
+      },
       [call, token](std::string_view error) { call.answer(error.empty() ? value_reply(*token, false) : error); });
 }
 

@@ -6,6 +6,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -36,12 +37,14 @@ SqlError::During activity_of(const Result& error) {
 }
 
 /// libpq keeps a whole row, or a whole result, before it says how large that is. Zero for a Unix socket.
-std::uint64_t bytes_received(int socket) {
+std::uint64_t bytes_read(int socket) {
   // The kernel's tcp_info, up to tcpi_bytes_received. glibc's stops short of that, and the two headers clash.
   std::array<std::uint64_t, 17> info{};
   socklen_t size = sizeof(info);
   getsockopt(socket, IPPROTO_TCP, TCP_INFO, info.data(), &size);
-  return info.back();
+  int unread = 0;
+  ioctl(socket, FIONREAD, &unread);
+  return info.back() - std::min<std::uint64_t>(info.back(), static_cast<std::uint64_t>(unread));
 }
 
 std::vector<const char*> pointers_to(const std::vector<std::string>& parameters) {
@@ -141,7 +144,7 @@ void Connection::pin_settings() {
 }
 
 Scoped<db::LoadMeter*> Connection::count_by(db::LoadMeter& meter) {
-  metered_ = bytes_received(socket_);
+  metered_ = bytes_read(socket_);
   return {meter_, &meter};
 }
 
@@ -284,11 +287,11 @@ bool Connection::wait(short events, Instant deadline) {
 
 bool Connection::receive(Instant deadline) {
   if (!wait(POLLIN, deadline)) return false;
-  if (meter_ != nullptr) {
-    const std::uint64_t before = std::exchange(metered_, bytes_received(socket_));
-    meter_->add(metered_ - before);
-  }
   if (PQconsumeInput(connection_.get()) == 0) fail();
+  if (meter_ != nullptr) {
+    const std::uint64_t before = std::exchange(metered_, std::max(metered_, bytes_read(socket_)));
+    meter_->add_buffered(metered_ - before);
+  }
   return true;
 }
 
