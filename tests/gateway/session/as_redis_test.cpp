@@ -121,8 +121,8 @@ TEST_F(GatewayAsRedis, ProtocolErrorsHaveRedissWords) {
   const std::string endless(70'000, '1');
   for (const std::string& bytes :
        Keys{"*3000000000\r\n", "*x\r\n", "*01\r\n", "*1\r\nfooz\r\n", "*1\r\n\r\n", "*1\r\n$-10\r\n",
-            "*1\r\n$2000000000\r\n", "*1\r\n$+4\r\n", "*2\r\n$3\r\nGET\r\n$01\r\na\r\n", "set \"a\"b\r\n",
-            "*" + endless, "*1\r\n$" + endless, endless}) {
+            "*1\r\n$2000000000\r\n", "*1\r\n$+4\r\n", "*2\r\n$3\r\nGET\r\n$01\r\na\r\n", "set \"a\r\n", "*" + endless,
+            "*1\r\n$" + endless, endless}) {
     RawClient direct(site.servers().redis.port());
     RawClient client = site.client();
     direct.send_bytes(bytes);
