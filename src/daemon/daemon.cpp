@@ -138,10 +138,7 @@ void run_until_stopped(const config::Config& config, const FollowingOptions& opt
   std::stop_source ending;
   const std::stop_callback on_stop(stop, [&ending] { ending.request_stop(); });
   Daemon daemon(config, options, readiness, ending);
-  while (reloads.await ? reloads.await(ending.get_token())
-                       : sleep_unless_stopped(std::chrono::hours(1), ending.get_token())) {
-    if (reloads.await) daemon.reload(reloads.load);
-  }
+  while (reloads.await(ending.get_token())) daemon.reload(reloads.load);
   daemon.finish();
 }
 

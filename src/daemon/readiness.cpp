@@ -42,11 +42,10 @@ bool gets_answer(bool may_wait, const Work& work) {
   try {
     work();
     return true;
+  } catch (const LoginRefused&) {
+    throw;
   } catch (const Error& error) {
-    const bool is_down = (dynamic_cast<const ConnectionError*>(&error) != nullptr &&
-                          dynamic_cast<const LoginRefused*>(&error) == nullptr) ||
-                         std::string_view(error.what()).find("CLUSTERDOWN") != std::string_view::npos;
-    if (!is_down || !may_wait) throw;
+    if (!may_wait || !redis::is_unavailable(error)) throw;
     log::warning("starting without a server, and waiting for it: {}", error.what());
     return false;
   }

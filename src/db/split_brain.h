@@ -26,6 +26,15 @@ struct WritableHost {
 /// Asks one host over one connection. Nothing if it takes no writes. Throws Error, and must not be used again.
 using AskHost = std::function<std::optional<WritableHost>(Instant deadline)>;
 
+/// `server` is as in WritableHost.
+template <class Connection>
+AskHost ask_over(std::shared_ptr<Connection> connection, std::string server) {
+  return [connection = std::move(connection), server = std::move(server)](Instant deadline) {
+    connection->set_deadline(deadline);
+    return connection->is_read_only() ? std::nullopt : std::optional(WritableHost{connection->address(), server});
+  };
+}
+
 /// Looks for a split brain among the hosts of a URL. It keeps a connection to each. Not thread-safe.
 class HostSurvey {
  public:

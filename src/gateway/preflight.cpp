@@ -27,8 +27,7 @@ std::string exposure(const config::GatewayOptions& options, const redis::Endpoin
   if (!needs_password(options) || greet_as_stranger(endpoint).back().type == redis::Reply::Type::error) return {};
   return fmt::format(
       "the gateway would listen on {}, which other machines can reach, and Redis lets anyone in without a password. "
-      "Give "
-      "Redis one, listen on 127.0.0.1, or set allow_unauthenticated = true under [gateway].",
+      "Give Redis one, listen on 127.0.0.1, or set allow_unauthenticated = true under [gateway].",
       options.listen.host);
 }
 

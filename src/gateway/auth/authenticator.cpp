@@ -64,7 +64,7 @@ void Authenticator::fail_all(const redis::Host& host, std::string_view error) {
 void Authenticator::serve(const redis::Host& host) {
   constexpr std::size_t kMostDesks = 8;
   auto& [desks, waiting] = queues_[host];
-  std::erase_if(desks, [](const std::shared_ptr<Desk>& desk) { return desk->link->lost() && !desk->is_busy; });
+  std::erase_if(desks, std::mem_fn(&Desk::is_gone));
   for (; !waiting.empty(); waiting.pop_front()) {
     if (!waiting.front()->answer) continue;
     const auto free = std::ranges::find(desks, false, &Desk::is_busy);
@@ -134,8 +134,7 @@ void Authenticator::watch() {
     for (const std::shared_ptr<Desk>& desk : queue.desks) desk->link->watch(std::chrono::seconds(10));
   }
   std::erase_if(queues_, [](const auto& entry) {
-    const auto is_gone = [](const std::shared_ptr<Desk>& desk) { return desk->link->lost() && !desk->is_busy; };
-    return entry.second.waiting.empty() && std::ranges::all_of(entry.second.desks, is_gone);
+    return entry.second.waiting.empty() && std::ranges::all_of(entry.second.desks, &Desk::is_gone);
   });
 }
 

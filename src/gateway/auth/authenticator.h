@@ -52,6 +52,8 @@ class Authenticator {
   struct Desk {
     std::shared_ptr<UpstreamConnection> link;
     bool is_busy = false;
+
+    bool is_gone() const { return link->lost() && !is_busy; }
   };
   struct Queue {
     std::vector<std::shared_ptr<Desk>> desks;

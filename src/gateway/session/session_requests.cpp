@@ -244,7 +244,7 @@ void Session::start_client_command(const Call& call) {
   if (redis::has_word(request, 1, "REPLY") && request.size() == 3) return change_replies(call);
   if (!redis::has_word(request, 1, "TRACKING")) return pass_alone(call);
   tracks_own_keys_ = tracks_own_keys_ || std::ranges::any_of(request, [](const std::string& word) {
-                       return std::string_view("freshet:").starts_with(word.substr(0, 8));
+                       return model::is_own_key(word) || model::kOwnPrefix.starts_with(word);
                      });
   const bool broadcast =
       std::ranges::any_of(request, [](const std::string& word) { return upper_case(word) == "BCAST"; });

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/guard.h"
 #include "redis/resp/framer.h"
 #include "redis/resp/resp.h"
 
@@ -52,7 +53,7 @@ std::optional<std::string> without_own_keys(std::string_view frame) {
   if (frame.substr(0, 64).find("invalidate\r\n*") == std::string_view::npos) return std::nullopt;
   const auto elements = redis::elements_of(frame);
   auto keys = elements && !elements->empty() ? redis::elements_of(elements->back()) : std::nullopt;
-  const auto is_own = [](std::string_view key) { return key.substr(key.find('\n') + 1).starts_with("freshet:"); };
+  const auto is_own = [](std::string_view key) { return model::is_own_key(key.substr(key.find('\n') + 1)); };
   if (!keys || std::erase_if(*keys, is_own) == 0) return std::nullopt;
   if (keys->empty()) return "";
   std::string rest(frame.substr(0, frame.size() - elements->back().size()));

@@ -8,10 +8,6 @@ namespace freshet::mysql::analysis {
 namespace {
 
 /// The server may take such a name for another, as `é` for `e`.
-bool is_beyond_ascii(std::string_view name) {
-  return !is_ascii(name);
-}
-
 }  // namespace
 
 /// `before` has the items that LATERAL can see.
@@ -122,7 +118,7 @@ Resolver::Relation Resolver::assemble(derive::Source source, Range range, const 
     Field& field = range.fields[place];
     if (!names.empty()) field.name = folded(names[place]);
     field.value = {make({.kind = derive::Expr::Kind::column, .source = source.id, .column = place}), field.value.type};
-    range.has_other_names |= field.name.empty() || is_beyond_ascii(field.name);
+    range.has_other_names |= field.name.empty() || !is_ascii(field.name);
   }
   Relation relation{derive::make_source(std::move(source)), {std::make_shared<const Range>(std::move(range))}};
   for (const Field& field : relation.ranges.front()->fields) relation.fields.push_back(&field);
@@ -204,7 +200,7 @@ std::vector<Resolver::Value> Resolver::columns_in(const Path& path, const Scope&
   const std::string name = folded(path.back());
   const Path qualifier(path.begin(), path.end() - 1);
   std::vector<Value> found;
-  bool in_doubt = is_beyond_ascii(name) || is_listed(name, "_rowid my_row_id");
+  bool in_doubt = !is_ascii(name) || is_listed(name, "_rowid my_row_id");
   bool is_searched = false;
   const auto consider = [&](const Field& field) {
     if (field.name == name) found.push_back(use(field));

@@ -10,11 +10,7 @@ db::HostSurvey survey_hosts(const std::string& url, const std::stop_token& stop)
                 ConnectOptions{.url = url, .deadline = opened_by, .stop = stop, .replica = true, .host = host});
             const std::string server =
                 connection->query("select concat_ws(' ', @@server_id, @@hostname, @@port, @@datadir)").text(0, 0);
-            return [connection, server](Instant deadline) {
-              connection->set_deadline(deadline);
-              return connection->is_read_only() ? std::nullopt
-                                                : std::optional(db::WritableHost{connection->address(), server});
-            };
+            return db::ask_over(connection, server);
           }};
 }
 

@@ -10,11 +10,7 @@ db::HostSurvey survey_hosts(const std::string& url, const std::stop_token& stop)
                 ConnectOptions{.url = url, .standby = true, .deadline = opened_by, .stop = stop, .host = host});
             const std::string server =
                 connection->query("select concat(pg_postmaster_start_time(), ' ', current_setting('port'))").text(0, 0);
-            return [connection, server](Instant deadline) {
-              connection->set_deadline(deadline);
-              return connection->is_read_only() ? std::nullopt
-                                                : std::optional(db::WritableHost{connection->address(), server});
-            };
+            return db::ask_over(connection, server);
           }};
 }
 

@@ -22,6 +22,11 @@ bool is_status_reply(const Reply& reply, std::string_view text) {
 
 }  // namespace
 
+bool is_unavailable(const Error& error) {
+  return dynamic_cast<const ConnectionError*>(&error) != nullptr ||
+         std::string_view(error.what()).find("CLUSTERDOWN") != std::string_view::npos;
+}
+
 template <class Failure>
 void Connection::fail(std::string_view problem) {
   socket_.reset();

@@ -22,6 +22,9 @@ class CommandError : public Error {
   using Error::Error;
 };
 
+/// Whether `error` says that its server cannot be reached, or that a cluster serves no keys for now.
+bool is_unavailable(const Error& error);
+
 /// One blocking connection. It never reconnects: callers rely on all its commands reaching one server process, in
 /// order. Once it has thrown ConnectionError, it always does. Not thread-safe.
 class Connection {

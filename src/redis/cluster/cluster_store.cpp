@@ -47,11 +47,8 @@ void ClusterStore::attempt(Shard& shard, const Work& work) {
   try {
     work(shard.connection());
   } catch (const Error& error) {
-    const std::string_view cause = error.what();
-    const bool is_down =
-        dynamic_cast<const ConnectionError*>(&error) != nullptr || cause.find("CLUSTERDOWN") != std::string_view::npos;
-    if (attendance_ == Attendance::all || !is_down) throw;
-    shard.failure = cause;
+    if (attendance_ == Attendance::all || !is_unavailable(error)) throw;
+    shard.failure = error.what();
   }
 }
 
