@@ -103,9 +103,9 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
   return next;
 }
 
-Evidence WatermarkParser::weigh(const Stamp& stamp) {
-  const std::shared_ptr<const ParsedWatermark> parsed = of(stamp.watermark, stamp.node);
-  return {parsed, stamp.time, stamp.watermark.empty() ? last() : parsed};
+Evidence WatermarkParser::weigh(const Reading& reading) {
+  const std::shared_ptr<const ParsedWatermark> parsed = of(reading.watermark, reading.node);
+  return {parsed, reading.time, reading.watermark.empty() ? last() : parsed};
 }
 
 std::shared_ptr<const ParsedWatermark> WatermarkParser::last() {

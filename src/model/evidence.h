@@ -63,11 +63,11 @@ class WatermarkParser {
   /// See FillStore::read_manifest().
   explicit WatermarkParser(std::function<std::string()> read_manifest) : read_manifest_(std::move(read_manifest)) {}
 
-  /// Null if there is no watermark, its manifest is gone, or it is not that of `node`: see Stamp. Throws Error.
+  /// Null if there is no watermark, its manifest is gone, or it is not that of `node`: see Reading. Throws Error.
   std::shared_ptr<const ParsedWatermark> of(const std::string& watermark, const std::string& node = {});
 
   /// Throws Error.
-  Evidence weigh(const Stamp& stamp);
+  Evidence weigh(const Reading& reading);
 
   /// Of any node; null if there has been none.
   std::shared_ptr<const ParsedWatermark> last();

@@ -100,14 +100,14 @@ void Reader::look(Read& read) {
   model::Look look;
   if (!attempt([&] { look = store_.look(read.keys(), read.options().level.takes_evidence()); }))
     return read.look_failed();
-  read.looked(look.keys, weigh(look.stamp, look.shards, look.keys.size()));
+  read.looked(look.keys, weigh(look.reading, look.shards, look.keys.size()));
 }
 
 void Reader::lease(Read& read) {
   const std::vector<std::string_view> keys = read.keys();
   model::Claims claims{.keys = std::vector(keys.size(), model::Claim::unusable)};
   attempt([&] { claims = store_.lease(keys, read.lease(), read.options().fill_window, read.outdated()); });
-  read.leased(claims.keys, weigh(claims.stamp, claims.shards, keys.size()));
+  read.leased(claims.keys, weigh(claims.reading, claims.shards, keys.size()));
 }
 
 void Reader::call_loader(Read& read, const Load& load) {
@@ -131,16 +131,16 @@ void Reader::call_loader(Read& read, const Load& load) {
   read.loaded(values, storable);
 }
 
-std::vector<model::Evidence> Reader::weigh(const model::Stamp& stamp, const std::vector<model::ShardStamp>& shards,
-                                           std::size_t keys) {
-  const auto weigh_one = [this](const model::Stamp& one) {
+std::vector<model::Evidence> Reader::weigh(const model::Reading& reading,
+                                           const std::vector<model::ShardReading>& shards, std::size_t keys) {
+  const auto weigh_one = [this](const model::Reading& one) {
     model::Evidence evidence{.time = one.time};
     attempt([&] { evidence = watermarks_.weigh(one); });
     return evidence;
   };
-  std::vector<model::Evidence> evidences(keys, weigh_one(stamp));
-  for (const model::ShardStamp& shard : shards) {
-    const model::Evidence evidence = weigh_one(shard.stamp);
+  std::vector<model::Evidence> evidences(keys, weigh_one(reading));
+  for (const model::ShardReading& shard : shards) {
+    const model::Evidence evidence = weigh_one(shard.reading);
     for (const std::size_t place : shard.keys) evidences[place] = evidence;
   }
   return evidences;
@@ -152,7 +152,7 @@ bool Reader::catch_up(std::string_view key, Duration patience) {
   const model::Level latest{.kind = model::Level::Kind::latest, .position = barrier_.take(deadline)};
   for (Duration poll = next_poll({});; poll = next_poll(poll)) {
     const model::Look look = store_.look({&key, 1}, true);
-    const model::Verdict verdict = judge(latest, weigh(look.stamp, look.shards, 1).front(), key);
+    const model::Verdict verdict = judge(latest, weigh(look.reading, look.shards, 1).front(), key);
     if (verdict != model::Verdict::soon || clock.now() >= deadline) return verdict == model::Verdict::fresh;
     clock.sleep(poll);
   }
@@ -163,7 +163,7 @@ Loan Reader::lend(std::string_view key, std::string_view lease, const model::Lev
   const bool renews = too_old && (level.renews() || level.rules_out(too_old->kind));
   const model::Claims claims =
       store_.lease({&key, 1}, lease, window, renews ? std::optional(too_old->time) : std::nullopt);
-  if (!is_followed(level, weigh(claims.stamp, claims.shards, 1).front())) store_.release({&key, 1}, lease);
+  if (!is_followed(level, weigh(claims.reading, claims.shards, 1).front())) store_.release({&key, 1}, lease);
   if (claims.keys.front() == model::Claim::unusable) return Loan::unusable;
   // Where no value that is cached would do for this client, it must load, under a lease that will store nothing.
   return claims.keys.front() == model::Claim::busy && (!too_old || renews) ? Loan::busy : Loan::granted;

@@ -100,7 +100,7 @@ class Reader {
   bool attempt(const Action& action);
 
   /// For each key of a call that has returned these.
-  std::vector<model::Evidence> weigh(const model::Stamp& stamp, const std::vector<model::ShardStamp>& shards,
+  std::vector<model::Evidence> weigh(const model::Reading& reading, const std::vector<model::ShardReading>& shards,
                                      std::size_t keys);
   std::optional<model::Position> query_barrier();
 

@@ -109,7 +109,7 @@ class Application {
   reader::Read begin_in_gateway(const Read& read, const model::Level& level) {
     reader::Read begun = reader_.begin(read.keys, {level, !read.aside, 100h, 1h});
     model::Look look = store_.look(read.keys, true);
-    const model::Evidence evidence = watermarks_.weigh(look.stamp);
+    const model::Evidence evidence = watermarks_.weigh(look.reading);
     for (std::size_t index = 0; index < read.keys.size(); ++index) {
       model::Seen& seen = look.keys[index];
       if (read.glance == Glance::value_only) seen = model::Seen::of(std::move(seen.value), "");

@@ -169,38 +169,38 @@ Micros StagedStore::time() {
   return world_.redis.clock;
 }
 
-model::Look StagedStore::look(Keys keys, bool stamped) {
+model::Look StagedStore::look(Keys keys, bool with_watermark) {
   model::Look look;
-  const auto stamp = [&] {
-    look.stamp = {world_.shown_watermark(), world_.redis.clock};
-    stage_.record("sees " + summary(look.stamp.watermark),
-                  look.stamp.watermark + std::to_string(look.stamp.time.count()));
+  const auto reading = [&] {
+    look.reading = {world_.shown_watermark(), world_.redis.clock};
+    stage_.record("sees " + summary(look.reading.watermark),
+                  look.reading.watermark + std::to_string(look.reading.time.count()));
   };
   const bool stamp_last = world_.breaks(Breach::value_read_before_watermark);
   send("read", false, [&] {
     look = world_.redis.look(keys, false);
-    if (stamped && !stamp_last) stamp();
+    if (with_watermark && !stamp_last) reading();
     for (std::size_t index = 0; index < keys.size(); ++index) {
       stage_.record(fmt::format("sees {} as {}", keys[index], summary(look.keys[index])),
                     look.keys[index].origin.guard(look.keys[index].lease.empty() ? "" : "leased"));
     }
   });
-  if (stamped && stamp_last) send("read", false, stamp);
+  if (with_watermark && stamp_last) send("read", false, reading);
   return look;
 }
 
 model::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window, std::optional<Micros> outdated) {
   model::Claims claims;
   std::optional<std::string> earlier;
-  if (world_.breaks(Breach::begun_read_before_lease)) earlier = look({}, true).stamp.watermark;
+  if (world_.breaks(Breach::begun_read_before_lease)) earlier = look({}, true).reading.watermark;
   ++leases_;
   send("lease", true, [&] {
     claims = world_.redis.lease(keys, lease_name(), window, outdated);
-    claims.stamp.watermark = earlier.value_or(world_.shown_watermark());
+    claims.reading.watermark = earlier.value_or(world_.shown_watermark());
     for (std::size_t index = 0; index < keys.size(); ++index) {
       const bool taken = claims.keys[index] == model::Claim::taken;
       stage_.record(fmt::format("{} {}", taken ? "leases" : "cannot lease", keys[index]),
-                    claims.stamp.watermark + std::to_string(claims.stamp.time.count()));
+                    claims.reading.watermark + std::to_string(claims.reading.time.count()));
     }
   });
   return claims;

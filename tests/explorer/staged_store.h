@@ -33,7 +33,7 @@ class StagedStore final : public model::Store, public model::FillStore {
   /// Of Breach::begun_raised_after_catch_up.
   void raise_overdue_begun();
 
-  model::Look look(Keys keys, bool stamped) override;
+  model::Look look(Keys keys, bool with_watermark) override;
   model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;

@@ -162,15 +162,15 @@ model::ScanPage MemoryRedis::scan(std::uint64_t cursor, std::string_view glob, s
   return page;
 }
 
-model::Look MemoryRedis::look(Keys keys, bool stamped) {
+model::Look MemoryRedis::look(Keys keys, bool with_watermark) {
   model::Look look;
-  if (stamped) look.stamp = {read_watermark(), clock};
+  if (with_watermark) look.reading = {read_watermark(), clock};
   for (const std::string_view key : keys) look.keys.push_back(peek(key));
   return look;
 }
 
 model::Claims MemoryRedis::lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) {
-  model::Claims claims{.stamp = {read_watermark(), clock}};
+  model::Claims claims{.reading = {read_watermark(), clock}};
   for (const std::string_view key : keys) {
     const std::string guard = guard_key(key);
     const model::Seen seen = peek(key);

@@ -46,7 +46,7 @@ class MemoryRedis : public model::Store, public model::FillStore {
   std::string server() const override { return history; }
   std::unique_ptr<model::KeyTracker> track(const std::set<std::string>& prefixes) override;
 
-  model::Look look(Keys keys, bool stamped) override;
+  model::Look look(Keys keys, bool with_watermark) override;
   model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;

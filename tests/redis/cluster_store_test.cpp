@@ -57,8 +57,8 @@ class ClusterSteps {
   /// Whether a reader finds that the latest advance() speaks for `key`.
   bool speaks_for(std::string_view key) {
     endpoint_.topology->fresh_layout(now() + kPatience);
-    const model::ShardStamp shard = readers_->look({&key, 1}, true).shards.at(0);
-    const auto parsed = watermarks_.of(shard.stamp.watermark, shard.stamp.node);
+    const model::ShardReading shard = readers_->look({&key, 1}, true).shards.at(0);
+    const auto parsed = watermarks_.of(shard.reading.watermark, shard.reading.node);
     return !shard.keys.empty() && parsed && parsed->speaks_for(key) && parsed->mark.applied == applied_;
   }
 

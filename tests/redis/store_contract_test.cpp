@@ -172,9 +172,9 @@ TEST_P(StoreContract, StampsReadsAndLeasesWithTheWatermarkAndItsOwnTime) {
   ASSERT_TRUE(store->replace_checkpoint("", {stored_watermark(1, 1), "rules"}));
   const std::array<std::string_view, 1> keys{"k"};
   const Micros before = store->time();
-  for (const Stamp& stamp : {fills->look(keys, true).stamp, fills->lease(keys, "token", 1h, {}).stamp}) {
-    EXPECT_EQ(stamp.watermark, stored_watermark(1, 1));
-    EXPECT_TRUE(before <= stamp.time && stamp.time <= store->time());
+  for (const Reading& reading : {fills->look(keys, true).reading, fills->lease(keys, "token", 1h, {}).reading}) {
+    EXPECT_EQ(reading.watermark, stored_watermark(1, 1));
+    EXPECT_TRUE(before <= reading.time && reading.time <= store->time());
   }
 }
 

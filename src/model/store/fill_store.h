@@ -16,16 +16,16 @@ namespace freshet::model {
 using Value = std::optional<std::string>;
 
 /// A watermark's stored form, empty if there is none, and the shard's clock at some moment during the call.
-struct Stamp {
+struct Reading {
   std::string watermark;
   Micros time{0};
   std::string node;  ///< In a cluster, the id of the node that it was read from.
 };
 
-/// In a cluster there is no one Stamp for a call, but one for the keys that each node has answered for. A key that was
-/// redirected has none.
-struct ShardStamp {
-  Stamp stamp;
+/// In a cluster there is no one Reading for a call, but one for the keys that each node has answered for. A key that
+/// was redirected has none.
+struct ShardReading {
+  Reading reading;
   std::vector<std::size_t> keys;  ///< Their places in the call.
 };
 
@@ -42,9 +42,9 @@ struct Seen {
 };
 
 struct Look {
-  Stamp stamp;
+  Reading reading;
   std::vector<Seen> keys;
-  std::vector<ShardStamp> shards;
+  std::vector<ShardReading> shards;
 };
 
 enum class Claim {
@@ -55,9 +55,9 @@ enum class Claim {
 };
 
 struct Claims {
-  Stamp stamp;
+  Reading reading;
   std::vector<Claim> keys;
-  std::vector<ShardStamp> shards;
+  std::vector<ShardReading> shards;
 };
 
 struct Fill {
@@ -77,8 +77,8 @@ class FillStore {
 
   virtual ~FillStore() = default;
 
-  /// If `stamped`, it reads the watermark too: from the same server, and no later than the keys.
-  virtual Look look(Keys keys, bool stamped) = 0;
+  /// If `with_watermark`, it reads the watermark too: from the same server, and no later than the keys.
+  virtual Look look(Keys keys, bool with_watermark) = 0;
 
   /// Puts `lease` in the guard of each key that is empty, for `window`, in one atomic step. Then reads the watermark.
   /// A guard that holds a witness counts as empty. With `outdated`, so does a cached key that nobody has leased, unless

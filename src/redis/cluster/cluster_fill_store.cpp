@@ -12,9 +12,9 @@
 namespace freshet::redis {
 
 /// Reads the watermark and the clock of each node that some keys are on.
-class ClusterFillStore::Stamping {
+class ClusterFillStore::Watermarks {
  public:
-  Stamping(const ClusterFillStore& store, const Layout& layout, Keys keys) : store_(store), layout_(layout) {
+  Watermarks(const ClusterFillStore& store, const Layout& layout, Keys keys) : store_(store), layout_(layout) {
     for (std::size_t place = 0; place < keys.size(); ++place) {
       places_[layout.owner(model::key_slot(keys[place]))].push_back(place);
     }
@@ -29,8 +29,8 @@ class ClusterFillStore::Stamping {
 
   /// `stayed(place)` says whether a key's own node has answered for it.
   template <class Stayed>
-  std::vector<model::ShardStamp> take(Client::Routed& routed, const Stayed& stayed) {
-    std::vector<model::ShardStamp> stamps;
+  std::vector<model::ShardReading> take(Client::Routed& routed, const Stayed& stayed) {
+    std::vector<model::ShardReading> readings;
     std::size_t next = first_reply_;
     for (auto& [index, places] : places_) {
       const std::size_t at = std::exchange(next, next + 2);
@@ -38,9 +38,9 @@ class ClusterFillStore::Stamping {
       std::string watermark = routed.strayed[at] ? "" : std::move(routed.replies[at].text);
       store_.client_.endpoint().topology->note_watermark(node.id, node.home, watermark, routed.strayed[at]);
       std::erase_if(places, std::not_fn(stayed));
-      stamps.push_back({{std::move(watermark), time_in(routed.replies[at + 1]), node.id}, std::move(places)});
+      readings.push_back({{std::move(watermark), time_in(routed.replies[at + 1]), node.id}, std::move(places)});
     }
-    return stamps;
+    return readings;
   }
 
  private:
@@ -53,11 +53,11 @@ class ClusterFillStore::Stamping {
 ClusterFillStore::ClusterFillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type)
     : client_(std::move(endpoint), timeout), name_(name), type_(type) {}
 
-model::Look ClusterFillStore::look(Keys keys, bool stamped) {
+model::Look ClusterFillStore::look(Keys keys, bool with_watermark) {
   const std::shared_ptr<const Layout> layout = client_.layout();
   Pipeline pipeline;
-  Stamping stamping(*this, *layout, stamped ? keys : Keys());
-  stamping.add_to(pipeline);
+  Watermarks watermarks(*this, *layout, with_watermark ? keys : Keys());
+  watermarks.add_to(pipeline);
   const std::size_t first = pipeline.commands();
   for (const std::string_view& key : keys) add_look(pipeline, {&key, 1}, type_);
 
@@ -69,7 +69,7 @@ model::Look ClusterFillStore::look(Keys keys, bool stamped) {
     const bool moving = std::ranges::any_of(replies, is_about_slot);
     look.keys.push_back(moving ? model::Seen() : std::move(read_look(replies, 1, type_).front()));
   }
-  look.shards = stamping.take(routed, [&](std::size_t place) {
+  look.shards = watermarks.take(routed, [&](std::size_t place) {
     return !routed.strayed[first + place * each] && !routed.strayed[first + place * each + each - 1];
   });
   return look;
@@ -80,15 +80,15 @@ model::Claims ClusterFillStore::lease(Keys keys, std::string_view lease, Millis 
   const std::shared_ptr<const Layout> layout = client_.layout();
   Pipeline pipeline;
   for (const std::string_view& key : keys) add_lease(pipeline, {&key, 1}, lease, window, outdated, type_);
-  Stamping stamping(*this, *layout, keys);
-  stamping.add_to(pipeline);
+  Watermarks watermarks(*this, *layout, keys);
+  watermarks.add_to(pipeline);
 
   Client::Routed routed = client_.route(*layout, pipeline, Client::IfDown::give_up);
   model::Claims claims;
   for (const Reply& reply : std::span(routed.replies).first(keys.size())) {
     claims.keys.push_back(is_about_slot(reply) ? model::Claim::moving : claim_in(element(reply, 0)));
   }
-  claims.shards = stamping.take(routed, [&](std::size_t place) { return !routed.strayed[place]; });
+  claims.shards = watermarks.take(routed, [&](std::size_t place) { return !routed.strayed[place]; });
   return claims;
 }
 

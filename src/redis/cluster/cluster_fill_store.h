@@ -17,7 +17,7 @@ class ClusterFillStore final : public model::FillStore {
   /// `name` is the follower's. It connects when it is first used.
   ClusterFillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type);
 
-  model::Look look(Keys keys, bool stamped) override;
+  model::Look look(Keys keys, bool with_watermark) override;
   model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
@@ -25,7 +25,7 @@ class ClusterFillStore final : public model::FillStore {
   std::string read_manifest() override;
 
  private:
-  class Stamping;
+  class Watermarks;
 
   Client client_;
   std::string name_;

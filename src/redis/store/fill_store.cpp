@@ -14,13 +14,13 @@ FillStore::FillStore(Endpoint endpoint, std::string_view name, Duration timeout,
       watermark_key_(watermark_key(name)),
       manifest_key_(manifest_key(name)) {}
 
-model::Look FillStore::look(Keys keys, bool stamped) {
+model::Look FillStore::look(Keys keys, bool with_watermark) {
   Pipeline pipeline;
-  add_look(pipeline, keys, type_, stamped ? watermark_key_ : std::string_view());
-  if (stamped) pipeline.add({"TIME"});
+  add_look(pipeline, keys, type_, with_watermark ? watermark_key_ : std::string_view());
+  if (with_watermark) pipeline.add({"TIME"});
   std::vector<Reply> replies = client_.run_unless_down(pipeline);
   model::Look look{.keys = read_look(replies, keys.size(), type_)};
-  if (stamped) look.stamp = {std::move(replies.front().elements.back().text), time_in(replies.back())};
+  if (with_watermark) look.reading = {std::move(replies.front().elements.back().text), time_in(replies.back())};
   return look;
 }
 
@@ -30,7 +30,7 @@ model::Claims FillStore::lease(Keys keys, std::string_view lease, Millis window,
   pipeline.add({"TIME"});
 
   const std::vector<Reply> replies = client_.run_unless_down(pipeline);
-  model::Claims claims{.stamp = {element(replies.front(), keys.size()).text, time_in(replies.back())}};
+  model::Claims claims{.reading = {element(replies.front(), keys.size()).text, time_in(replies.back())}};
   for (const Reply& code : std::span(replies.front().elements).first(keys.size()))
     claims.keys.push_back(claim_in(code));
   return claims;

@@ -15,7 +15,7 @@ class FillStore final : public model::FillStore {
   /// `name` is the follower's. It connects when it is first used.
   FillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type = ValueType::string);
 
-  model::Look look(Keys keys, bool stamped) override;
+  model::Look look(Keys keys, bool with_watermark) override;
   model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
