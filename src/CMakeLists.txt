@@ -19,9 +19,10 @@ freshet_module(os PUBLIC freshet_base PRIVATE freshet_net)
 freshet_module(config PUBLIC freshet_rules freshet_redis PRIVATE freshet_mysql tomlplusplus::tomlplusplus Boost::url)
 freshet_module(sandbox PUBLIC freshet_os PRIVATE freshet_redis freshet_mysql freshet_postgres)
 freshet_module(follower PUBLIC freshet_rules absl::btree)
+freshet_module(memo PUBLIC freshet_reader freshet_db PRIVATE nlohmann_json::nlohmann_json)
 freshet_module(cache PUBLIC freshet_reader freshet_rules freshet_redis)
 freshet_module(write_behind PUBLIC freshet_cache PRIVATE freshet_drivers)
-freshet_module(gateway PUBLIC freshet_write_behind PRIVATE Boost::headers OpenSSL::SSL)
+freshet_module(gateway PUBLIC freshet_write_behind freshet_memo PRIVATE Boost::headers OpenSSL::SSL)
 freshet_module(audit
   PUBLIC freshet_config freshet_os PRIVATE freshet_drivers freshet_follower PkgConfig::re2 nlohmann_json::nlohmann_json)
 freshet_module(monitor

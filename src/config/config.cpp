@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "config/gateway_section.h"
+#include "config/memo_section.h"
 #include "config/rule_section.h"
 #include "config/syntax.h"
 #include "config/table.h"
@@ -86,7 +87,7 @@ void read_redis_section(const Setting& table, Config& config) {
 Config parse_config(std::string_view text, std::string_view file_name, NeedsRules needs_rules) {
   const toml::table document = parse_toml(text, file_name);
   const Setting whole(document, "", file_name);
-  const Section root(whole, "the file", {"source", "redis", "gateway", "http", "cache"});
+  const Section root(whole, "the file", {"source", "redis", "gateway", "http", "memo", "cache"});
 
   Config config{.text_digest = digest(text)};
   read_source_section(root.require("source", fmt::format("Add a [source] section. {}", kRunInit)), config);
@@ -96,13 +97,15 @@ Config parse_config(std::string_view text, std::string_view file_name, NeedsRule
     const auto listen = Section(*http, "[http]", {"listen"}).find("listen");
     config.http = listen ? read_listen(*listen, kHttpPort) : Listen{.port = kHttpPort};
   }
+  if (const auto memo = root.find("memo"))
+    config.memo = std::make_shared<db::MemoSettings>(read_memo_section(*memo, db::dialect_of(config.source_url)));
   if (const auto cache = root.find("cache")) {
     if (cache->is_table()) cache->fail("a rule's header has single brackets. Write [[cache]].");
     config.rules =
         read_rules(cache->list(), {db::dialect_of(config.source_url), config.gateway.has_value(), config.unused});
   }
-  if (config.rules.empty() && needs_rules == NeedsRules::yes)
-    whole.fail(fmt::format("there is no [[cache]] rule. {}", kRunInit));
+  if (config.rules.empty() && !config.memo && needs_rules == NeedsRules::yes)
+    whole.fail(fmt::format("there is no [[cache]] rule, and no [memo]. {}", kRunInit));
   return config;
 }
 

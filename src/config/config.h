@@ -34,6 +34,7 @@ struct Config {
   std::optional<GatewayOptions> gateway;
   std::optional<Listen> http;
   rules::Rules rules;
+  std::shared_ptr<const db::MemoSettings> memo;  ///< Null without [memo].
   /// One message, with file and line, for each valid setting that has no effect.
   std::vector<std::string> unused;
   std::string text_digest;  ///< Of the file.

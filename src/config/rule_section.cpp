@@ -140,18 +140,9 @@ void read_derivation_settings(const Section& section, const RuleContext& context
     if (rule.reads.empty())
       reads->fail("`reads` is empty. List the queries that the value is made from, or remove it.");
   }
-  const auto ignore = section.find("ignore");
-  for (const Setting& item : ignore ? ignore->list() : std::vector<Setting>()) rule.ignore.emplace_back(item.word());
-  const auto functions = section.find("functions");
-  if (functions) {
-    if (!functions->is_table())
-      functions->fail(R"(`functions` has the wrong type. Write functions = { price_of = ["price"], slug = [] }.)");
-    for (const Setting& tables : functions->entries()) {
-      std::vector<std::string>& names = rule.functions[std::string(trim(tables.name()))];
-      for (const Setting& table : tables.list()) names.emplace_back(table.word());
-    }
-  }
-  for (const auto& setting : {ignore, functions}) {
+  rule.ignore = read_ignore(section);
+  rule.functions = read_functions(section);
+  for (const auto& setting : {section.find("ignore"), section.find("functions")}) {
     if (setting && !rule.is_derived()) context.unused.push_back(setting->unused_message("without `load` or `reads`"));
   }
 }
@@ -186,6 +177,26 @@ rules::Rule read_rule(const Section& section, const RuleContext& context) {
 }
 
 }  // namespace
+
+std::vector<std::string> read_ignore(const Section& section) {
+  std::vector<std::string> items;
+  const auto ignore = section.find("ignore");
+  for (const Setting& item : ignore ? ignore->list() : std::vector<Setting>()) items.emplace_back(item.word());
+  return items;
+}
+
+rules::Functions read_functions(const Section& section) {
+  const auto setting = section.find("functions");
+  if (!setting) return {};
+  if (!setting->is_table())
+    setting->fail(R"(`functions` has the wrong type. Write functions = { price_of = ["price"], slug = [] }.)");
+  rules::Functions functions;
+  for (const Setting& tables : setting->entries()) {
+    std::vector<std::string>& names = functions[std::string(trim(tables.name()))];
+    for (const Setting& table : tables.list()) names.emplace_back(table.word());
+  }
+  return functions;
+}
 
 model::Level read_freshness(const Setting& setting) {
   using enum model::Level::Kind;

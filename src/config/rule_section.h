@@ -20,4 +20,8 @@ rules::Rules read_rules(const std::vector<Setting>& tables, const RuleContext& c
 /// A setting such as freshness = "within 1s".
 model::Level read_freshness(const Setting& setting);
 
+/// The settings of these names, which [memo] has too.
+std::vector<std::string> read_ignore(const Section& section);
+rules::Functions read_functions(const Section& section);
+
 }  // namespace freshet::config

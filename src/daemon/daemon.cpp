@@ -102,8 +102,12 @@ class Daemon {
   }
 
   monitor::Subject subject() const {
-    return {config_->name, config_->rules, db::dialect_of(config_->source_url), config_->retention_alarm,
-            serving_.stats()};
+    return {config_->name,
+            config_->rules,
+            db::dialect_of(config_->source_url),
+            config_->retention_alarm,
+            serving_.stats(),
+            config_->memo ? serving_.memo_counters() : nullptr};
   }
 
   monitor::ProcessState state() const {

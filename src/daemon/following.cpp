@@ -106,6 +106,7 @@ void Following::follow_log(const std::stop_token& stop) {
        .dropped = dropped,
        .observer = process_.monitor != nullptr ? &process_.monitor->observer() : nullptr,
        .split_brain = process_.hosts.split_brain(),
+       .memo = config.memo,
        .requests = &requests},
       stop);
 }

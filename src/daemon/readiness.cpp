@@ -113,19 +113,18 @@ Readiness require_startable(const config::Config& config, const std::stop_token&
     log::error("starting without the database: {}", error.what());
   }
   if (!readiness.database_answers || !redis_answers) return readiness;
-  readiness.is_followable = gets_answer(serves || known,
-                                        [&] {
-                                          const ServingDiagnosis diagnosis = unknown.rules.empty()
-                                                                                 ? ServingDiagnosis()
-                                                                                 : require_ready(unknown, !known, stop);
-                                          if (unknown.rules.size() == config.rules.size()) {
-                                            log_findings(diagnosis);
-                                            warn_of_backlog(config);
-                                          } else if (!serves) {
-                                            require_followable(config, stop);
-                                          }
-                                        }) &&
-                            (!serves || unknown.rules.size() == config.rules.size());
+  const bool has_news = !unknown.rules.empty() || (config.memo && !known);
+  const bool is_all_new = has_news && unknown.rules.size() == config.rules.size();
+  const auto check = [&] {
+    const ServingDiagnosis diagnosis = has_news ? require_ready(unknown, !known, stop) : ServingDiagnosis();
+    if (is_all_new) {
+      log_findings(diagnosis);
+      warn_of_backlog(config);
+    } else if (!serves) {
+      require_followable(config, stop);
+    }
+  };
+  readiness.is_followable = gets_answer(serves || known, check) && (!serves || is_all_new);
   return readiness;
 }
 

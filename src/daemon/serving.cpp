@@ -25,6 +25,10 @@ class FencedWrites final : public db::WrappedWriteSession {
   db::SplitBrain split_brain_;
 };
 
+Millis memo_ttl(const config::Config& config) {
+  return config.memo ? config.memo->ttl : Millis(0);
+}
+
 }  // namespace
 
 Serving::Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::RouterCache::Asks asks)
@@ -39,8 +43,13 @@ Serving::Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::
   statements_.emplace(config, *routes_);
   flush_worker_.emplace(backlog_, write_behind::FlushTable(config->name, db::dialect_of(config->source_url)), *routes_,
                         *cache_, open_session);
+  redis::Endpoint budgeted = config->redis;
+  budgeted.budget = &memory_;
+  memo_.emplace(budgeted, memo::Options{config->name, db::dialect_of(config->source_url),
+                                        [this] { return cache_->barrier(); }, config->gateway->timeout});
+  memo_->ttl = memo_ttl(*config);
   server_.emplace(gateway::Services{*config->gateway, config->redis, config->name, !config->replicas.empty(), *routes_,
-                                    *cache_, stats_, memory_, open_session, &*flush_worker_});
+                                    *cache_, stats_, memory_, open_session, &*flush_worker_, &*memo_});
 }
 
 void Serving::route(const SharedConfig& config, cache::RouterCache::Asks asks) {
@@ -70,6 +79,7 @@ void Serving::reload(const SharedConfig& config, const config::Reload& reload) {
   }
   if (drains) server_->allow_deferring(true);
   if (statements_) statements_->reload(config);
+  if (memo_) memo_->ttl = memo_ttl(*config);
 }
 
 void Serving::drain_backlog() {

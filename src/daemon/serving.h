@@ -7,6 +7,7 @@
 #include "config/reload.h"
 #include "daemon/statement_watch.h"
 #include "follower/deletes/invalidator.h"
+#include "gateway/memo/memo_service.h"
 #include "gateway/server.h"
 #include "monitor/view.h"
 
@@ -29,8 +30,10 @@ class Serving {
   /// For a follower of `config`'s rules.
   follower::Invalidator::Dropped refresh(const SharedConfig& config);
 
-  /// Null if there is no gateway.
+  /// Both are null if there is no gateway.
   const cache::RuleStats* stats() const { return server_ ? &stats_ : nullptr; }
+  const memo::Counters* memo_counters() const { return memo_ ? &memo_->counters() : nullptr; }
+
   /// Thread-safe.
   monitor::ProcessState state() const;
 
@@ -48,6 +51,7 @@ class Serving {
   std::optional<cache::Refresher> refresher_;
   std::optional<StatementWatch> statements_;
   std::optional<write_behind::FlushWorker> flush_worker_;
+  std::optional<gateway::MemoService> memo_;
   std::optional<gateway::Server> server_;
 };
 

@@ -25,9 +25,10 @@ using namespace std::chrono_literals;
 /// its rules and the schema.
 class Target {
  public:
-  Target(db::Source& source, model::Store& store) {
+  /// With `has_memo`, the follower must also have taken the requests for shapes, which it does after each sample.
+  Target(db::Source& source, model::Store& store, bool has_memo) {
     const std::optional<model::Position> marked = source.mark_log();
-    if (!marked) time_ = store.time();
+    if (!marked || has_memo) time_ = store.time();
     position_ = marked ? *marked : source.barrier();
   }
 
@@ -36,7 +37,7 @@ class Target {
   bool is_met_by(const model::Watermark& mark) const {
     // With no mark in the log, `swept` can be at its end from before, so only a later sample shows a live follower.
     return covers(mark.swept_position(), position_) && speaks_for_every_slot(mark) && mark.purging.empty() &&
-           (!time_ || mark.as_of >= *time_);
+           mark.new_shapes == 0 && (!time_ || mark.as_of >= *time_);
   }
 
  private:
@@ -88,6 +89,7 @@ std::string explain_wait(db::Source& source, const std::optional<model::Watermar
   if (!speaks_for_every_slot(*mark)) {
     return "some of the cluster's slots are moving, or are yet to be purged. Wait longer, or finish the resharding.";
   }
+  if (mark->new_shapes > 0) return "the follower is still reading new queries of cached functions. Wait longer.";
   if (is_put_off(*mark, target)) return "max_staleness still holds some keys back. Wait longer.";
   if (covers(mark->swept_position(), target) && mark->purging.empty()) return "the follower is stuck. See its log.";
   return "a sweep is still under way. Wait longer, or raise sweep_rate.";
@@ -121,10 +123,13 @@ std::optional<std::string> wait_for_follower(const config::Config& config, Milli
     try {
       if (!store) {
         store = open();
-        target.emplace(*source, *store);
+        target.emplace(*source, *store, config.memo != nullptr);
       }
       const std::optional<model::Watermark> mark = read_watermark(*store);
-      const std::optional<follower::Drift> drift = mark ? probe.read(*store, *mark) : std::nullopt;
+      std::optional<follower::Drift> drift = mark ? probe.read(*store, *mark) : std::nullopt;
+      if (drift && config.memo && !drift->shapes.is_on)
+        drift->unfollowed.push_back(config.memo->where +
+                                    ": the leader has no [memo]. Reload each `freshet run` with the same config.");
       if (drift && target->is_met_by(*mark)) {
         if (drift->unfollowed.empty()) {
           for (const std::string& message : drift->surplus) log::warning("{}", message);
@@ -136,7 +141,8 @@ std::optional<std::string> wait_for_follower(const config::Config& config, Milli
       if (now() >= deadline) return explain_wait(*source, mark, drift, target->position());
       hurry.ask_if_needed(mark, target->position());
       const std::string& era = target->position().era;
-      if (mark && mark->era != era && source->barrier().era != era) target.emplace(*source, *store);
+      if (mark && mark->era != era && source->barrier().era != era)
+        target.emplace(*source, *store, config.memo != nullptr);
     } catch (const Error&) {
       // Sentinels and clusters find another primary by themselves. If none has ever answered, the URL may be wrong.
       if (!config.redis.topology || !config.redis.topology->has_answered() || now() >= deadline) throw;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "db/change_log.h"
 #include "db/schema.h"
+#include "db/shape_query.h"
 
 namespace freshet::db {
 
@@ -112,6 +113,13 @@ class Database {
   /// The schema, with every change that was visible when the call began. A table that has dropped out of the log is
   /// put back first, where that is possible.
   virtual Review review(Depth depth) = 0;
+
+  /// Has `shapes` follow the rules in every later Review, in place of any earlier ones. Call review() next, at full
+  /// depth. Throws LookupError, having changed nothing, if one of them cannot be looked at.
+  virtual void follow_shapes(std::span<const ShapeQuery> /*shapes*/) {}
+
+  /// This connection's session, as a client of FRESHET.MEMO would give it.
+  virtual std::string session() { return "{}"; }
 
   /// Whether `relation` has never had a row. False when unsure.
   virtual bool never_written(model::RelationId relation) = 0;

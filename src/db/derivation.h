@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "db/sql_template.h"
+#include "model/shape.h"
 
 namespace freshet::db {
 
@@ -52,11 +53,12 @@ struct SpellingQuery {
 
 /// What a rule's SQL says of one of its placeholders.
 struct Placeholder {
-  std::string shape;       ///< See model::Column.
-  bool bound = false;      ///< Some change drops only the keys with one value of it.
-  bool folds = false;      ///< Only if it is bound. See model::Column.
-  bool used = false;       ///< It is a parameter of some query.
-  bool is_number = false;  ///< The queries that Freshet runs use it only as an integer.
+  std::string shape;                                 ///< See model::Column.
+  bool bound = false;                                ///< Some change drops only the keys with one value of it.
+  bool folds = false;                                ///< Only if it is bound. See model::Column.
+  bool used = false;                                 ///< It is a parameter of some query.
+  model::Folding folding = model::Folding::unknown;  ///< Only if it is bound.
+  bool is_number = false;                            ///< The queries that Freshet runs use it only as an integer.
 
   bool operator==(const Placeholder&) const = default;
 };

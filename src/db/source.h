@@ -28,6 +28,9 @@ struct TableOutline {
   std::string sql_name;              ///< The same, for a statement.
   std::vector<std::string> key;      ///< The primary key, else some unique index; empty if it has neither.
   std::vector<std::string> sql_key;  ///< The same, for a statement.
+  std::string schema;
+  std::string bare_name;
+  bool in_default_schema = false;
 };
 
 struct LogState {

@@ -8,6 +8,7 @@
 #include "derive/entries.h"
 #include "derive/lookup.h"
 #include "derive/path_finder.h"
+#include "derive/shapes.h"
 #include "derive/spellings.h"
 #include "model/record.h"
 #include "model/schema.h"
@@ -38,14 +39,18 @@ class Deriver {
 
   db::Derivation run() && {
     result_.settings.search_path = context_.search_path;
-    find_problem();
+    rule_.shape ? find_problem_of_shape() : find_problem();
     const auto is_unread = [](const auto& analysis) { return analysis->selects.empty(); };
-    if (std::ranges::any_of(analyses_, is_unread)) {
+    if (std::ranges::any_of(analyses_, is_unread) || (rule_.shape && !result_.problem.empty())) {
       result_.on = rule_.on;
       return std::move(result_);
     }
     std::vector<Path> paths = paths_in_one_domain();
-    result_.spellings = anchor_spellings(paths, rule_.key.placeholders(), context_.dialect);
+    if (rule_.shape) {
+      drop_unfoldable_values(paths);
+    } else {
+      result_.spellings = anchor_spellings(paths, rule_.key.placeholders(), context_.dialect);
+    }
     describe_placeholders(paths);
     for (Path& path : paths) cut_slow_hops(path, context_.dialect);
     merge_with_rule(entries_of(paths, rule_, context_.dialect), rule_, tables_, context_, result_);
@@ -56,6 +61,13 @@ class Deriver {
   }
 
  private:
+  void find_problem_of_shape() {
+    const Analysis& analysis = *analyses_.front();
+    result_.problem = shape_problem(rule_, analysis, tables_, context_);
+    result_.blocked = analysis.blocked;
+    result_.broken = !analysis.error.empty();
+  }
+
   void find_problem() {
     const auto note = [this](std::size_t query, const std::string& cause) {
       if (result_.problem.empty()) result_.problem = fmt::format("`{}` {}", queries_[query].setting, cause);
@@ -130,7 +142,9 @@ class Deriver {
                      .used = !shapes.empty()};
       const auto binds =
           std::ranges::find_if(paths, [place](const Path& path) { return path.values[place].has_value(); });
-      if (binds != paths.end()) placeholder = {binds->types[place]->shape, true, binds->types[place]->folds, true};
+      if (binds != paths.end())
+        placeholder = {binds->types[place]->shape, true, binds->types[place]->folds, true,
+                       folding_of(*binds->types[place])};
       placeholder.is_number = placeholder.used && is_number;
     }
   }

@@ -16,6 +16,7 @@ struct Context {
   /// The Table::name of the table that an entry of `on` names; empty if there is none.
   std::function<std::string(const std::string&)> resolve;
   std::string search_path;  ///< See db::LoadSettings.
+  std::string default_schema;
 };
 
 /// `analyses` has one for each of the rule's queries(). The result depends on nothing else.

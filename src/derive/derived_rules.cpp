@@ -11,11 +11,14 @@ bool DerivedRules::update(const Analyse& analyse, const Context& context) {
   for (std::size_t index = 0; index < rules_.size(); ++index) {
     const rules::Rule& rule = rules_[index];
     if (!rule.is_derived()) continue;
-    Inputs& inputs = all[index] = {.search_path = context.search_path};
+    Inputs& inputs = all[index] = {.search_path = context.search_path, .definition = rule.definition};
     for (const rules::RuleQuery& query : rule.queries()) inputs.analyses.push_back(analyse(rule, query));
     for (const db::Dependency& entry : rule.on) inputs.tables.push_back(context.resolve(entry.table));
   }
-  bool changed = false;
+  const auto has_left = [&](const auto& entry) {
+    return !all.contains(entry.first) || all.at(entry.first).definition != inputs_.at(entry.first).definition;
+  };
+  bool changed = std::erase_if(derivations_, has_left) > 0;
   for (const auto& [index, inputs] : all) {
     if (inputs_.contains(index) && inputs_.at(index) == inputs) continue;
     const auto is_blocked = [](const auto& analysis) { return analysis->blocked && analysis->selects.empty(); };

@@ -32,6 +32,7 @@ class DerivedRules {
     std::vector<std::shared_ptr<const Analysis>> analyses;
     std::vector<std::string> tables;
     std::string search_path;
+    std::string definition;  ///< Another shape may take the place of one.
 
     bool operator==(const Inputs&) const = default;
   };

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/key_pattern.h"
+#include "model/shape.h"
 
 // A SELECT with its names resolved, in no dialect. It has only what the derivation needs: the tables, the columns that
 // are read, the equalities, and the steps that an equality does not pass through. Whatever else a query does is an
@@ -26,6 +27,9 @@ struct Type {
   std::string shape{model::kAnything};  ///< See model::Column.
   bool folds = true;                    ///< See model::Column.
   bool prints_alike = false;            ///< Equal values of any columns print alike. True unless it `folds`.
+
+  /// If it `folds`, how its values do.
+  model::Folding folding = model::Folding::unknown;
 };
 
 /// SQL around a value, such as "lower(" and ")".
@@ -66,6 +70,7 @@ struct Table {
   bool can_index_expressions = true;
   bool large = false;    ///< It is thought to have kLargeTable rows or more.
   std::string hidden;    ///< Why a lookup cannot see all its rows, as a clause; empty if it can.
+  bool secured = false;  ///< It has row security, for some role.
   std::string unlogged;  ///< Why its changes can never be in the log, as a clause; empty if they can.
   std::string remedy = "Read ordinary tables";  ///< For that.
   std::string version;  ///< Changes when the name means another table, or other rows of it, as by a policy.

@@ -19,9 +19,9 @@ std::unique_ptr<db::Source> open_source(const config::Config& config, const Sour
     return mysql::open_source({.url = url, .deadline = options.deadline, .stop = options.stop}, config.name,
                               config.rules);
   }
-  return postgres::open_source({.url = url, .deadline = options.deadline, .stop = options.stop}, config.name,
-                               config.rules,
-                               config.allow_unbounded_slot ? postgres::Retention::any : postgres::Retention::bounded);
+  return postgres::open_source(
+      {.url = url, .deadline = options.deadline, .stop = options.stop}, config.name, config.rules,
+      config.allow_unbounded_slot ? postgres::Retention::any : postgres::Retention::bounded, config.memo);
 }
 
 std::unique_ptr<db::Database> open_database(const config::Config& config, bool read_only, const std::stop_token& stop) {

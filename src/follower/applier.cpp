@@ -34,15 +34,16 @@ Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store
       options_(options),
       watermark_writer_(store),
       earlier_(watermark_writer_.watermark()),
-      watch_(rules, database, watermark_writer_.manifest(), options.split_brain),
+      watch_(rules, database, watermark_writer_.manifest(), options.split_brain, options.memo),
       takeover_(take_over(rules, database, store, watermark_writer_, watch_, options.takeover)),
       translator_(database, *takeover_.log, watch_, clock, *this,
                   {.from = takeover_.from, .traces = options.observer != nullptr, .by_ancestor = true}),
+      shapes_(watch_, clock),
       deferred_(rules),
       index_(rules, store, clock, options.index_memory, options.sweep_rate),
       invalidator_(rules, store, index_, clock, options.sweep_rate, options.dropped, options.observer),
       asked_purges_(index_, invalidator_.sweeper(), clock),
-      strays_(rules, store, clock, options.sweep_rate, options.observer),
+      strays_(rules, options.memo != nullptr, store, clock, options.sweep_rate, options.observer),
       barriers_(database, store, clock, watermark().era),
       ancestors_(rules, index_, database, barriers_, clock),
       releaser_(*takeover_.log, clock, watermark().kept),
@@ -56,7 +57,7 @@ Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store
 
 Instant Applier::due() const {
   return std::min({deferred_.due(), index_.due(), ancestors_.due(), invalidator_.due(), strays_.due(), barriers_.due(),
-                   next_sample_, news_ ? next_advance_ : Instant::max()});
+                   shapes_.due(), next_sample_, news_ ? next_advance_ : Instant::max()});
 }
 
 void Applier::step() {
@@ -77,9 +78,17 @@ void Applier::step() {
     next_sample_ = clock_.now() + options_.sample_every;
     news_ = true;
     releaser_.count();
-    if (!deferred_.empty() || index_.ready_rules() > 0) serve_requests();
+    if (options_.memo || !deferred_.empty() || index_.ready_rules() > 0) serve_requests();
   }
+  keep_shapes();
   if (news_ && clock_.now() >= next_advance_) advance();
+}
+
+void Applier::keep_shapes() {
+  const auto state = [this] { return std::pair(watch_.revision(), shapes_.waiting()); };
+  const auto before = state();
+  purge(shapes_.step());
+  news_ = news_ || state() != before;
 }
 
 void Applier::keep_index() {
@@ -112,9 +121,17 @@ void Applier::completed(std::span<const model::Entry> entries, rules::Invalidati
 }
 
 bool Applier::drop(DeferredDrops::Drops& drops, bool wait) {
+  std::vector<std::string> stamps;
+  for (auto shape = drops.lower_bound(rules_.size()); shape != drops.end(); shape = drops.erase(shape))
+    std::ranges::move(shape->second.keys, std::back_inserter(stamps));
   // There is no such time until a replay is over, and nobody knows how long its changes have waited already.
   if (const std::optional<SampleTime>& as_of = barriers_.last_as_of()) deferred_.hold(drops, {*as_of, applied_});
-  return invalidator_.drop(drops, watch_.mapper(), {watermark().era, begun_}, wait);
+  const bool overlaps = invalidator_.drop(drops, watch_.mapper(), {watermark().era, begun_}, wait);
+  if (stamps.empty()) return overlaps;
+  std::ranges::sort(stamps);
+  stamps.erase(std::ranges::unique(stamps).begin(), stamps.end());
+  store_.invalidate(stamps, std::nullopt);
+  return false;
 }
 
 void Applier::release(model::Offset hurried) {
@@ -135,7 +152,9 @@ void Applier::serve_requests() {
     // No guarantee rests on a request, and its sender repeats it.
     log::debug("cannot take requests: {}", error.what());
   }
-  for (const auto& [kind, argument] : requests) {
+  for (const model::Request& request : requests) {
+    const auto& [kind, argument] = request;
+    if (options_.memo) shapes_.take(request);
     if (kind == model::Request::kHurry) release(parse_integer<model::Offset>(argument, 16).value_or(0));
     if (kind == model::Request::kPurge) asked_purges_.take(argument, rules_, watch_.mapper());
   }
@@ -207,6 +226,7 @@ void Applier::advance() {
   mark.sweeping = watch_.unwatched();
   mark.anchor = takeover_.log->anchor();
   mark.kept = releaser_.kept();
+  mark.new_shapes = shapes_.waiting();
   sweeper.list_pending(mark);
   if (const std::optional<SampleTime>& as_of = barriers_.last_as_of())
     mark.deferred = deferred_.list(*as_of, [this](std::size_t rule) { return watch_.mapper().pattern(rule); });

@@ -14,6 +14,7 @@
 #include "follower/observer.h"
 #include "follower/pending_offsets.h"
 #include "follower/schema_watch.h"
+#include "follower/shapes/shape_registry.h"
 #include "follower/takeover/log_releaser.h"
 #include "follower/takeover/takeover.h"
 #include "follower/watermark_writer.h"
@@ -34,8 +35,10 @@ struct ApplierOptions {
   Duration confirm_after = Millis(5000);
   Observer* observer = nullptr;
   db::SplitBrain split_brain = db::no_split_brain;
-  /// Is looked at with each sample, but only while `max_staleness` holds a key back, or some rule has an index.
-  /// May be null.
+  std::shared_ptr<const db::MemoSettings> memo;  ///< May be null.
+
+  /// Is looked at with each sample, but only with `memo`, or while `max_staleness` holds a key back, or some rule has
+  /// an index. May be null.
   model::Requests* requests = nullptr;
 };
 
@@ -61,6 +64,7 @@ class Applier : KeySink {
   void report(std::span<const model::Entry> entries, rules::InvalidationTrace trace);
   bool drop(DeferredDrops::Drops& drops, bool wait);
   void release(model::Offset hurried = 0);
+  void keep_shapes();
   void keep_index();
   void serve_requests();
   void raise_begun();
@@ -76,6 +80,7 @@ class Applier : KeySink {
   SchemaWatch watch_;
   Takeover takeover_;
   LogTranslator translator_;
+  ShapeRegistry shapes_;
   LookupHolds holds_;
   DeferredDrops deferred_;
   KeyIndex index_;

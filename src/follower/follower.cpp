@@ -84,8 +84,8 @@ void lead(const rules::Rules& rules, db::Database& database, std::unique_ptr<mod
   Applier applier(rules, database, *store, clock, options);
   options.takeover.settle();
   retries.leading();
-  log::info("following the log for {}, as the leader of term {}", counted(rules.size(), "rule"),
-            applier.watermark().term);
+  log::info("following the log for {}{}, as the leader of term {}", counted(rules.size(), "rule"),
+            options.memo ? " and cached functions" : "", applier.watermark().term);
   while (!stop.stop_requested()) applier.step();
 }
 

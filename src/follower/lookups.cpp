@@ -11,6 +11,7 @@ namespace freshet::follower {
 namespace {
 
 constexpr std::size_t kQuestionsInOneQuery = 1000;
+constexpr Duration kLongestForShapes = Millis(500);
 
 struct Asker {
   model::LookupId id;
@@ -49,8 +50,11 @@ void run_lookups(db::Database& database, const rules::Mapper& mapper, rules::Inv
         by_query[entry.derived ? shared.try_emplace({entry.table, entry.via.value().text()}, id).first->second : id];
     for (const rules::PendingLookup& pending : distinct) questions[pending.arguments].push_back({id, &pending});
   }
+  // The rules' own come first. A slow day must not keep their next deletes waiting for hundreds of shapes.
+  const Instant give_up_shapes = now() + kLongestForShapes;
   for (auto& [query, questions] : by_query) {
     try {
+      if (mapper.is_shape(query.rule) && now() > give_up_shapes) throw db::LookupError("there is no time left");
       ask(database, mapper, query, questions, invalidations);
     } catch (const db::LookupError& error) {
       for (const auto& [arguments, askers] : questions) {

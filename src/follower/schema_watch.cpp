@@ -16,17 +16,33 @@ using model::Entry;
 using model::RelationId;
 
 SchemaWatch::SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known,
-                         db::SplitBrain split_brain)
-    : rules_(rules), database_(database), split_brain_(std::move(split_brain)), manifest_(std::move(known)) {
+                         db::SplitBrain split_brain, std::shared_ptr<const db::MemoSettings> memo)
+    : list_(rules),
+      database_(database),
+      split_brain_(std::move(split_brain)),
+      memo_(std::move(memo)),
+      manifest_(std::move(known)) {
   definitions_.reserve(rules.size());
   for (const rules::Rule& rule : rules) definitions_.push_back(definition_digest(rule));
+  if (!memo_) return;
+  session_ = database.session();
+  std::vector<model::Shape> stored;
+  for (const auto& [id, each] : manifest_.memo.shapes) {
+    if (!each.shape.sql.empty()) stored.push_back(each.shape);
+  }
+  try {
+    if (!stored.empty()) follow_shapes(stored);
+  } catch (const db::LookupError& error) {
+    log::warning("cached functions start afresh, since their queries cannot be read again: {}", error.what());
+  }
 }
 
 Purges SchemaWatch::review(db::Depth depth) {
   db::Review review = database_.review(depth);
   quiet_ = review.quiet;
   unfinished_ = review.unfinished;
-  if (mapper_ && mapper_->schema() == review.schema && !has_news_of_hosts()) return {};
+  if (mapper_ && mapper_->schema() == review.schema && !has_news_of_hosts() && !has_other_shapes_) return {};
+  has_other_shapes_ = false;
   return adopt(std::move(review.schema));
 }
 
@@ -41,8 +57,10 @@ Purges SchemaWatch::adopt(std::shared_ptr<const db::Schema> schema) {
   }
   std::map<std::size_t, std::string> reasons = compare_tables(next);
 
+  track_shapes(reasons, next);
+
   Purges purges;
-  for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
+  for (std::size_t rule = 0; rule < list_.configured(); ++rule) {
     const std::string& key = rules_[rule].key.text();
     const model::KeyPattern& pattern = next.rules[definitions_[rule]] = mapper_->pattern(rule);
     next.outlines[definitions_[rule]] = {rules_[rule].name, key, rules_[rule].load.has_value()};
@@ -98,7 +116,8 @@ std::map<std::size_t, std::string> SchemaWatch::compare_tables(model::Manifest& 
       const bool is_read = is_read_by_sql(rule, name);
       if (is_read && table.exists()) next.frames[name] = table.frames;
       // The columns that the SQL reads are a part of its meaning.
-      const std::string& reason = is_read && manifest_.meanings.contains(definitions_[rule]) ? of_frames : of_all;
+      const bool has_meaning = rules_[rule].shape || manifest_.meanings.contains(definitions_[rule]);
+      const std::string& reason = is_read && has_meaning ? of_frames : of_all;
       if (!reason.empty()) reasons.try_emplace(rule, reason);
     }
   }
@@ -173,9 +192,10 @@ void SchemaWatch::note_unwatched(const db::Schema* earlier) {
   unwatched_.clear();
   blind_ = {};
   for (const auto& [rule, derivation] : mapper_->schema()->derivations) {
-    if (derivation.blocked) unwatched_.insert(mapper_->pattern(rule));
+    if (derivation.blocked && !rules_[rule].shape) unwatched_.insert(mapper_->pattern(rule));
   }
   for (const auto& [name, table] : mapper_->schema()->tables) {
+    if (rules_[*rules_by_table_.at(name).begin()].shape) continue;
     const model::Table* before =
         earlier == nullptr || !earlier->tables.contains(name) ? nullptr : &earlier->tables.at(name);
     if (!table.exists() && (before == nullptr || before->exists())) {
@@ -189,6 +209,7 @@ void SchemaWatch::note_unwatched(const db::Schema* earlier) {
     }
     if (table.exists() && table.blind.empty()) continue;
     for (const std::size_t rule : rules_by_table_.at(name)) {
+      if (rules_[rule].shape) break;
       unwatched_.insert(mapper_->pattern(rule));
       if (table.exists()) blind_.add(mapper_->pattern(rule), mapper_->pattern(rule));
     }
@@ -232,15 +253,19 @@ Purges SchemaWatch::review_for(std::span<const Entry> entries) {
 }
 
 // A definition can be changed and changed back between two reviews.
-void SchemaWatch::purge_redefined(const std::set<std::string>& objects, Purges& purges) const {
+void SchemaWatch::purge_redefined(const std::set<std::string>& objects, Purges& purges) {
   for (const auto& [rule, derivation] : mapper_->schema()->derivations) {
     const model::Purge purge{rules_[rule].key.text(), mapper_->pattern(rule)};
     const auto is_used = [&sql = derivation](const std::string& name) {
       return sql.objects.contains(name) || sql.transients.contains(name);
     };
     const auto has_it = [&purge](const auto& entry) { return entry.second.contains(purge); };
-    if (std::ranges::any_of(objects, is_used) && std::ranges::none_of(purges, has_it))
+    if (std::ranges::none_of(objects, is_used)) continue;
+    if (rules_[rule].shape) {
+      renew_shape(rule);
+    } else if (std::ranges::none_of(purges, has_it)) {
       purges[{Cause::schema_changed, "something that its SQL names has been defined again"}].insert(purge);
+    }
   }
 }
 
@@ -253,9 +278,13 @@ bool SchemaWatch::is_covered(RelationId relation, model::Offset commit) const {
   return covered != covered_.end() && commit < covered->second;
 }
 
-void SchemaWatch::purge_table(const std::string& name, const std::string& reason, Purges& purges) const {
+void SchemaWatch::purge_table(const std::string& name, const std::string& reason, Purges& purges) {
   for (const std::size_t rule : rules_by_table_.at(name)) {
-    purges[{Cause::schema_changed, reason}].insert({rules_[rule].key.text(), mapper_->pattern(rule)});
+    if (rules_[rule].shape) {
+      renew_shape(rule);
+    } else {
+      purges[{Cause::schema_changed, reason}].insert({rules_[rule].key.text(), mapper_->pattern(rule)});
+    }
   }
 }
 

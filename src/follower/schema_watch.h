@@ -14,15 +14,17 @@
 #include "model/sweep_list.h"
 #include "model/watermark.h"
 #include "rules/mapping/mapper.h"
+#include "rules/rule_list.h"
 
 namespace freshet::follower {
 
 /// Finds what changes a table's rows without a trace in the log: DDL, and rules that are new.
 class SchemaWatch {
  public:
-  /// `known` is what the stored watermark speaks of. Call review() before anything else.
+  /// `known` is what the stored watermark speaks of. With `memo`, its shapes are followed too. Call review() before
+  /// anything else.
   SchemaWatch(const rules::Rules& rules, db::Database& database, model::Manifest known,
-              db::SplitBrain split_brain = db::no_split_brain);
+              db::SplitBrain split_brain = db::no_split_brain, std::shared_ptr<const db::MemoSettings> memo = nullptr);
 
   /// Reads the schema, and returns what its changes since the last time call for.
   Purges review(db::Depth depth = db::Depth::full);
@@ -35,6 +37,19 @@ class SchemaWatch {
 
   /// Sets what manifest() says of the rules that earlier leaders had.
   void remember(std::vector<model::RemovedRule> removed);
+
+  /// In the order of their rules, which come after the config's.
+  std::vector<model::Shape> shapes() const;
+
+  /// Call review() next, and nothing else. Throws db::LookupError, having changed nothing.
+  void follow_shapes(std::span<const model::Shape> shapes);
+
+  /// Has manifest() say why a shape is not followed, until the next call of the second.
+  void note_failed_shape(const std::string& id, std::string_view error);
+  void forget_failed_shapes();
+
+  /// Makes the stamps of all shapes void, as a purge does a rule's keys.
+  void renew_shapes();
 
   /// Goes up whenever manifest() changes.
   std::uint64_t revision() const { return revision_; }
@@ -62,21 +77,27 @@ class SchemaWatch {
   void note_fit(std::size_t rule, model::Manifest& next) const;
   std::string note_uncached(std::size_t rule, model::Manifest& next) const;
   bool is_read_by_sql(std::size_t rule, const std::string& table) const;
-  void purge_redefined(const std::set<std::string>& objects, Purges& purges) const;
+  void track_shapes(const std::map<std::size_t, std::string>& reasons, model::Manifest& next);
+  void renew_shape(std::size_t rule);
+  void purge_redefined(const std::set<std::string>& objects, Purges& purges);
   void note_unwatched(const db::Schema* earlier);
   bool is_stranger(model::RelationId relation, model::Offset commit) const;
   bool is_covered(model::RelationId relation, model::Offset commit) const;
-  void purge_table(const std::string& name, const std::string& reason, Purges& purges) const;
+  void purge_table(const std::string& name, const std::string& reason, Purges& purges);
   void cover(const std::set<model::RelationId>& relations);
 
-  const rules::Rules& rules_;
+  rules::RuleList list_;
+  const rules::Rules& rules_ = list_.all();
   db::Database& database_;
   db::SplitBrain split_brain_;
+  std::shared_ptr<const db::MemoSettings> memo_;
+  std::string session_;
   model::Manifest manifest_;
   std::vector<std::string> definitions_;
   std::map<std::string, std::set<std::size_t>> rules_by_table_;
   std::optional<rules::Mapper> mapper_;
   std::uint64_t revision_ = 0;
+  bool has_other_shapes_ = false;  ///< Than the mapper has.
   bool quiet_ = false;
   bool unfinished_ = false;
   std::set<model::KeyPattern> unwatched_;

@@ -11,6 +11,8 @@
 
 namespace freshet::gateway {
 
+class MemoService;
+
 /// What a gateway is built on. All of it must outlive the gateway.
 struct Services {
   config::GatewayOptions options;
@@ -23,6 +25,7 @@ struct Services {
   MemoryBudget& memory;
   cache::OpenWriteSession open_write_session;
   const write_behind::FlushWorker* flush_worker = nullptr;  ///< There must be one if a rule writes behind.
+  MemoService* memo = nullptr;
 };
 
 }  // namespace freshet::gateway

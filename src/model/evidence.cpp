@@ -51,6 +51,12 @@ std::shared_ptr<const std::vector<PatternSet>> compile_deferred(const Deferrals&
 
 }  // namespace
 
+ParsedShapes::ParsedShapes(ShapeTable stored) : table(std::move(stored)), is_full(table.is_full()) {
+  for (const auto& [id, known] : table.shapes) {
+    if (known.tracking) ids.emplace(known.tracking->incarnation, id);
+  }
+}
+
 std::optional<Deferral> ParsedWatermark::deferral_of(std::string_view key) const {
   std::optional<Deferral> worst;
   std::size_t index = 0;
@@ -83,14 +89,16 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
     next->rules = last->rules;
     next->definitions = last->definitions;
     next->uncached = last->uncached;
+    next->shapes = last->shapes;
     next->split_brain = last->split_brain;
   } else {
     const std::string manifest = read_manifest_();
     if (digest(manifest) != mark.manifest) return nullptr;
-    const Manifest decoded = Manifest::decode(manifest);
+    Manifest decoded = Manifest::decode(manifest);
     next->rules = compile_rules(decoded);
     next->definitions = definitions_in(decoded);
     next->uncached = uncached_in(decoded);
+    next->shapes = std::make_shared<const ParsedShapes>(std::move(decoded.memo));
     next->split_brain = !decoded.split_brain.empty();
   }
   next->pending = compile_pending(*next, last.get());
@@ -106,6 +114,16 @@ std::shared_ptr<const ParsedWatermark> WatermarkParser::of(const std::string& wa
 Evidence WatermarkParser::weigh(const Reading& reading) {
   const std::shared_ptr<const ParsedWatermark> parsed = of(reading.watermark, reading.node);
   return {parsed, reading.time, reading.watermark.empty() ? last() : parsed};
+}
+
+std::vector<Evidence> WatermarkParser::weigh(const Reading& reading, const std::vector<ShardReading>& shards,
+                                             std::size_t keys) {
+  std::vector<Evidence> evidences(keys, weigh(reading));
+  for (const ShardReading& shard : shards) {
+    const Evidence evidence = weigh(shard.reading);
+    for (const std::size_t place : shard.keys) evidences[place] = evidence;
+  }
+  return evidences;
 }
 
 std::shared_ptr<const ParsedWatermark> WatermarkParser::last() {

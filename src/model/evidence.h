@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "model/key_pattern.h"
+#include "model/shape.h"
 #include "model/slots.h"
 #include "model/store/fill_store.h"
 #include "model/watermark.h"
@@ -20,12 +21,22 @@ namespace freshet::model {
 /// The rules whose values a leader lets be cached: the digest of each definition, and its meaning if it has one.
 using Definitions = std::map<std::string, std::string, std::less<>>;
 
+/// A ShapeTable, for looking things up.
+struct ParsedShapes {
+  explicit ParsedShapes(ShapeTable stored);
+
+  ShapeTable table;
+  bool is_full = false;
+  std::map<std::string, std::string, std::less<>> ids;  ///< Of the shapes that are tracked, by their incarnations.
+};
+
 /// A watermark with its patterns compiled.
 struct ParsedWatermark {
   std::string text;
   Watermark mark;
   std::shared_ptr<const PatternSet> rules;
   std::shared_ptr<const Definitions> definitions;
+  std::shared_ptr<const ParsedShapes> shapes;
   std::shared_ptr<const std::set<KeyPattern>> uncached;  ///< These are `pending` for good.
   std::shared_ptr<const PatternSet> pending;
   std::shared_ptr<const std::vector<PatternSet>> deferred;  ///< One for each of `mark.deferred`, in its order.
@@ -35,8 +46,12 @@ struct ParsedWatermark {
   /// Whether the watermark speaks for `key`: a rule matches it, it is of this shard, and no sweep is still to come for
   /// it.
   bool speaks_for(std::string_view key) const {
-    return rules->matches(key) && !pending->matches(key) && (!slots || (*slots)[key_slot(key)]);
+    const bool is_followed = is_stamp(key) ? tracks(key) : rules->matches(key) && !pending->matches(key);
+    return is_followed && (!slots || (*slots)[key_slot(key)]);
   }
+
+  /// Whether changes still drop this stamp.
+  bool tracks(std::string_view stamp) const { return shapes->ids.contains(incarnation_of(stamp)); }
 
   /// How far `key` trails the watermark; nothing if no rule that matches it has a delete put off.
   std::optional<Deferral> deferral_of(std::string_view key) const;
@@ -68,6 +83,9 @@ class WatermarkParser {
 
   /// Throws Error.
   Evidence weigh(const Reading& reading);
+
+  /// For each of the `keys` of a call that has returned these. Throws Error.
+  std::vector<Evidence> weigh(const Reading& reading, const std::vector<ShardReading>& shards, std::size_t keys);
 
   /// Of any node; null if there has been none.
   std::shared_ptr<const ParsedWatermark> last();

@@ -15,6 +15,9 @@ inline constexpr std::string_view kOwnPrefix = "freshet:";
 /// What every guard_key() begins with.
 inline constexpr std::string_view kGuardPrefix = "freshet:g{";
 
+/// What every stamp's key begins with. See model/shape.h.
+inline constexpr std::string_view kStampPrefix = "freshet:stamp-";
+
 /// What a guard holds to say "no such row".
 inline constexpr std::string_view kNoRow = "no-row";
 
@@ -32,6 +35,15 @@ std::optional<Micros> lease_date(std::string_view lease);
 
 inline bool is_own_key(std::string_view key) {
   return key.starts_with(kOwnPrefix);
+}
+
+inline bool is_stamp(std::string_view key) {
+  return key.starts_with(kStampPrefix);
+}
+
+/// Whether no change may delete `key`.
+inline bool is_reserved(std::string_view key) {
+  return is_own_key(key) && !is_stamp(key);
 }
 
 /// A follower's name goes into the names of a slot, a publication and Redis keys.

@@ -97,7 +97,7 @@ PatternSet::PatternSet(const std::set<KeyPattern>& patterns) {
 }
 
 bool PatternSet::matches(std::string_view key) const {
-  if (is_own_key(key)) return false;
+  if (is_own_key(key)) return is_stamp(key) && by_prefix_.contains(kStampPrefix);
   for (const std::size_t size : prefix_sizes_) {
     if (size > key.size()) break;
     const auto found = by_prefix_.find(key.substr(0, size));

@@ -41,7 +41,7 @@ std::shared_ptr<const re2::RE2> compile_expression(const std::string& expression
 bool matches_all_of(const re2::RE2& expression, std::string_view bytes);
 
 /// Patterns compiled for matching. The time that a key takes does not grow with the number of distinct prefixes.
-/// Freshet's own keys never match. Thread-safe.
+/// Of Freshet's own keys only stamps match, and only if a pattern has just their prefix. Thread-safe.
 class PatternSet {
  public:
   PatternSet() = default;

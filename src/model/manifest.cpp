@@ -55,6 +55,7 @@ std::string Manifest::encode() const {
     append_record(text,
                   {"removed", outline.name, outline.key_template, load_field(outline), pattern.prefix, pattern.rest});
   }
+  memo.append_to(text);
   return text;
 }
 
@@ -68,6 +69,7 @@ Manifest Manifest::decode(std::string_view text) {
     if (record.name() == "shapes") manifest.shapes[record.text(1)].folds = record.text(2) == "folds";
     if (record.name() == "shape") manifest.shapes[record.text(1)].placeholders.push_back(record.text(2));
     if (record.name() == "misfit") manifest.misfits[record.text(1)] = record.text(2);
+    manifest.memo.read(record);
     if (record.name() == "split-brain") manifest.split_brain = record.text(1);
     if (record.name() == "frame") manifest.frames[record.text(1)][record.number(2)] = record.text(3);
     if (record.name() == "table") manifest.tables.try_emplace(record.text(1));

@@ -7,6 +7,7 @@
 
 #include "model/key_pattern.h"
 #include "model/schema.h"
+#include "model/shape.h"
 
 namespace freshet::model {
 
@@ -52,6 +53,8 @@ struct Manifest {
   std::map<std::string, std::string> misfits;  ///< As `rules`: what one names that is not there, with the fix.
   /// If several hosts of the database are writable, that problem. Every rule is then `uncached`.
   std::string split_brain;
+
+  ShapeTable memo;
 
   /// Empty if it has none.
   std::string meaning_of(const std::string& definition) const;

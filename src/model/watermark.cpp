@@ -33,6 +33,7 @@ std::string Watermark::encode() const {
   append_record(text, {"by", fixed_hex(term), manifest, server});
   if (!node.empty()) append_record(text, {"shard", node, slots});
   if (recorded != Millis(0)) append_record(text, {"recorded", fixed_hex(static_cast<std::uint64_t>(recorded.count()))});
+  if (new_shapes != 0) append_record(text, {"new-shapes", fixed_hex(new_shapes)});
   if (!anchor.empty()) append_record(text, {"anchor", anchor});
   if (kept) {
     append_record(text, {"kept", fixed_hex(kept->before), fixed_hex(static_cast<std::uint64_t>(kept->waited.count()))});
@@ -68,6 +69,7 @@ Watermark Watermark::decode(std::string_view text) {
     if (record.name() == "sweeping") read_sweeping(record, mark);
     if (record.name() == "recorded") mark.recorded = Millis(static_cast<Millis::rep>(record.number(1)));
     if (record.name() == "kept") mark.kept = {record.number(1), Millis(static_cast<std::uint32_t>(record.number(2)))};
+    if (record.name() == "new-shapes") mark.new_shapes = record.number(1);
     mark.index.read(record);
     if (record.name() == "anchor") mark.anchor = record.text(1);
     if (record.name() == "shard") {

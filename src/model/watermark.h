@@ -68,6 +68,7 @@ struct Watermark {
   /// Stored as `sweeping` with two more fields, so a release that does not know those vouches for none of the keys.
   Deferrals deferred;
   IndexReport index;
+  std::uint64_t new_shapes = 0;  ///< Those that the leader has been asked to track, and has yet to look at.
   std::string node;    ///< In a cluster, the id of the node that it is on. It can be carried to another with its slot.
   std::string slots;   ///< In a cluster, the only slots that it speaks for. See encode_slots().
   std::string anchor;  ///< What the database knows this era's log by. See db::ChangeLog::anchor().

@@ -117,6 +117,7 @@ RedisStatus RedisProbe::read() {
     status.degraded.insert(status.degraded.end(), drift->misfits.begin(), drift->misfits.end());
     status.degraded_rules = drift->degraded;
     status.uncached_rules = drift->uncached_rules;
+    status.shapes = drift->shapes;
   }
   auto* single = dynamic_cast<redis::Store*>(store_.get());
   std::vector<redis::ClusterStore::Report> reports;

@@ -67,6 +67,7 @@ struct RedisStatus {
   std::vector<std::string> degraded;     ///< A problem for each rule that is not cached, or does not fit.
   std::set<std::string> degraded_rules;  ///< See follower::Drift, for this and the next.
   std::size_t uncached_rules = 0;
+  follower::ShapeCounts shapes;
 
   std::optional<Millis> backlog_age() const;
 

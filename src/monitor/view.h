@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cache/rule_stats.h"
+#include "memo/memoizer.h"
 #include "monitor/journal.h"
 #include "monitor/sampler.h"
 #include "monitor/status.h"
@@ -28,6 +29,7 @@ struct Subject {
   db::Dialect dialect{};
   std::uint64_t retention_alarm = 0;
   const cache::RuleStats* stats = nullptr;  ///< Null if this process has no gateway. It must outlive the monitor.
+  const memo::Counters* memo = nullptr;     ///< The same, and null without [memo].
 };
 
 /// All that is known at one moment, from which every answer is made.

@@ -19,9 +19,10 @@ constexpr int kRestAfterALook = 100;
 
 Database::Database(DatabaseOptions options, const rules::Rules& rules)
     : options_(std::move(options)),
+      rules_(rules),
       connection_(options_.connect),
       positions_(connection_),
-      inspector_(connection_, same_host(), rules),
+      inspector_(connection_, same_host(), rules_.all()),
       heartbeat_writer_(same_host(), options_.name),
       visibility_(connection_, options_.read_only ? nullptr : &heartbeat_writer_),
       schema_poller_(same_host(), kLeastRestAfterALook, kRestAfterALook) {}
@@ -101,6 +102,29 @@ db::Review Database::review(db::Depth depth) {
   if (depth != db::Depth::quick) look_for_changes(depth);
   reviewed_ = inspector_.inspection();
   return {.schema = reviewed_->schema, .unfinished = depth != db::Depth::quick && schema_poller_.looking()};
+}
+
+void Database::follow_shapes(std::span<const db::ShapeQuery> shapes) {
+  const std::vector<db::ShapeQuery> earlier = rules_.set_shapes(shapes);
+  const std::shared_ptr<const Catalog> before = inspector_.catalog();
+  try {
+    inspector_.refresh_shapes();
+  } catch (const ConnectionError&) {
+    throw;
+  } catch (const Error& error) {
+    rules_.set_shapes(earlier);
+    throw db::LookupError(error.what());
+  }
+  // The stream has passed over the changes of a table that is new here. They must be visible before a stamp is taken.
+  if (before && inspector_.catalog()->watches_more_than(*before)) visibility_.settle(options_.connect.stop);
+}
+
+std::string Database::session() {
+  return connection_
+      .query(
+          "select cast(json_object('server', concat_ws(' ', @@server_id, @@hostname, @@port, @@datadir),"
+          " 'database', database(), 'syntax', @@global.sql_mode) as char)")
+      .text(0, 0);
 }
 
 void Database::look_for_changes(db::Depth depth) {

@@ -11,6 +11,7 @@
 #include "mysql/replication/positions.h"
 #include "mysql/replication/visibility.h"
 #include "mysql/schema/inspector.h"
+#include "rules/rule_list.h"
 
 namespace freshet::mysql {
 
@@ -25,7 +26,7 @@ struct DatabaseOptions {
 /// one run of one server, and there they order all commits.
 class Database final : public db::Database {
  public:
-  /// `rules` must outlive this, and this the log that it gives. Throws ConnectionError.
+  /// It must outlive the log that it gives. Throws ConnectionError.
   Database(DatabaseOptions options, const rules::Rules& rules);
 
   /// With no `from`, it starts at the log's end.
@@ -41,6 +42,8 @@ class Database final : public db::Database {
   void nudge() override {}
 
   db::Review review(db::Depth depth) override;
+  void follow_shapes(std::span<const db::ShapeQuery> shapes) override;
+  std::string session() override;
   bool never_written(model::RelationId /*relation*/) override { return false; }
 
   std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) override {
@@ -59,6 +62,7 @@ class Database final : public db::Database {
   bool has_unlogged_change();
 
   DatabaseOptions options_;
+  rules::RuleList rules_;
   Connection connection_;
   Positions positions_;
   Inspector inspector_;

@@ -23,9 +23,10 @@ void throw_not_set_up(const std::string& name) {
 
 Database::Database(DatabaseOptions options, const rules::Rules& rules)
     : options_(std::move(options)),
+      rules_(rules),
       connection_(options_.connect),
       positions_(connection_),
-      inspector_(connection_, rules, options_.name),
+      inspector_(connection_, rules_.all(), options_.name),
       repairer_(connection_, inspector_),
       schema_poller_(same_host(), Duration::zero(), kRestAfterALook) {
   // Just over the session's statement_timeout. While it waits for a primary that hangs, it follows no new one.
@@ -116,11 +117,34 @@ db::Review Database::review(db::Depth depth) {
         (snapshot != reviewed_snapshot_ || doubt || state.text(0, 4) != reviewed_settings_) && inspector_.refresh();
     reviewed_snapshot_ = snapshot;
     reviewed_settings_ = state.text(0, 4);
-    if (!options_.read_only && (changed || repairer_.due()) && repairer_.mend()) inspector_.refresh();
+    const bool may_need_mending = std::exchange(has_new_shapes_, false) || changed || repairer_.due();
+    if (!options_.read_only && may_need_mending && repairer_.mend()) inspector_.refresh();
   }
   return {.schema = inspector_.schema(),
           .quiet = state.flag(0, 1) && !snapshot_->has_gaps(),
           .unfinished = announced && !doubt && schema_poller_.looking()};
+}
+
+void Database::follow_shapes(std::span<const db::ShapeQuery> shapes) {
+  const std::vector<db::ShapeQuery> earlier = rules_.set_shapes(shapes);
+  has_new_shapes_ = true;
+  try {
+    inspector_.refresh_shapes();
+  } catch (const ConnectionError&) {
+    throw;
+  } catch (const Error& error) {
+    rules_.set_shapes(earlier);
+    inspector_.refresh_shapes();
+    throw db::LookupError(error.what());
+  }
+}
+
+std::string Database::session() {
+  return connection_
+      .query(
+          "select json_build_object('server', extract(epoch from pg_postmaster_start_time())::text,"
+          " 'database', current_database(), 'syntax', 'on')")
+      .text(0, 0);
 }
 
 bool Database::has_unannounced_change(const std::string& snapshot) {

@@ -10,6 +10,7 @@
 #include "postgres/replication/snapshot.h"
 #include "postgres/schema/inspector.h"
 #include "postgres/setup/publication_repairer.h"
+#include "rules/rule_list.h"
 
 namespace freshet::postgres {
 
@@ -21,7 +22,7 @@ struct DatabaseOptions {
 
 class Database final : public db::Database {
  public:
-  /// `rules` must outlive this. Throws ConnectionError.
+  /// Throws ConnectionError.
   Database(DatabaseOptions options, const rules::Rules& rules);
 
   /// Also throws NotReady. A slot that is gone or lost is made again, as long as the publication shows that this
@@ -32,6 +33,8 @@ class Database final : public db::Database {
   db::Barrier barrier() override;
   void nudge() override { positions_.nudge(); }
   db::Review review(db::Depth depth) override;
+  void follow_shapes(std::span<const db::ShapeQuery> shapes) override;
+  std::string session() override;
   bool never_written(model::RelationId relation) override;
   std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) override;
 
@@ -41,6 +44,7 @@ class Database final : public db::Database {
   bool has_unannounced_change(const std::string& snapshot);
 
   DatabaseOptions options_;
+  rules::RuleList rules_;
   Connection connection_;
   Positions positions_;
   Inspector inspector_;
@@ -50,6 +54,7 @@ class Database final : public db::Database {
   std::string looked_at_snapshot_;
   std::string reviewed_snapshot_;  ///< From before the catalog was last read.
   std::string reviewed_settings_;
+  bool has_new_shapes_ = false;  ///< Their tables may have to be published.
 };
 
 /// The NotReady for a database that `setup` has not seen.

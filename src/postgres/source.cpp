@@ -15,8 +15,13 @@ namespace {
 
 class Source final : public db::Source {
  public:
-  Source(const ConnectOptions& connect, const std::string& name, const rules::Rules& rules, Retention retention)
-      : connect_(connect), connection_(connect), inspector_(connection_, rules, name), retention_(retention) {}
+  Source(const ConnectOptions& connect, const std::string& name, const rules::Rules& rules, Retention retention,
+         std::shared_ptr<const db::MemoSettings> memo)
+      : connect_(connect),
+        connection_(connect),
+        inspector_(connection_, rules, name),
+        retention_(retention),
+        memo_(std::move(memo)) {}
 
   std::string address() const override { return connection_.address(); }
   model::Position barrier() override { return positions().barrier().position; }
@@ -69,15 +74,15 @@ class Source final : public db::Source {
     return may_make_slot(read_server_facts(connection_), retention_) ? "" : unbounded_slot_problem();
   }
 
-  db::Diagnosis diagnose() override { return postgres::diagnose(connect_, connection_, inspector_, retention_); }
+  db::Diagnosis diagnose() override {
+    return postgres::diagnose(connect_, connection_, with_memo_tables(), retention_);
+  }
 
   void set_up(const db::Report& report) override {
-    postgres::set_up(connection_, inspector_.rules(), inspector_.name(), retention_, report);
+    postgres::set_up(connection_, with_memo_tables(), retention_, report);
   }
 
-  std::string setup_script() override {
-    return postgres::setup_script(connection_, inspector_.rules(), inspector_.name(), retention_);
-  }
+  std::string setup_script() override { return postgres::setup_script(connection_, with_memo_tables(), retention_); }
   void tear_down(const db::Report& report) override { postgres::tear_down(connection_, inspector_.name(), report); }
 
   void read_all(const std::string& query, const std::function<void(const db::Values&)>& each) override try {
@@ -100,20 +105,32 @@ class Source final : public db::Source {
   std::vector<db::TableOutline> list_tables() override { return postgres::list_tables(connection_); }
 
  private:
+  Inspector& with_memo_tables() {
+    if (!memo_) return inspector_;
+    std::set<std::string> tables;
+    for (const db::TableOutline& table : list_tables()) {
+      if (memo_->covers(table.schema, table.bare_name, table.in_default_schema)) tables.insert(table.reference);
+    }
+    inspector_.want_whole(std::move(tables));
+    return inspector_;
+  }
+
   Positions& positions() { return positions_ ? *positions_ : positions_.emplace(connection_); }
 
   ConnectOptions connect_;
   Connection connection_;
   Inspector inspector_;
   Retention retention_;
+  std::shared_ptr<const db::MemoSettings> memo_;
   std::optional<Positions> positions_;
 };
 
 }  // namespace
 
 std::unique_ptr<db::Source> open_source(const ConnectOptions& connect, const std::string& name,
-                                        const rules::Rules& rules, Retention retention) {
-  return std::make_unique<Source>(connect, name, rules, retention);
+                                        const rules::Rules& rules, Retention retention,
+                                        std::shared_ptr<const db::MemoSettings> memo) {
+  return std::make_unique<Source>(connect, name, rules, retention, std::move(memo));
 }
 
 }  // namespace freshet::postgres

@@ -133,16 +133,8 @@ void Reader::call_loader(Read& read, const Load& load) {
 
 std::vector<model::Evidence> Reader::weigh(const model::Reading& reading,
                                            const std::vector<model::ShardReading>& shards, std::size_t keys) {
-  const auto weigh_one = [this](const model::Reading& one) {
-    model::Evidence evidence{.time = one.time};
-    attempt([&] { evidence = watermarks_.weigh(one); });
-    return evidence;
-  };
-  std::vector<model::Evidence> evidences(keys, weigh_one(reading));
-  for (const model::ShardReading& shard : shards) {
-    const model::Evidence evidence = weigh_one(shard.reading);
-    for (const std::size_t place : shard.keys) evidences[place] = evidence;
-  }
+  std::vector<model::Evidence> evidences(keys, {.time = reading.time});
+  attempt([&] { evidences = watermarks_.weigh(reading, shards, keys); });
   return evidences;
 }
 

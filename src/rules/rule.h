@@ -8,6 +8,7 @@
 
 #include "base/time.h"
 #include "db/derivation.h"
+#include "db/shape_query.h"
 #include "db/sql_template.h"
 #include "model/level.h"
 #include "rules/keys/key_template.h"
@@ -55,6 +56,10 @@ struct Rule {
   std::vector<std::string> ignore;
   Functions functions;
   bool sets_ttl = false;
+
+  /// If it stands for a shape, and is in no config. It then has one query in `reads`, and `key` lists its anchors.
+  std::optional<db::ShapeQuery> shape;
+
   std::string where;  ///< The line of `key`, as "freshet.toml:14".
 
   /// What its dependencies are derived from. They refer to this object.

@@ -58,6 +58,22 @@ void check_tracking(const config::Config& config, const rules::Mapper& mapper, m
   }
 }
 
+void check_memo(const db::MemoSettings& memo, db::Source& source, std::vector<std::string>& warnings) {
+  const std::vector<db::TableOutline> tables = source.list_tables();
+  std::vector<std::string> names;
+  std::ranges::transform(tables, std::back_inserter(names), &db::TableOutline::name);
+  for (const std::string& item : memo.tables) {
+    const auto is_it = [&item](const db::TableOutline& table) {
+      return db::MemoSettings::names(item, table.schema, table.bare_name, table.in_default_schema);
+    };
+    // On MySQL, only the tables of the URL's database are listed.
+    const bool is_elsewhere = memo.dialect == db::Dialect::mysql && item.find('.') != std::string::npos;
+    if (is_elsewhere || std::ranges::any_of(tables, is_it)) continue;
+    warnings.push_back(fmt::format("{}: {} in `tables` under [memo] is no table yet.{}", memo.where, quoted(item),
+                                   did_you_mean(item, names)));
+  }
+}
+
 }  // namespace
 
 ExitStatus check_command(const config::Config& config) {
@@ -78,6 +94,7 @@ ExitStatus check_command(const config::Config& config) {
         "other. Give them different prefixes.",
         config.rules[second].where, quoted(config.rules[first].name), quoted(config.rules[second].name), quoted(key)));
   }
+  if (config.memo) check_memo(*config.memo, *source, warnings);
   warnings.insert(warnings.end(), config.unused.begin(), config.unused.end());
   const std::vector<std::string> obstacles = daemon::redis_problems(config, cache);
   problems.insert(problems.end(), obstacles.begin(), obstacles.end());

@@ -15,7 +15,8 @@ ExitStatus setup_command(const config::Config& config, bool print) {
   const db::Report report = [](const std::string& line) { print_line("{}", line); };
   source->set_up(report);
   write_behind::set_up_flush_table(config, report);
-  print_line("{} is ready for {}.", source->address(), counted(config.rules.size(), "rule"));
+  print_line("{} is ready for {}{}.", source->address(), counted(config.rules.size(), "rule"),
+             config.memo ? ", and for cached functions" : "");
   const std::shared_ptr<const db::Schema> schema = source->schema();
   for (std::size_t rule = 0; rule < config.rules.size(); ++rule) {
     if (const std::string why = rules::why_uncached(*schema, rule); !why.empty())

@@ -72,6 +72,7 @@ void print_json(const Status& status, const config::Config& config) {
                    {"bytes", index.bytes},
                    {"unresolved_keys", index.unresolved},
                    {"fallbacks", fallbacks}}},
+                 {"shapes", {{"tracked", status.cache.shapes.tracked}, {"refused", status.cache.shapes.refused}}},
                  {"write_behind", backlog},
                  {"problems", status.problems}};
   print_text(all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
@@ -91,6 +92,8 @@ void print_for_people(const Status& status, const config::Config& config) {
   }
   if (const std::string index = monitor::describe_index(status.index()); !index.empty())
     print_line("key index     {}", index);
+  if (const follower::ShapeCounts& shapes = status.cache.shapes; shapes.is_on)
+    print_line("functions     {} of queries tracked, {} refused", counted(shapes.tracked, "shape"), shapes.refused);
   if (write_behind::writes_behind(config) || status.cache.backlog.bytes > 0) {
     print_line("write-behind  {} waiting{}, {}, {} in all", counted(status.cache.backlog.entries, "write"),
                status.cache.backlog_age() ? " for up to " + format_duration(*status.cache.backlog_age()) : "",

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "model/guard.h"
 
 namespace freshet::follower {
 
@@ -38,7 +39,8 @@ bool StrayPurger::begin(const rules::Mapper& mapper) {
   for (std::size_t rule = 0; rule < rules_.size(); ++rule)
     purges.insert({rules_[rule].key.text(), mapper.pattern(rule)});
   for (const model::Purge& purge : purges) sweeper_.purge(purge);
-  if (observer_ != nullptr) {
+  if (has_stamps_) sweeper_.purge({"stamps", {std::string(model::kStampPrefix), std::string(model::kAnything)}});
+  if (observer_ != nullptr && !purges.empty()) {
     observer_->purging(
         {Cause::slots_moved, "some slots changed owner, or their shard lost its data; only keys in those slots went"},
         purges);

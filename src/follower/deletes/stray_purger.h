@@ -10,13 +10,15 @@
 
 namespace freshet::follower {
 
-/// Purges every rule's keys in a cluster's stray slots, beside the follower's other work. See model::StraySlots.
+/// Purges every rule's keys, and the stamps, in a cluster's stray slots, beside the follower's other work. See
+/// model::StraySlots.
 class StrayPurger {
  public:
   /// `observer` may be null.
-  StrayPurger(const rules::Rules& rules, model::Store& store, const Clock& clock, std::uint32_t rate,
+  StrayPurger(const rules::Rules& rules, bool has_stamps, model::Store& store, const Clock& clock, std::uint32_t rate,
               Observer* observer)
       : rules_(rules),
+        has_stamps_(has_stamps),
         strays_(store.strays()),
         clock_(clock),
         observer_(observer),
@@ -36,6 +38,7 @@ class StrayPurger {
   bool begin(const rules::Mapper& mapper);
 
   const rules::Rules& rules_;
+  bool has_stamps_;
   model::StraySlots* strays_;
   const Clock& clock_;
   Observer* observer_;

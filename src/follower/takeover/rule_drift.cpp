@@ -71,6 +71,8 @@ Drift find_drift(const rules::Rules& rules, const model::Manifest& leaders) {
   keep_first_messages(drift.surplus, "only the leader has");
   keep_first_messages(drift.uncached, "nothing is cached for");
   keep_first_messages(drift.misfits, "the schema does not fit");
+  drift.shapes.is_on = !leaders.memo.session.empty();
+  for (const auto& [id, known] : leaders.memo.shapes) ++(known.tracking ? drift.shapes.tracked : drift.shapes.refused);
   return drift;
 }
 

@@ -12,6 +12,12 @@
 
 namespace freshet::follower {
 
+struct ShapeCounts {
+  bool is_on = false;  ///< The leader has [memo].
+  std::size_t tracked = 0;
+  std::size_t refused = 0;
+};
+
 /// How a config's rules differ from the leader's. Each message names a rule and the fix; of many, the rest are counted.
 struct Drift {
   std::vector<std::string> unfollowed;  ///< Rules that the leader lacks or defines otherwise; or a split brain.
@@ -20,6 +26,8 @@ struct Drift {
   std::size_t uncached_rules = 0;
   std::vector<std::string> misfits;  ///< Rules that both have, and that are cached although the schema has left them.
   std::set<std::string> degraded;    ///< The names of the rules of those two kinds.
+
+  ShapeCounts shapes;
 
   /// The first two kinds.
   std::vector<std::string> all() const;

@@ -116,6 +116,11 @@ Commands::Commands(const redis::Reply& described) {
   by_name_["FRESHET.MGET"] = {.role = CommandRole::leveled_read, .arity = -3};
   by_name_["FRESHET.POSITION"] = {.role = CommandRole::position, .arity = 1};
   by_name_["FRESHET.FLUSH"] = {.role = CommandRole::flush_backlog};
+  by_name_["FRESHET.MEMO"] = {.role = CommandRole::memo, .arity = -2};
+  by_name_["FRESHET.READS"] = {.role = CommandRole::memo_reads, .arity = -3};
+  by_name_["FRESHET.SNAPSHOT"] = {.role = CommandRole::memo_snapshot, .arity = 2};
+  by_name_["FRESHET.STORE"] = {.role = CommandRole::memo_store, .arity = -3};
+  by_name_["FRESHET.ABANDON"] = {.role = CommandRole::memo_abandon, .arity = 2};
 }
 
 const Command& Commands::find(const redis::Request& request) const {

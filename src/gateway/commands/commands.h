@@ -54,6 +54,12 @@ enum class CommandRole {
   freshness,
   position,
   flush_backlog,
+  // Of cached functions:
+  memo,
+  memo_reads,
+  memo_snapshot,
+  memo_store,
+  memo_abandon,
 };
 
 inline bool is_of_connection(CommandRole role) {

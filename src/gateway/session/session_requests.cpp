@@ -146,6 +146,7 @@ Lane Session::lane_of(const Command& command, const redis::Request& request, con
   }
   if (plan.kind == RequestPlan::Kind::guard && !transaction_) return context_.guarded.lane_of(*this, command, plan);
   if (plan.kind != RequestPlan::Kind::serve || transaction_) return Lane::alone;
+  if (plan.role == CommandRole::memo || plan.role == CommandRole::memo_reads) return Lane::memo;
   if (writes_keys(plan.role)) return context_.writes.lane_of(request, plan);
   return reads_keys(plan.role) && !plan.is_mixed() ? Lane::read : Lane::alone;
 }
@@ -164,6 +165,7 @@ void Session::start(const Command& command, Call call, RequestPlan plan) {
   if (plan.kind == RequestPlan::Kind::serve) {
     if (reads_keys(role) && !is_admitted()) return context_.reads.serve_without_redis(std::move(call), std::move(plan));
     if (reads_keys(role)) return context_.reads.serve(std::move(call), std::move(plan));
+    if (role >= CommandRole::memo) return context_.memo_commands.serve(role, std::move(call));
     has_shared_ = true;
     if (writes_keys(role)) return context_.writes.serve(std::move(call), std::move(plan));
     return context_.own_commands.serve(role, call);

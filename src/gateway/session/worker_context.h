@@ -2,6 +2,7 @@
 
 #include "gateway/auth/authenticator.h"
 #include "gateway/commands/own_commands.h"
+#include "gateway/memo/memo_commands.h"
 #include "gateway/reads/reads.h"
 #include "gateway/session/head_starts.h"
 #include "gateway/writes/writes.h"
@@ -29,17 +30,19 @@ struct WorkerContext {
         outage_loaders(event_loop, "loads", services.options.sql_connections, services.options.sql_connections,
                        services.options.timeout),
         writers(event_loop, "writes", services.options.sql_connections, 1, services.options.timeout),
+        memoizers(event_loop, "calls of cached functions", kLookers, kLookers / 4, services.options.timeout),
         reads(services, event_loop, upstreams, rights, {lookers, loaders, outage_loaders}),
         changes(event_loop, upstreams, services.name),
         guarded({services, upstreams, lookers, reads, changes}),
         writes(services, event_loop, upstreams, writers, commands, guarded),
-        own_commands(services, event_loop, upstreams, lookers) {}
+        own_commands(services, event_loop, upstreams, lookers),
+        memo_commands(services, upstreams, memoizers) {}
 
   WorkerContext(const WorkerContext&) = delete;
   WorkerContext& operator=(const WorkerContext&) = delete;
 
   ~WorkerContext() {
-    for (Workers* workers : {&lookers, &loaders, &outage_loaders, &writers}) workers->stop();
+    for (Workers* workers : {&lookers, &loaders, &outage_loaders, &writers, &memoizers}) workers->stop();
   }
 
   const Services& services;
@@ -55,11 +58,13 @@ struct WorkerContext {
   Workers loaders;
   Workers outage_loaders;
   Workers writers;
+  Workers memoizers;
   Reads reads;
   ChangeLists changes;
   GuardedRequests guarded;
   Writes writes;
   OwnCommands own_commands;
+  MemoCommands memo_commands;
 };
 
 }  // namespace freshet::gateway

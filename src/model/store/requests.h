@@ -13,6 +13,12 @@ struct Request {
   /// Purge a rule by the index of keys, and say so in the watermark's IndexReport. See follower::AskedPurges.
   static constexpr std::string_view kPurge = "purge";
 
+  /// Track a Shape, whose encode() is the argument.
+  static constexpr std::string_view kTrack = "track";
+
+  /// Keep some shapes, which are in use. The argument is their ids, with spaces between them.
+  static constexpr std::string_view kKeep = "keep";
+
   std::string kind;
   std::string argument;
 

@@ -73,7 +73,7 @@ class Store {
   virtual bool replace_checkpoint(std::string_view expected, const Checkpoint& next) = 0;
 
   /// Raises the watermark's `begun` to `begun`, if there is one. Then removes each key's guard, and the key no
-  /// earlier than that. Freshet's own keys are left alone.
+  /// earlier than that. A key that is_reserved() is left alone.
   virtual void invalidate(std::span<const std::string> keys, const std::optional<Position>& begun) = 0;
 
   /// As invalidate(), but it may return while Redis is still at it. The next call on this object first waits for that,

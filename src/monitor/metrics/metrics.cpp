@@ -66,6 +66,19 @@ void write_gateway(const View& view, Exposition& out) {
       .add(view.process.gateway_bytes);
 }
 
+void write_memo(const memo::Counters& counters, Exposition& out) {
+  out.counter("freshet_memo_calls_total", "Answers to FRESHET.MEMO.")
+      .add(counters.hits.load(), {{"result", "hit"}})
+      .add(counters.misses.load(), {{"result", "lease"}})
+      .add(counters.waits.load(), {{"result", "wait"}});
+  out.counter("freshet_memo_stores_total", "Values of cached functions whose queries were all tracked.")
+      .add(counters.stores.load(), {{"result", "stored"}})
+      .add(counters.refused_stores.load(), {{"result", "refused"}});
+  out.counter("freshet_memo_untracked_total", "Queries that kept a cached function's value from being stored.");
+  for (std::size_t cause = 0; cause < counters.untracked.size(); ++cause)
+    out.add(counters.untracked[cause].load(), {{"reason", std::string(memo::Untracked::kCauseNames[cause])}});
+}
+
 void write_index(const model::IndexReport& index, Exposition& out) {
   out.gauge("freshet_index_keys", "Keys in the leader's index of keys.").add(index.keys);
   out.gauge("freshet_index_bytes", "The memory that those take.").add(index.bytes);
@@ -88,6 +101,9 @@ void write_redis(const RedisStatus& cache, Exposition& out) {
   for (const ShardStatus& shard : cache.shards) out.add(shard.swept, {{"shard", shard.address}});
   out.gauge("freshet_uncached_rules", "Rules that are not cached, since their SQL cannot be followed.")
       .add(cache.uncached_rules);
+  out.gauge("freshet_memo_shapes", "Shapes of cached functions' queries that the leader knows.")
+      .add(cache.shapes.tracked, {{"state", "tracked"}})
+      .add(cache.shapes.refused, {{"state", "refused"}});
   write_index(cache.mark ? cache.mark->index : model::IndexReport(), out);
   out.counter("freshet_redis_evicted_keys_total", "Keys that Redis has evicted for lack of memory.");
   for (const ShardStatus& shard : cache.shards) {
@@ -121,6 +137,7 @@ void write_metrics(const View& view, Exposition& out) {
   write_process(view, out);
   write_follower(view, out);
   if (view.subject.stats != nullptr) write_gateway(view, out);
+  if (view.subject.memo != nullptr) write_memo(*view.subject.memo, out);
   if (view.cache.status) write_redis(*view.cache.status, out);
   if (view.subject.dialect == db::Dialect::mysql) return;
   out.gauge("freshet_retention_alarm_bytes", "The setting retention_alarm.").add(view.subject.retention_alarm);

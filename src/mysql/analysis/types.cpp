@@ -38,7 +38,14 @@ Type text_type(const ColumnType& column) {
   if (!has_known_text(column)) return {};
   // In a smaller set, a parameter may lose characters and then equal a value with question marks.
   const bool folds = column.folds() || character_set(column) != "utf8mb4";
-  return {"text " + column.collation, std::string(model::kAnything), folds, !column.folds()};
+  // In the collation of one language, two letters of ASCII can be equal.
+  const bool is_general = is_listed(std::string_view(column.collation).substr(character_set(column).size() + 1),
+                                    "bin nopad_bin general_ci general_cs general_nopad_ci unicode_ci unicode_nopad_ci "
+                                    "unicode_520_ci unicode_520_nopad_ci 0900_bin 0900_ai_ci 0900_as_ci 0900_as_cs "
+                                    "uca1400_ai_ci uca1400_ai_cs uca1400_as_ci uca1400_as_cs") ||
+                          column.collation == "latin1_swedish_ci";
+  return {"text " + column.collation, std::string(model::kAnything), folds, !column.folds(),
+          is_general ? model::Folding::ascii : model::Folding::unknown};
 }
 
 std::optional<Wrapping> wrap_text(std::string_view function, const Type& operand,

@@ -91,7 +91,7 @@ CascadeEdge make_link(const ForeignKey& key, Wishes& parent, Wishes& child) {
 
 Catalog::Catalog(const rules::Rules& rules, const db::Derivations& derivations, Naming naming, bool logs_cascades,
                  const Read& read)
-    : naming_(std::move(naming)), logs_cascades_(logs_cascades) {
+    : naming_(std::move(naming)), logs_cascades_(logs_cascades), prints_all_keys_(!derivations.empty()) {
   std::map<model::RelationId, Wishes> wishes;
   std::deque<WatchedTable*> unlinked;
   const auto wishes_of = [&](WatchedTable& table) -> Wishes& {
@@ -115,7 +115,7 @@ Catalog::Catalog(const rules::Rules& rules, const db::Derivations& derivations, 
     }
   }
   for (auto& [id, table] : tables_) {
-    if (!derivations.empty()) wishes.at(id).print_all_that_can_be_keys();
+    if (prints_all_keys_) wishes.at(id).print_all_that_can_be_keys();
     table.wanted = wishes.at(id).finish();
   }
   if (!logs_cascades) lineages_ = find_lineages(*this, rules, derivations);
@@ -177,6 +177,7 @@ bool Catalog::has_same_definitions(const Catalog& other) const {
 }
 
 bool Catalog::watches_more_than(const Catalog& other) const {
+  if (prints_all_keys_ && !other.prints_all_keys_) return true;
   return std::ranges::any_of(tables_, [&other](const auto& entry) {
     const auto known = other.tables_.find(entry.first);
     return known == other.tables_.end() || (entry.second.ruled && !known->second.ruled);

@@ -64,6 +64,7 @@ class Catalog {
 
   Naming naming_;
   bool logs_cascades_;
+  bool prints_all_keys_;
   std::map<model::RelationId, WatchedTable> tables_;
   std::map<TableName, model::RelationId> ids_;
   Lineages lineages_;

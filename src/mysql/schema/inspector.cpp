@@ -58,6 +58,11 @@ void Inspector::refresh_after(const Statement& statement) {
   read([&stale](const ObjectName& name) { return stale.contains(name.name); });
 }
 
+void Inspector::refresh_shapes() {
+  if (!naming_) read_settings();
+  read([](const ObjectName&) { return false; });
+}
+
 void Inspector::review_queries() {
   const auto is_in_doubt = [](const auto& entry) { return entry.second->in_doubt(); };
   if (analyses_.in_doubt() || std::ranges::any_of(vias_, is_in_doubt)) read([](const ObjectName&) { return false; });
@@ -69,12 +74,16 @@ void Inspector::read(const ObjectReader::IsStale& is_stale) {
   derived_.update(
       [&round](const rules::Rule& rule, const rules::RuleQuery& query) { return round.analyse(rule, *query.sql); },
       {.dialect = db::Dialect::mysql,
-       .resolve = [this](const std::string& table) { return naming_->in_rule(naming_->of_rule(table)); }});
+       .resolve = [this](const std::string& table) { return naming_->in_rule(naming_->of_rule(table)); },
+       .default_schema = naming_->normal({naming_->default_schema}).schema});
+  round.forget_others();
   auto next = std::make_shared<const Catalog>(
       rules_, derived_.derivations(), *naming_, logs_cascades_,
       [&reader](const TableName& name) { return reader.get({ObjectName::Kind::definition, name})->definition; });
   objects_ = std::move(reader).take();
-  const auto has_same_entries = [](const auto& one, const auto& other) { return one.second.on == other.second.on; };
+  const auto has_same_entries = [](const auto& one, const auto& other) {
+    return one.first == other.first && one.second.on == other.second.on;
+  };
   const bool stands = catalog() && catalog()->has_same_definitions(*next) &&
                       std::ranges::equal(schema()->derivations, derived_.derivations(), has_same_entries);
   describe(stands ? catalog() : next);

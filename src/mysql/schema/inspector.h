@@ -38,6 +38,9 @@ class Inspector {
   /// The same, but it reads no more than `statement` can have changed.
   void refresh_after(const Statement& statement);
 
+  /// The same, once shapes have been added to the rules or taken from them.
+  void refresh_shapes();
+
   /// Whether anything that it has read may be otherwise after `statement`.
   bool is_touched_by(const Statement& statement) const;
 

@@ -193,7 +193,8 @@ Lineages find_lineages(const Catalog& catalog, const rules::Rules& rules, const 
       found.by_table.try_emplace(table.id, std::move(lineage)).first->second.entries[entry] = placeholders;
     }
   };
-  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
+  // No index has the stamps of a shape.
+  for (std::size_t rule = 0; rule < rules.size() && !rules[rule].shape; ++rule) {
     const std::vector<db::Dependency>& entries = dependencies(rules, derivations, rule);
     for (std::size_t index = 0; index < entries.size(); ++index) consider({rule, index}, entries[index]);
   }

@@ -51,8 +51,10 @@ Connection& QueryAnalyses::Round::session() {
 
 std::shared_ptr<const derive::Analysis> QueryAnalyses::Round::analyse(const rules::Rule& rule,
                                                                       const db::SqlTemplate& sql) {
-  const std::pair key{sql.text(), rule.functions};
+  const bool validates = !rule.shape;
+  const std::tuple key{sql.text(), rule.functions, validates};
   const auto known = analyses_.entries_.find(key);
+  if (known != analyses_.entries_.end()) asked_.insert(&known->second);
   const auto stands = [this](const auto& object) { return reader_.get(object.first) == object.second; };
   const bool is_current = known != analyses_.entries_.end() && std::ranges::all_of(known->second.consulted, stands);
   if (is_current && (!known->second.in_doubt() || done_.contains(&known->second))) return known->second.analysis;
@@ -62,12 +64,17 @@ std::shared_ptr<const derive::Analysis> QueryAnalyses::Round::analyse(const rule
   session();
   derive::Analysis analysis = analysis::read_statement(sql, {syntax_, naming_, rule.functions, objects});
   analysis.sql_mode = sql_mode_;
-  validate(sql, analysis);
+  if (validates) validate(sql, analysis);
   Entry& entry = analyses_.entries_[key];
   done_.insert(&entry);
+  asked_.insert(&entry);
   if (!is_current || entry.analysis->error != analysis.error || entry.analysis->blocked != analysis.blocked)
-    entry = {std::make_shared<const derive::Analysis>(std::move(analysis)), std::move(objects.all)};
+    entry = {std::make_shared<const derive::Analysis>(std::move(analysis)), std::move(objects.all), validates};
   return entry.analysis;
+}
+
+void QueryAnalyses::Round::forget_others() {
+  std::erase_if(analyses_.entries_, [this](const auto& entry) { return !asked_.contains(&entry.second); });
 }
 
 void QueryAnalyses::Round::validate(const db::SqlTemplate& sql, derive::Analysis& analysis) {

@@ -13,7 +13,7 @@
 namespace freshet::mysql {
 
 /// Keeps the analysis of each query until something that it was made from changes. The server is asked to prepare
-/// each, and never to run it.
+/// each, and never to run it. It is not shown a shape, since preparing one could call a client's choice of function.
 class QueryAnalyses {
  public:
   /// One look at the schema. Calls throw as Connection does.
@@ -26,6 +26,9 @@ class QueryAnalyses {
     /// See derive::DerivedRules::Analyse.
     std::shared_ptr<const derive::Analysis> analyse(const rules::Rule& rule, const db::SqlTemplate& sql);
 
+    /// Forgets the queries that this round has not been asked about.
+    void forget_others();
+
    private:
     Connection& session();
     void validate(const db::SqlTemplate& sql, derive::Analysis& analysis);
@@ -37,6 +40,7 @@ class QueryAnalyses {
     std::string sql_mode_;
     analysis::Syntax syntax_;
     std::set<const void*> done_;
+    std::set<const void*> asked_;
     std::size_t waits_ = 0;
   };
 
@@ -53,11 +57,13 @@ class QueryAnalyses {
     std::shared_ptr<const derive::Analysis> analysis;
     ObjectMap consulted;
 
-    bool in_doubt() const { return analysis->blocked || !analysis->error.empty(); }
+    bool is_validated = true;
+
+    bool in_doubt() const { return is_validated && (analysis->blocked || !analysis->error.empty()); }
   };
 
   ConnectOptions connect_;
-  std::map<std::pair<std::string, rules::Functions>, Entry> entries_;
+  std::map<std::tuple<std::string, rules::Functions, bool>, Entry> entries_;  ///< The flag is `is_validated`.
 };
 
 }  // namespace freshet::mysql

@@ -20,8 +20,8 @@ std::vector<db::TableOutline> list_tables(Connection& connection) {
   std::vector<db::TableOutline> tables;
   for (const std::string& name : table_names(connection)) {
     const bool plain = name.find_first_of(".`") == std::string::npos && trim(name) == name;
-    db::TableOutline& table =
-        tables.emplace_back(db::TableOutline{name, plain ? name : identifier(name), identifier(name)});
+    db::TableOutline& table = tables.emplace_back(db::TableOutline{
+        name, plain ? name : identifier(name), identifier(name), {}, {}, connection.database(), name, true});
     for (const ColumnDefinition& column : read_definition(connection, {connection.database(), name}).columns) {
       if (!column.in_key) continue;
       table.key.push_back(column.name);

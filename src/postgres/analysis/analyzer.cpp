@@ -40,7 +40,8 @@ class SharedAnswers {
 };
 
 Analyzer::Question question_for(const rules::Rule& rule, const rules::RuleQuery& query) {
-  return {query.sql->text(), rule.functions, query.setting != "load"};
+  return {query.sql->text(), rule.functions, query.setting != "load",
+          rule.shape ? std::optional(rule.shape->path) : std::nullopt};
 }
 
 std::shared_ptr<const derive::Analysis> share(derive::Analysis analysis) {
@@ -50,9 +51,18 @@ std::shared_ptr<const derive::Analysis> share(derive::Analysis analysis) {
 }  // namespace
 
 Analyzer::Analyzer(Connection& connection, const rules::Rules& rules)
-    : connection_(connection), dictionary_(connection), derived_(rules) {
-  for (const rules::Rule& rule : rules) {
-    for (const rules::RuleQuery& query : rule.queries()) queries_[question_for(rule, query)].sql = query.sql;
+    : connection_(connection), rules_(rules), dictionary_(connection), derived_(rules) {
+  list_queries();
+}
+
+void Analyzer::list_queries() {
+  std::map<Question, Query> known = std::exchange(queries_, {});
+  for (const rules::Rule& rule : rules_) {
+    for (const rules::RuleQuery& query : rule.queries()) {
+      const Question question = question_for(rule, query);
+      queries_.insert(known.extract(question));
+      queries_[question].sql = *query.sql;
+    }
   }
 }
 
@@ -71,8 +81,18 @@ void Analyzer::require_same_path_settings() {
   path_settings_ = std::move(settings);
 }
 
+// The server passes over a schema that this role may not use, and would find another table than the application does.
+void Analyzer::require_usable(const std::vector<std::string>& schemas) {
+  if (schemas.empty()) return;
+  const Result denied = connection_.query(
+      "select nspname from pg_namespace where nspname = any ($1::name[]) and not has_schema_privilege(oid, 'USAGE')",
+      {array_value(std::vector<std::optional<std::string_view>>(schemas.begin(), schemas.end()))});
+  if (denied.rows() == 0) return;
+  throw SqlError(fmt::format("its role lacks USAGE on the schema {}", quoted(denied.text(0, 0))), "42501");
+}
+
 bool Analyzer::refresh(const Catalog& catalog) {
-  if (queries_.empty()) return false;
+  if (queries_.empty()) return derived_.update({}, {});
   require_same_path_settings();
   met_lock_ = std::ranges::any_of(queries_, [](const auto& entry) {
     return entry.second.answer.analysis && entry.second.answer.analysis->blocked;
@@ -80,8 +100,7 @@ bool Analyzer::refresh(const Catalog& catalog) {
   for (int round = 0; !read_outdated(); ++round) {
     if (round == kMostRounds) throw Error("the schema keeps changing while the rules' SQL is read");
   }
-  std::vector<std::string> path;
-  std::ranges::transform(dictionary_.objects().path, std::back_inserter(path), identifier);
+  const std::vector<std::string>& path = dictionary_.objects().path;
   const auto resolve = [&](const std::string& table) {
     const auto root = catalog.roots.find(table);
     const std::map<Oid, RelationInfo>& known = dictionary_.objects().relations;
@@ -90,7 +109,8 @@ bool Analyzer::refresh(const Catalog& catalog) {
   const auto analyse = [this](const rules::Rule& rule, const rules::RuleQuery& query) {
     return queries_.at(question_for(rule, query)).answer.analysis;
   };
-  return derived_.update(analyse, {db::Dialect::postgres, resolve, path.empty() ? "\"\"" : join(path, ", ")});
+  return derived_.update(analyse,
+                         {db::Dialect::postgres, resolve, search_path_of(path), path.empty() ? "" : path.front()});
 }
 
 /// Returns false if some query uses more than was looked up.
@@ -98,7 +118,7 @@ bool Analyzer::read_outdated() {
   ObjectKeys keys;
   for (auto& [question, query] : queries_) {
     if (query.answer.used.empty()) query.answer.used = SharedAnswers::instance().find(question).used;
-    if (query.answer.used.empty()) query.answer.used = names_in(query.sql->render([](std::size_t) { return "$1"; }));
+    if (query.answer.used.empty()) query.answer.used = names_in(query.sql.render([](std::size_t) { return "$1"; }));
     keys.insert(query.answer.used.begin(), query.answer.used.end());
   }
   if (!dictionary_.load(keys) && !in_doubt()) return true;
@@ -115,13 +135,16 @@ bool Analyzer::read_outdated() {
 }
 
 bool Analyzer::read(const Question& question, Query& query) {
-  const auto& [text, functions, any_role] = question;
-  const ReadTree trees = [this](const TreeRequest& request) { return read_tree(request); };
+  const std::vector<std::string> path = question.path.value_or(std::vector<std::string>());
+  const ReadTree trees = [&](const TreeRequest& request) { return read_tree(request, !met_lock_ && !question.path); };
   Answer& answer = query.answer;
   answer.stamp.clear();
   dictionary_.take_used();
   try {
-    answer.analysis = share(Translator(connection_, dictionary_, trees, {functions, any_role}).analyse(*query.sql));
+    const Translator::Options options{question.functions, question.any_role, path};
+    derive::Analysis analysis = Translator(connection_, dictionary_, trees, options).analyse(query.sql);
+    require_usable(path);
+    answer.analysis = share(std::move(analysis));
   } catch (const Undescribed&) {
     answer.used.merge(dictionary_.take_used());
     return false;
@@ -133,17 +156,18 @@ bool Analyzer::read(const Question& question, Query& query) {
   }
   answer.used = dictionary_.take_used();
   answer.stamp = dictionary_.stamp(answer.used).value();
-  SharedAnswers::instance().add(question, answer);
+  // Shapes come and go without end.
+  if (!question.path) SharedAnswers::instance().add(question, answer);
   return true;
 }
 
-Node Analyzer::read_tree(const TreeRequest& request) {
-  // Deletes wait meanwhile, so only one query waits for a lock, and that only once.
+Node Analyzer::read_tree(const TreeRequest& request, bool may_wait) {
+  // Deletes wait meanwhile, so only one rule's query waits for a lock, and that only once.
   const std::string settings = fmt::format(
       "begin read only; {} {} set local row_security = on; set local debug_pretty_print = off;"
       "select set_config('log_min_messages', 'fatal', true) where has_parameter_privilege('log_min_messages', 'set');"
       "set local client_min_messages = log; set local debug_print_rewritten = on",
-      met_lock_ ? "set local lock_timeout = 1;" : "",
+      may_wait ? "" : "set local lock_timeout = 1;",
       request.search_path ? fmt::format("select set_config('search_path', {}, true);", literal(*request.search_path))
                           : "");
   std::string tree;

@@ -18,6 +18,9 @@ class Analyzer {
   /// Both must outlive this.
   Analyzer(Connection& connection, const rules::Rules& rules);
 
+  /// Call it when the rules have changed.
+  void list_queries();
+
   /// `catalog` has the tables of the rules' own entries. Returns whether any derivation has changed. Throws
   /// ConnectionError if a new session would have another search_path.
   bool refresh(const Catalog& catalog);
@@ -30,8 +33,14 @@ class Analyzer {
   /// Tells, on any connection and at any time, whether refresh() may find a change.
   std::function<bool(Connection&)> change_detector() const;
 
-  /// A query, the rule's `functions`, and whether the application runs it.
-  using Question = std::tuple<std::string, rules::Functions, bool>;
+  struct Question {
+    std::string sql;
+    rules::Functions functions;
+    bool any_role = false;                         ///< The application runs it.
+    std::optional<std::vector<std::string>> path;  ///< Of a shape.
+
+    auto operator<=>(const Question&) const = default;
+  };
 
   struct Answer {
     ObjectKeys used;
@@ -41,16 +50,18 @@ class Analyzer {
 
  private:
   struct Query {
-    const db::SqlTemplate* sql = nullptr;
+    db::SqlTemplate sql;
     Answer answer;
   };
 
   bool read_outdated();
   bool read(const Question& question, Query& query);
-  Node read_tree(const TreeRequest& request);
+  Node read_tree(const TreeRequest& request, bool may_wait);
   void require_same_path_settings();
+  void require_usable(const std::vector<std::string>& schemas);
 
   Connection& connection_;
+  const rules::Rules& rules_;
   Dictionary dictionary_;
   derive::DerivedRules derived_;
   std::map<Question, Query> queries_;

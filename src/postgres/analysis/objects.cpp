@@ -30,6 +30,7 @@ RelationInfo relation_info(const json& item) {
                         .large = item.at("large"),
                         .has_children = item.at("has_children"),
                         .bulk = or_empty<std::vector<Oid>>(item.at("bulk")),
+                        .secured = item.at("secured"),
                         .filtered = item.at("filtered"),
                         .version = item.at("version"),
                         .policies = or_empty<std::vector<Oid>>(item.at("policies"))};

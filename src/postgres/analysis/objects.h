@@ -57,6 +57,7 @@ struct RelationInfo {
   bool large = false;
   bool has_children = false;
   std::vector<Oid> bulk;  ///< Of itself and all below it, those that hold many rows.
+  bool secured = false;   ///< It has row security.
   bool filtered = false;  ///< Row security applies to this role.
   std::string version;
   std::vector<Oid> policies;

@@ -54,6 +54,7 @@ select json_build_object(
       'large', s.large,
       'has_children', s.has_children,
       'bulk', s.bulk,
+      'secured', c.relrowsecurity,
       'filtered', c.relrowsecurity and row_security_active(c.oid),
       'version', concat_ws(' ', c.oid,
         case when c.relkind = 'v' then concat_ws(' ', c.relowner, c.reloptions,

@@ -181,6 +181,9 @@ derive::Type compared_as(Dictionary& dictionary, ValueType type) {
   derive::Type result{domain_of_type(catalog, base), type_shape(catalog, base), type_folds(catalog, base)};
   // A time can be written in many ways, but is printed in one.
   result.prints_alike = !result.folds || base == 1083 || base == 1114 || base == 1184;
+  if (base == 1700) result.folding = model::Folding::numeral;
+  if (base == 1042 || (!is_built_in(base) && catalog.types.at(base).name == "citext"))
+    result.folding = model::Folding::ascii;
   if (result.domain.empty() || !dictionary.objects().folding_collations.contains(type.collation)) return result;
   return {fmt::format("{} {}", result.domain, type.collation)};
 }
@@ -216,6 +219,7 @@ std::shared_ptr<const derive::Table> table_for(Dictionary& dictionary, Oid id) {
                       .indexes = indexes_for(dictionary, relation),
                       .large = relation.large,
                       .hidden = relation.filtered ? "row security hides some of its rows" : "",
+                      .secured = relation.secured,
                       .unlogged = why_unlogged(relation),
                       .version = relation.version};
   table.columns.reserve(relation.columns.size());

@@ -60,6 +60,12 @@ std::string_view without_semicolon(std::string_view sql) {
   return {sql.begin(), end};
 }
 
+std::string search_path_of(std::span<const std::string> schemas) {
+  std::vector<std::string> names;
+  std::ranges::transform(schemas, std::back_inserter(names), identifier);
+  return names.empty() ? "\"\"" : join(names, ", ");
+}
+
 ObjectKeys names_in(std::string_view sql) {
   ObjectKeys keys;
   each_token(sql, [&keys](std::string_view token) {
@@ -85,8 +91,10 @@ derive::Analysis Translator::analyse(const db::SqlTemplate& sql) && {
   parameters.reserve(sql.parameters().size());
   for (const std::string& name : sql.parameters())
     parameters.push_back(derive::make_expr({.kind = derive::Expr::Kind::parameter, .name = name}));
+  if (!options_.path.empty()) search_path_ = search_path_of(options_.path);
   try {
-    const Node& query = read_query({sql.render([](std::size_t index) { return fmt::format("${}", index + 1); })});
+    const Node& query =
+        read_query({sql.render([](std::size_t index) { return fmt::format("${}", index + 1); }), {}, search_path_});
     query.each_node([&](const Node& node) {
       if (!node.is("PARAM") || node["paramkind"].number() != 0) return;
       analysis_.parameter_shapes[sql.parameters().at(node["paramid"].index() - 1)] =
@@ -132,7 +140,7 @@ void Translator::note_object(std::string_view kind, const std::string& schema, c
 }
 
 void Translator::note_shadows(const std::string& schema, const std::string& name) {
-  const std::vector<std::string>& path = dictionary_.objects().path;
+  const std::span<const std::string> path = options_.path.empty() ? dictionary_.objects().path : options_.path;
   const auto own = std::ranges::find(path, schema);
   for (auto earlier = path.begin(); own != path.end() && earlier != own; ++earlier) {
     analysis_.transients.insert(fmt::format("object {}.{}", *earlier, name));

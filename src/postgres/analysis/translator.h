@@ -24,7 +24,8 @@ class Translator {
  public:
   struct Options {
     const rules::Functions& functions;
-    bool any_role = false;  ///< The application runs it, so any policy may apply.
+    bool any_role = false;              ///< The application runs it, so any policy may apply.
+    std::span<const std::string> path;  ///< Its schemas, if they are not the session's.
   };
 
   /// All must outlive this.
@@ -137,6 +138,9 @@ class Translator {
 
 /// Without the semicolons and comments at its end.
 std::string_view without_semicolon(std::string_view sql);
+
+/// The setting that has just these schemas.
+std::string search_path_of(std::span<const std::string> schemas);
 
 /// The keys of all names that `sql` may have. Throws ConfigError for an open quote.
 ObjectKeys names_in(std::string_view sql);

@@ -41,6 +41,7 @@ const std::vector<db::Dependency>& Inspector::dependencies(std::size_t rule) con
 
 void Inspector::follow_derivations() {
   tables_ = analyzer_.derived().tables();
+  tables_.insert(whole_tables_.begin(), whole_tables_.end());
   std::map<ViaQuery::Subject, ViaQuery> known = std::exchange(distinct_vias_, {});
   vias_.clear();
   for (std::size_t rule = 0; rule < rules_.size(); ++rule) {
@@ -77,8 +78,27 @@ std::function<db::SchemaPoll(Connection&)> Inspector::change_detector() const {
   };
 }
 
+void Inspector::want_whole(std::set<std::string> tables) {
+  whole_tables_ = std::move(tables);
+  follow_derivations();
+}
+
+bool Inspector::is_only_wanted(const std::string& table) const {
+  return whole_tables_.contains(table) && !schema_->tables.contains(table);
+}
+
 bool Inspector::refresh() {
+  return refresh(false);
+}
+
+void Inspector::refresh_shapes() {
+  analyzer_.list_queries();
+  refresh(true);
+}
+
+bool Inspector::refresh(bool only_shapes) {
   bool changed = read_catalog();
+  const bool lookups_stand = only_shapes && !changed;
   if (analyzer_.refresh(catalog_)) {
     const std::set<std::string> before = tables_;
     follow_derivations();
@@ -88,7 +108,7 @@ bool Inspector::refresh() {
   if (!changed && !in_doubt()) return false;
   const std::size_t types_before = result_types_.size();
   for (auto& [subject, via] : distinct_vias_) {
-    if (changed || via.in_doubt()) via.describe(connection_, catalog_);
+    if ((changed && !lookups_stand) || via.in_doubt() || via.columns().empty()) via.describe(connection_, catalog_);
     for (const ViaQuery::ResultColumn& column : via.columns()) result_types_.insert(column.type);
   }
   if (result_types_.size() > types_before && refresh()) return true;
@@ -152,6 +172,14 @@ SetupPlan Inspector::plan(bool prune) const {
   for (const auto& [root, columns] : by_root) {
     for (const CatalogRelation* member : catalog_.family(root))
       options.wanted[member->id].insert(columns.begin(), columns.end());
+  }
+  for (const std::string& table : whole_tables_) {
+    if (!catalog_.roots.contains(table)) continue;
+    for (const CatalogRelation* member : catalog_.family(catalog_.roots.at(table))) {
+      for (const CatalogColumn& column : member->columns) {
+        if (column.generated == CatalogColumn::Generated::no) options.wanted[member->id].insert(column.name);
+      }
+    }
   }
   return make_plan(catalog_, options);
 }

@@ -25,6 +25,15 @@ class Inspector {
   /// Returns whether anything has changed.
   bool refresh();
 
+  /// The same, once shapes have been added to the rules or taken from them.
+  void refresh_shapes();
+
+  /// Has plan() publish these tables too, with the old values of all their columns. Call refresh() next.
+  void want_whole(std::set<std::string> tables);
+
+  /// Whether only want_whole() has asked for `table`.
+  bool is_only_wanted(const std::string& table) const;
+
   /// Tells, on any connection and at any time, whether the catalog differs from what it is known to be now.
   std::function<db::SchemaPoll(Connection&)> change_detector() const;
 
@@ -42,6 +51,7 @@ class Inspector {
   SetupPlan plan(bool prune) const;
 
  private:
+  bool refresh(bool only_shapes);
   bool read_catalog();
   void follow_derivations();
   db::Schema make_schema() const;
@@ -52,6 +62,7 @@ class Inspector {
   std::string name_;
   Analyzer analyzer_;
   std::set<std::string> tables_;  ///< Those that are followed, and any others that `on` names.
+  std::set<std::string> whole_tables_;
   std::set<Oid> result_types_;
   std::map<ViaQuery::Subject, ViaQuery> distinct_vias_;
   std::map<model::LookupId, ViaQuery*> vias_;

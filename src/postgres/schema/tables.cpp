@@ -9,7 +9,12 @@ std::vector<TableOutline> list_tables(Connection& connection) {
   std::vector<TableOutline> tables;
   for (std::size_t row = 0; row < found.rows(); ++row) {
     if (tables.empty() || tables.back().reference != found.text(row, 1)) {
-      tables.push_back({.name = found.text(row, 0), .reference = found.text(row, 1), .sql_name = found.text(row, 3)});
+      tables.push_back({.name = found.text(row, 0),
+                        .reference = found.text(row, 1),
+                        .sql_name = found.text(row, 3),
+                        .schema = found.text(row, 5),
+                        .bare_name = found.text(row, 6),
+                        .in_default_schema = found.flag(row, 7)});
     }
     if (!found.value(row, 2)) continue;
     tables.back().key.push_back(found.text(row, 2));

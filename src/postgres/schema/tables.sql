@@ -1,6 +1,7 @@
 -- A row for each key column of each of the application's tables, or one with a NULL for a table that has no key.
 select plain.name, case when c.relname ~ '[."]|^\s|\s$' or n.nspname ~ '[."]|^\s' then c.oid::regclass::text
-                        else plain.name end, a.attname, c.oid::regclass, quote_ident(a.attname)
+                        else plain.name end, a.attname, c.oid::regclass, quote_ident(a.attname), n.nspname, c.relname,
+       coalesce(n.nspname = current_schema(), false)
 from pg_class c
 join pg_namespace n on n.oid = c.relnamespace
 cross join lateral (

@@ -111,6 +111,8 @@ std::vector<std::string> beyond_repair(const SetupPlan& plan, const Inspector& i
                     quoted(inspector.name())));
   }
   for (const auto& [label, root] : catalog.roots) {
+    // Only the cached functions that read it are left uncached, each with the reason.
+    if (inspector.is_only_wanted(label)) continue;
     for (const CatalogRelation* member : catalog.family(root)) {
       const auto choice = plan.identities.find(member->id);
       if (choice != plan.identities.end() && choice->second.action == IdentityChoice::Action::unpublish) {
@@ -128,9 +130,8 @@ std::vector<std::string> beyond_repair(const SetupPlan& plan, const Inspector& i
   return {problems.begin(), problems.end()};
 }
 
-void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, Retention retention,
-            const Report& report) {
-  Inspector inspector(connection, rules, name);
+void set_up(Connection& connection, Inspector& inspector, Retention retention, const Report& report) {
+  const std::string& name = inspector.name();
   require_fit(connection, inspector);
   require_unblocked(inspector.rules(), *inspector.schema());
   const ServerFacts facts = read_server_facts(connection);
@@ -149,7 +150,7 @@ void set_up(Connection& connection, const rules::Rules& rules, const std::string
     } catch (const SqlError&) {
       // A running follower publishes tables too, and may have got there first.
       if (!inspector.refresh() || has_step(inspector.plan(true), step)) throw;
-      return set_up(connection, rules, name, retention, report);
+      return set_up(connection, inspector, retention, report);
     }
     report("done: " + step.summary);
   }
@@ -163,9 +164,8 @@ void set_up(Connection& connection, const rules::Rules& rules, const std::string
                   quoted(name)));
 }
 
-std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name,
-                         Retention retention) {
-  Inspector inspector(connection, rules, name);
+std::string setup_script(Connection& connection, Inspector& inspector, Retention retention) {
+  const std::string& name = inspector.name();
   require_fit(connection, inspector);
   require_unblocked(inspector.rules(), *inspector.schema());
   const SetupPlan plan = inspector.plan(true);

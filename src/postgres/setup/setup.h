@@ -15,15 +15,13 @@ using db::Report;
 /// What a follower does without the DDL trigger, and how to get it.
 extern const std::string_view kWithoutTrigger;
 
-/// Makes the database ready for `rules`. Throws ConfigError or NotReady; it looks for reasons to refuse before it
-/// changes anything, and wherever it stops, the application's writes still work.
-void set_up(Connection& connection, const rules::Rules& rules, const std::string& name, Retention retention,
-            const Report& report);
+/// Makes the database ready for the inspector's rules. Throws ConfigError or NotReady; it looks for reasons to refuse
+/// before it changes anything, and wherever it stops, the application's writes still work.
+void set_up(Connection& connection, Inspector& inspector, Retention retention, const Report& report);
 
 /// What set_up() would run, as a script for an administrator. Where that would refuse to make the slot, the script
 /// fails when it is run.
-std::string setup_script(Connection& connection, const rules::Rules& rules, const std::string& name,
-                         Retention retention);
+std::string setup_script(Connection& connection, Inspector& inspector, Retention retention);
 
 inline bool may_make_slot(const ServerFacts& facts, Retention retention) {
   return facts.retention_capped || retention == Retention::any;

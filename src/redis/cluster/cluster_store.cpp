@@ -238,7 +238,7 @@ void ClusterStore::unlink(std::span<const std::string> keys) {
   std::vector<Sent> sent;
   sent.reserve(keys.size());
   for (const std::string& key : keys) {
-    if (model::is_own_key(key)) continue;
+    if (model::is_reserved(key)) continue;
     const std::uint16_t slot = model::key_slot(key);
     if (routes_[slot] == nullptr) continue;
     Shard& shard = *routes_[slot];

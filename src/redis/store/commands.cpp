@@ -85,13 +85,14 @@ model::ScanPage scan_page_in(const Reply& reply) {
 }
 
 void add_unlink(Pipeline& pipeline, std::span<const std::string> keys) {
-  const auto own = static_cast<std::size_t>(std::ranges::count_if(keys, model::is_own_key));
-  if (own == keys.size()) return;
-  pipeline.begin(1 + 2 * (keys.size() - own));
+  const auto reserved = static_cast<std::size_t>(std::ranges::count_if(keys, model::is_reserved));
+  if (reserved == keys.size()) return;
+  const auto unguarded = static_cast<std::size_t>(std::ranges::count_if(keys, model::is_stamp));
+  pipeline.begin(1 + 2 * (keys.size() - reserved) - unguarded);
   pipeline.argument("UNLINK");
   for (const std::string& key : keys) {
-    if (model::is_own_key(key)) continue;
-    pipeline.argument(model::guard_key(key));
+    if (model::is_reserved(key)) continue;
+    if (!model::is_stamp(key)) pipeline.argument(model::guard_key(key));
     pipeline.argument(key);
   }
 }

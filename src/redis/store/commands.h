@@ -42,7 +42,7 @@ std::string info_field(std::string_view info, std::string_view field);
 void add_scan(Pipeline& pipeline, std::uint64_t cursor, std::string_view glob, std::size_t count);
 model::ScanPage scan_page_in(const Reply& reply);
 
-/// Adds one command that deletes `keys` with their guards. Freshet's own keys are left out.
+/// Adds one command that deletes `keys` with their guards. Those that are reserved are left out.
 void add_unlink(Pipeline& pipeline, std::span<const std::string> keys);
 
 /// As invalidate_keys(), after the commands of `pipeline`, but it leaves the last trip to the caller.

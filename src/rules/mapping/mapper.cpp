@@ -46,7 +46,7 @@ void note_missing_value(const Change& change, std::string_view column, Drop& dro
 Mapper::Mapper(const Rules& rules, std::shared_ptr<const db::Schema> schema, const model::Manifest& earlier)
     : rules_(&rules), schema_(std::move(schema)) {
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    const auto known = earlier.rules.find(definition_digest(rules[rule]));
+    const auto known = rules[rule].shape ? earlier.rules.end() : earlier.rules.find(definition_digest(rules[rule]));
     const model::KeyPattern* last_known = known == earlier.rules.end() ? nullptr : &known->second;
     std::vector<std::optional<std::string>> shapes = placeholder_shapes(rules, *schema_, rule);
     const std::vector<db::Dependency>& entries = dependencies(rules, schema_->derivations, rule);
@@ -72,13 +72,10 @@ void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
   if (invalidations.by_ancestor && (relinks || change.ancestor != 0)) invalidations.relinked.insert(change.ancestor);
   if (relinks) return;
   for (const Projection& projection : projections_for(change.relation)) {
+    if (is_shape(projection.id.rule) && !trackings_.contains(projection.id.rule)) continue;
     if (invalidations.by_ancestor && !projection.links.empty()) note_moves(projection, change, invalidations);
     if (const std::string_view cause = why_any_row(change); !cause.empty()) {
-      Drop& drop = invalidations.drops[projection.id.rule];
-      drop.patterns.insert(pattern(projection.id.rule));
-      drop.unsure = fmt::format("{} {}", quoted(change.relation->name), cause);
-      if (invalidations.trace != nullptr)
-        invalidations.trace->add_wholesale(change.kind, drop.unsure, projection.id.rule);
+      drop_all(projection.id.rule, change, cause, invalidations);
       continue;
     }
     const auto differs = [&change](Place place) { return may_differ(change, place); };
@@ -91,6 +88,15 @@ void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
                            std::ranges::none_of(projection.key_columns, differs);
     if (change.kind != Change::Kind::remove && !same_keys) map_row(projection, change, change.after, invalidations);
   }
+}
+
+void Mapper::drop_all(std::size_t rule, const Change& change, std::string_view cause,
+                      InvalidationBatch& invalidations) const {
+  Drop& drop = invalidations.drops[rule];
+  if (is_shape(rule)) return drop.keys.push_back(trackings_.at(rule).stamp_for_change({}));
+  drop.patterns.insert(pattern(rule));
+  drop.unsure = fmt::format("{} {}", quoted(change.relation->name), cause);
+  if (invalidations.trace != nullptr) invalidations.trace->add_wholesale(change.kind, drop.unsure, rule);
 }
 
 /// Returns false for a row that has no key.
@@ -155,6 +161,15 @@ void Mapper::map_row(const Projection& projection, const Change& change, const m
 
 void Mapper::add(const InvalidationTrace::Provenance& provenance,
                  std::span<const std::optional<std::string_view>> values, Drop& drop, InvalidationTrace* trace) const {
+  if (is_shape(provenance.rule)) {
+    // Past so many, it is quicker to drop the one stamp that all the shape's queries have read.
+    constexpr std::size_t kMostStamps = 10'000;
+    const model::Tracking& tracking = trackings_.at(provenance.rule);
+    if (drop.keys.size() > kMostStamps) return;
+    std::string stamp = tracking.stamp_for_change(drop.keys.size() < kMostStamps ? values : values.first(0));
+    if (drop.keys.empty() || drop.keys.back() != stamp) drop.keys.push_back(std::move(stamp));
+    return;
+  }
   forms_[provenance.rule].add(values, drop);
   if (trace == nullptr) return;
   const KeyTemplate& key = (*rules_)[provenance.rule].key;

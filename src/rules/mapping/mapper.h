@@ -12,6 +12,7 @@
 #include "db/database.h"
 #include "model/change.h"
 #include "model/manifest.h"
+#include "model/shape.h"
 #include "rules/keys/key_form.h"
 #include "rules/mapping/invalidation_trace.h"
 #include "rules/rule.h"
@@ -66,6 +67,11 @@ class Mapper {
   /// Whether the relation is a part of some table that a rule names.
   bool knows(model::RelationId relation) const { return dependents_.contains(relation); }
 
+  bool is_shape(std::size_t rule) const { return (*rules_)[rule].shape.has_value(); }
+
+  /// The keys of a rule that is a shape are stamps. It has none until this call.
+  void track(std::size_t rule, model::Tracking tracking) { trackings_[rule] = std::move(tracking); }
+
   void map(const model::Change& change, InvalidationBatch& invalidations);
 
   /// Adds the keys that `row`, which the query `id` found for `pending`, stands for.
@@ -99,6 +105,8 @@ class Mapper {
   Projection make_projection(model::LookupId id, const model::Relation& relation) const;
   bool read_values(const Projection& projection, const model::Change& change, const model::Row& row);
   void note_moves(const Projection& projection, const model::Change& change, InvalidationBatch& invalidations);
+  void drop_all(std::size_t rule, const model::Change& change, std::string_view cause,
+                InvalidationBatch& invalidations) const;
   static Drop& drop_below_ancestor(const Projection& projection, const model::Change& change,
                                    InvalidationBatch& invalidations);
   void map_row(const Projection& projection, const model::Change& change, const model::Row& row,
@@ -111,6 +119,7 @@ class Mapper {
   const Rules* rules_;
   std::shared_ptr<const db::Schema> schema_;
   std::vector<KeyForm> forms_;
+  std::unordered_map<std::size_t, model::Tracking> trackings_;
   std::size_t most_lookups_ = 0;
   std::unordered_map<model::RelationId, std::vector<model::LookupId>> dependents_;
   std::unordered_map<model::RelationId, Projections> projections_;
