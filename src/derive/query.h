@@ -158,6 +158,9 @@ struct Select {
   std::vector<ExprPtr> others;  ///< All else that it reads: HAVING, ORDER BY, frames, LIMIT, outputs that return sets.
 };
 
+/// The name in Analysis::objects for CURRENT_USER and its kin.
+inline constexpr std::string_view kSessionsRole = "the role";
+
 /// What a reader of SQL has found out about one statement.
 struct Analysis {
   /// The statement; then any that stand for what it may read besides, each of which counts whole. It is empty only with

@@ -12,6 +12,8 @@ std::string shape_problem(const rules::Rule& rule, const Analysis& analysis, con
     return "it cannot be read while another transaction has locked one of its tables. That will be tried again.";
   if (!analysis.error.empty()) return fmt::format("the database does not take it from Freshet: {}.", analysis.error);
   if (!analysis.unbounded.empty()) return analysis.unbounded;
+  if (analysis.objects.contains(std::string(kSessionsRole)))
+    return "it reads the session's role or schema. Pass that in as an argument.";
   if (!analysis.clock.empty()) {
     return fmt::format(
         "it has {}, so its result changes although no row does. Pass the time or the number in as an argument.",

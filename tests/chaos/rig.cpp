@@ -11,6 +11,9 @@ namespace {
 
 // No second delete, which could make up for a lost one. An entry that is flushed twice becomes a dead letter.
 constexpr std::string_view kRules = R"toml(
+[memo]
+tables = ["account"]
+
 [[cache]]
 key = "account:{id}"
 on = ["account"]

@@ -28,12 +28,20 @@ std::string load_row(Sql& sql, int row) {
   return std::to_string(sql(fmt::format("select version from account where id = {}", row)).at(0));
 }
 
+/// `words`, and then the level.
+support::Keys at_level(support::Keys words, Level level, const std::string& token) {
+  const std::array<support::Keys, 4> levels{
+      {{"eventual"}, {"within", std::to_string(kWithin.count())}, {"after", token}, {"latest"}}};
+  std::ranges::copy(levels.at(static_cast<std::size_t>(level)), std::back_inserter(words));
+  return words;
+}
+
 std::string name_of_count(std::size_t index) {
-  constexpr std::array kWays{"the library", "gateway 0", "gateway 1"};
+  constexpr std::array kWays{"the library", "gateway 0", "gateway 1", "cached functions"};
   constexpr std::array kLevelNames{"eventual", "within", "after", "latest"};
   constexpr std::array kRequests{"read-through", "write-through", "write-behind"};
-  if (index < 12) return fmt::format("hits at `{}` in {}", kLevelNames.at(index % 4), kWays.at(index / 4));
-  return fmt::format("{} in {}", kRequests.at((index - 12) / 2), kWays.at(1 + index % 2));
+  if (index < 16) return fmt::format("hits at `{}` in {}", kLevelNames.at(index % 4), kWays.at(index / 4));
+  return fmt::format("{} in {}", kRequests.at((index - 16) / 2), kWays.at(1 + index % 2));
 }
 
 }  // namespace
@@ -50,6 +58,7 @@ Traffic::Traffic(Rig& rig, support::History& history, unsigned seed, bool plain_
     start(&Traffic::write_behind, Millis(25), seed++, node);
     start(&Traffic::read_library, Millis(4), seed++, node);
     start(&Traffic::read_gateway, Millis(2), seed++, node);
+    start(&Traffic::call_function, Millis(6), seed++, node);
   }
   start(&Traffic::change_shelves, Millis(20), seed++, Rig::kVeteran);
   start(&Traffic::read_shelves, Millis(10), seed++, Rig::kVeteran);
@@ -238,15 +247,35 @@ void Traffic::read_library(Client& client) {
 void Traffic::read_gateway(Client& client) {
   redis::Connection& gateway = gateway_of(client);
   auto [read, token] = plan_read(client);
-  const std::array<support::Keys, kLevels> levels{{{"FRESHET.FRESHNESS", "eventual"},
-                                                   {"FRESHET.FRESHNESS", "within", std::to_string(kWithin.count())},
-                                                   {"FRESHET.FRESHNESS", "after", token},
-                                                   {"FRESHET.FRESHNESS", "latest"}}};
-  gateway.run(redis::Pipeline().add_all(levels.at(static_cast<std::size_t>(read.level))));
+  gateway.run(redis::Pipeline().add_all(at_level({"FRESHET.FRESHNESS"}, read.level, token)));
   read.began = now();
   if (client.random() % 2 == 0) return finish(read, read_own(client, read));
   finish(read, gateway.call({"GET", fmt::format("account:{}", read.row)}).text);
   ++counts_.at(kHitCounts + client.node);
+}
+
+void Traffic::call_function(Client& client) {
+  redis::Connection& gateway = gateway_of(client);
+  auto [read, token] = plan_read(client);
+  const support::Keys question = at_level({"FRESHET.MEMO", fmt::format("version:{}", read.row)}, read.level, token);
+  read.began = now();
+  const std::vector<redis::Reply> answer = gateway.run(redis::Pipeline().add_all(question)).front().elements;
+  const std::string& text = answer.at(1).text;
+  if (answer.at(0).text == "hit") {
+    ++counts_.at(3 * kLevels + static_cast<std::size_t>(read.level));
+    return finish(read, text);
+  }
+  if (answer.at(0).text != "lease") return;
+  std::string value;
+  try {
+    gateway.call({"FRESHET.READS", text, fmt::format("select version from account where id = {}", read.row)});
+    value = load_row(client.sql, read.row);
+  } catch (const Error&) {
+    rig_.connect_to_gateway(client.node).call({"FRESHET.ABANDON", text});
+    throw;
+  }
+  finish(read, value);
+  gateway.call({"FRESHET.STORE", text, value});
 }
 
 std::string Traffic::read_own(Client& client, const Read& read) {

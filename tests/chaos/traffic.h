@@ -55,10 +55,11 @@ class Traffic {
   using Read = support::History::Read;
   using Gateway = std::optional<redis::Connection>;
 
-  /// Counts by level of hits in the library, and then on the clients' own keys through each gateway; then of each
+  /// Counts by level of hits in the library, and then on the clients' own keys through each gateway, and of cached
+  /// functions; then of each
   /// gateway's answered read-throughs, write-throughs and write-behinds.
   static constexpr std::size_t kLevels = 4;
-  static constexpr std::size_t kHitCounts = 3 * kLevels;
+  static constexpr std::size_t kHitCounts = 4 * kLevels;
   using Counts = std::array<std::atomic<int>, kHitCounts + 6>;
 
   struct Token {
@@ -89,6 +90,7 @@ class Traffic {
   void finish(Read read, const std::string& value);
   void read_library(Client& client);
   void read_gateway(Client& client);
+  void call_function(Client& client);
   std::string read_own(Client& client, const Read& read);
 
   Rig& rig_;

@@ -8,6 +8,7 @@
 #include "derive/random_sql.h"
 #include "drivers/drivers.h"
 #include "rules/mapping/outline.h"
+#include "support/gateway/memo_client.h"
 #include "support/labels.h"
 #include "support/workloads/drop_feed.h"
 #include "support/workloads/verdicts.h"
@@ -184,7 +185,83 @@ class DerivedRules : public BrandTest {
     }
   }
 
+  /// `query` as an application would send it: with literals, and here and there a list in place of one.
+  static std::string with_literals(const RandomSql::Query& query, db::Dialect dialect, std::minstd_rand& random) {
+    const db::SqlTemplate sql(query.sql, dialect);
+    const auto literal = [&](bool is_text) {
+      const Keys& values = is_text ? RandomSql::kTexts : RandomSql::kNumbers;
+      return fmt::format("{0}{1}{0}", is_text ? "'" : "", values[random() % values.size()]);
+    };
+    std::string text = sql.render([&](std::size_t index) { return sql.parameters()[index] == "t" ? "<t>" : "<k>"; });
+    for (std::size_t at = 0; (at = std::min(text.find("<t>"), text.find("<k>"))) != std::string::npos;) {
+      const bool is_text = text[at + 1] == 't';
+      const bool is_list = text.substr(0, at).ends_with(" = ") && at % 2 == 0;
+      const std::string first = literal(is_text);
+      is_list ? text.replace(at - 2, 5, fmt::format("in ({}, {})", first, literal(is_text)))
+              : text.replace(at, 3, first);
+    }
+    return text;
+  }
+
+  /// Its rows in no order of the server's.
+  std::string result_of(const RandomSql::Query& query) {
+    const std::string text = site.sql(query.sql);
+    Keys lines;
+    for (const std::string_view line : split(text, '\n'))
+      lines.push_back(query.merges_text ? lower_case(trim(line)) : std::string(line));
+    std::ranges::sort(lines);
+    return join(lines, "\n");
+  }
+
+  /// As run_round(), through FRESHET.MEMO. Adds to `exact`.
+  void run_round_of_functions(std::uint32_t seed) {
+    RandomSql random(GetParam(), seed);
+    make_schema(random);
+    std::minstd_rand choice(seed);
+    std::vector<RandomSql::Query> calls;
+    for (const RandomSql::Query& query : make_queries(random)) {
+      for (int count = 0; count < 3; ++count) {
+        const RandomSql::Query call{with_literals(query, db::dialect_of(site.servers().source_url), choice),
+                                    query.merges_text};
+        try {
+          result_of(call);
+          calls.push_back(call);
+        } catch (const Error&) {
+          continue;
+        }
+      }
+    }
+    MemoClient client(site.port());
+    std::map<std::string, std::string> last;
+    for (std::size_t step = 0; step < kCommits / 2; ++step) {
+      // Shapes are learned in the first steps.
+      const bool counts = step > 3;
+      std::string commits;
+      for (std::size_t count = 0; counts && count < 1 + step % 2; ++count) {
+        const std::string transaction = random.transaction();
+        site.sql(transaction);
+        commits += transaction + "\n";
+      }
+      site.servers().sync();
+      for (const RandomSql::Query& call : calls) {
+        const std::string truth = result_of(call);
+        const MemoClient::Result result =
+            client.call({digest(call.sql), "EVENTUAL"}, {{call.sql}}, [&](std::size_t) { return std::string(truth); });
+        ASSERT_EQ(result.value, truth) << "seed " << seed << ": " << call.sql << "\nafter " << commits;
+        const bool has_changed = std::exchange(last[call.sql], truth) != truth;
+        if (step == 3 && result.is_hit) ++exact.queries;
+        if (!counts) continue;
+        ++exact.cached;
+        exact.changed += has_changed ? 1U : 0U;
+        exact.dropped += result.is_hit ? 0U : 1U;
+      }
+    }
+    calls_made += calls.size();
+    pairs = exact.cached;
+  }
+
   Site site{GetParam()};
+  std::size_t calls_made = 0;
   std::size_t pairs = 0;  ///< Of a query and a commit.
   Precision exact;
   Precision wide;
@@ -204,6 +281,18 @@ TEST_P(DerivedRules, DropEveryKeyWhoseResultChangesAndFewOthers) {
   EXPECT_GE(exact.queries, wide.queries / 5);
   EXPECT_GE(exact.gain(), 8);
   EXPECT_GE(wide.gain(), 2);
+}
+
+TEST_P(DerivedRules, LeaveNoCachedFunctionStale) {
+  const std::size_t wanted = number_from_environment("FRESHET_PAIRS", 1);
+  auto seed = static_cast<std::uint32_t>(number_from_environment("FRESHET_SEED", 1));
+  if (GetParam() != Brand::postgres) site.sql("set global optimizer_search_depth = 3");
+  site.serve(kMemo);
+  while (pairs < wanted) ASSERT_NO_FATAL_FAILURE(run_round_of_functions(seed++));
+  fmt::print("{} calls\n", calls_made);
+  exact.print("cached");
+  EXPECT_GE(exact.queries, calls_made * 95 / 100);
+  EXPECT_GE(exact.gain(), 1.5);
 }
 
 INSTANTIATE_TEST_SUITE_P(On, DerivedRules, kEveryBrand, testing::PrintToStringParamName());

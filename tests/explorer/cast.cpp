@@ -7,6 +7,7 @@
 
 #include "explorer/checks.h"
 #include "explorer/faults.h"
+#include "explorer/functions.h"
 #include "explorer/staged_database.h"
 #include "explorer/staged_store.h"
 #include "explorer/staged_tracker.h"
@@ -21,10 +22,11 @@ using namespace std::chrono_literals;
 using Link = StagedStore::Link;
 
 [[noreturn]] void play_follower(Stage& stage, World& world) {
-  const follower::ApplierOptions options{.sweep_rate = std::numeric_limits<std::uint32_t>::max(),
-                                         .sample_every = StagedDatabase::kAlarmJump / 2,
-                                         .advance_every = 0ms,
-                                         .confirm_after = 0ms};
+  if (world.breaks(Breach::incarnation_reused)) stage.rig_draws();
+  follower::ApplierOptions options{.sweep_rate = std::numeric_limits<std::uint32_t>::max(),
+                                   .sample_every = StagedDatabase::kAlarmJump / 2,
+                                   .advance_every = 0ms,
+                                   .confirm_after = 0ms};
   const rules::Rules rules = staged_rules(world.scenario);
   for (;;) {
     stage.forget();
@@ -35,6 +37,11 @@ using Link = StagedStore::Link;
       StagedDatabase database(stage, world, clock);
       if (world.breaks(Breach::barrier_before_time)) store.before_time = [&] { database.take_barrier_early(); };
       database.has_other_work = [&store](bool on_a_timer) { return store.index_has_work(on_a_timer); };
+      StagedMemoStore requests(stage, world, store);
+      if (!world.scenario.callers.empty()) {
+        options.memo = std::make_shared<const db::MemoSettings>();
+        options.requests = &requests;
+      }
       follower::Applier applier(rules, database, store, clock, options);
       for (;;) applier.step();
     } catch (const Error& error) {
@@ -208,13 +215,21 @@ void cast(Stage& stage, World& world) {
   const auto come_to_rest = [&] {
     if (scenario.cold_start) return;
     world.lost_messages = 0;
-    while (!stage.ready().empty()) stage.step(stage.ready().front());
+    while (!stage.ready().empty()) stage.step(stage.ready().back());
     world.lost_messages = scenario.lost_messages;
   };
   stage.add("follower", Stage::Role::worker, [&] { play_follower(stage, world); });
   cast_announcer(stage, world);
   come_to_rest();
-  if (scenario.cached) {
+  // The first round has their shapes tracked.
+  for (int round = 0; !scenario.callers.empty() && !scenario.cold_start && round < (scenario.cached ? 2 : 1); ++round) {
+    std::vector<Call> first_calls;
+    for (const std::vector<Call>& calls : scenario.callers)
+      first_calls.push_back({.keys = calls.front().keys, .nested = calls.front().nested});
+    cast_caller(stage, world, fmt::format("earlier {}", round), std::move(first_calls));
+    come_to_rest();
+  }
+  if (scenario.cached && scenario.callers.empty()) {
     world.redis.lease(world.layout.keys, "earlier", 1h, {});
     for (const std::string_view key : world.layout.keys) {
       const model::Value value = world.value_of(key, 0);
@@ -226,6 +241,8 @@ void cast(Stage& stage, World& world) {
   if (scenario.depositions > 0) stage.add("standby", Stage::Role::worker, [&] { play_follower(stage, world); });
   cast_applications<Write>(stage, world, "writer", scenario.writers, &Application::write);
   cast_applications<Read>(stage, world, "reader", scenario.readers, &Application::read);
+  for (std::size_t index = 0; index < scenario.callers.size(); ++index)
+    cast_caller(stage, world, fmt::format("caller {}", index + 1), scenario.callers[index]);
   cast_write_behind(stage, world);
   cast_faults(stage, world);
 }

@@ -1,5 +1,7 @@
 #include "explorer/checks.h"
 
+#include "explorer/functions.h"
+
 #include <fmt/format.h>
 
 #include "model/watermark.h"
@@ -21,6 +23,7 @@ void require(World& world, std::string_view whose, std::string_view key, const m
 /// A key of a rule in `deferred` need only have what is logged before that rule's own `applied`.
 void require_of_cached(World& world, std::string_view whose, Commits required, const model::PatternSet& exempt,
                        const model::Deferrals& deferred) {
+  for (const auto& [key, value] : valid_results(world)) require(world, whose, key, value, required, world.lost);
   for (const std::string_view key : world.layout.keys) {
     const model::Seen seen = world.redis.peek(key);
     if (seen.state != model::Seen::State::cached || exempt.matches(key)) continue;

@@ -13,6 +13,7 @@ namespace {
 using enum Write;
 using RuleSet::cascaded;
 using RuleSet::grouped;
+using RuleSet::none;
 using enum model::Level::Kind;
 
 /// A small scenario, and the rules without which it goes wrong.
@@ -30,6 +31,7 @@ const Read kAside{.aside = true};
 const Read kUnasked{.aside = true, .unasked = true};
 
 const Read kPage{eventual, {"page:1:a"}};
+const Call kInOneSnapshot{.keys = {"item:1", "item:2"}, .one_snapshot = true};
 const Read kPart{eventual, {"part:2"}};
 
 const std::vector<Case> kCases{
@@ -183,6 +185,50 @@ const std::vector<Case> kCases{
     {"ACascadeWithoutTracking",
      {.rules = cascaded, .writers = {{delete_shelf}}, .readers = {{kPart}}, .tracking_losses = 1},
      {Breach::lost_tracking_ignored}},
+    {"ASlowFunction",
+     {.rules = none, .writers = {{update_item}}, .callers = {{{}}}},
+     {Breach::stamp_after_query, Breach::no_gate}},
+    {"AStampThatIsMadeAgain",
+     {.rules = none, .writers = {{update_item}}, .callers = {{{}}}, .cached = true},
+     {Breach::stamp_value_reused}},
+    {"AFunctionAtLatest",
+     {.rules = none, .writers = {{update_item}}, .callers = {{{latest}}}, .cached = true},
+     {Breach::value_read_before_watermark}},
+    {"AFunctionWithinABound",
+     {.rules = none, .writers = {{update_item}}, .callers = {{{within}}}, .cached = true, .ticks = 2},
+     {Breach::barrier_before_time}},
+    {"AFunctionBehindALookup",
+     {.rules = none, .writers = {{rename_actor, remove_actor}}, .callers = {{{after, {"film:1"}}}}, .cached = true},
+     {Breach::applied_ahead_of_lookup}},
+    {"AFunctionInOneSnapshot",
+     {.rules = none, .writers = {{insert_item}}, .callers = {{kInOneSnapshot, kInOneSnapshot}}},
+     {Breach::snapshot_not_declared}},
+    {"ANestedFunction",
+     {.rules = none, .writers = {{insert_item}}, .callers = {{{.nested = {"item:2"}}}}},
+     {Breach::parent_not_told}},
+    {"ANestedHit",
+     {.rules = none,
+      .writers = {{insert_item}},
+      .callers = {{{.keys = {"item:2"}}, {.nested = {"item:2"}}}},
+      .cached = true},
+     {Breach::parent_not_told}},
+    {"AShapeThatComesAndGoes",
+     {.rules = none, .writers = {{update_item}}, .callers = {{{}}}, .cached = true, .shapes_expire = true, .ticks = 1},
+     {Breach::incarnation_reused}},
+    {"AnEvictedStamp",
+     {.rules = none,
+      .writers = {{update_item}},
+      .callers = {{{latest}}},
+      .cached = true,
+      .evictions = 1,
+      .evictable = "freshet:stamp"},
+     {Breach::stamp_value_reused}},
+    {"ANewLeaderOfShapes",
+     {.rules = none, .writers = {{truncate_items}}, .callers = {{{}}}, .cached = true, .depositions = 1},
+     {}},
+    {"AFunctionAfterACrash",
+     {.rules = none, .writers = {{update_item}}, .callers = {{{latest}}}, .crashes = 1},
+     {Breach::one_era_for_ever}},
     {"RivalFlushers",
      {.deferred = {Deferred::good, Deferred::poison}, .flushers = 2},
      {Breach::mark_not_compared, Breach::refusal_not_marked}},
@@ -301,6 +347,27 @@ Scenario random_indexed_scenario(std::uint64_t seed) {
   return scenario;
 }
 
+/// A crash would end a transaction, which the callers here do not know.
+Scenario random_scenario_of_functions(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Scenario scenario = random_scenario(seed);
+  const std::vector<std::string_view>& names = Layout::of(none).keys;
+  for (const std::vector<Read>& reads : std::exchange(scenario.readers, {})) {
+    std::vector<Call>& calls = scenario.callers.emplace_back();
+    for (const Read& read : reads) {
+      Call call{read.level, read.keys};
+      if (random() % 3 == 0) call.nested = {names.at(random() % names.size())};
+      call.one_snapshot = call.nested.empty() && scenario.crashes == 0 && random() % 3 == 0;
+      calls.insert(calls.end(), 1 + random() % 2, call);
+    }
+  }
+  scenario.rules = none;
+  scenario.writers_invalidate = false;
+  scenario.shapes_expire = random() % 4 == 0;
+  scenario.lease_expiries = 0;
+  return scenario;
+}
+
 class Seeded : public testing::TestWithParam<std::uint64_t> {};
 
 TEST_P(Seeded, FindsNoViolationInLargeScenarios) {
@@ -320,6 +387,13 @@ TEST_P(Seeded, FindsNoViolationThroughGateways) {
 TEST_P(Seeded, FindsNoViolationInGroupsAndCascades) {
   for (std::uint64_t seed = GetParam(); seed < GetParam() + 300; ++seed) {
     const Outcome outcome = explore_some(random_indexed_scenario(seed), seed << 32U, 25);
+    ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
+  }
+}
+
+TEST_P(Seeded, FindsNoViolationInCachedFunctions) {
+  for (std::uint64_t seed = GetParam(); seed < GetParam() + 200; ++seed) {
+    const Outcome outcome = explore_some(random_scenario_of_functions(seed), seed << 32U, 15);
     ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
   }
 }

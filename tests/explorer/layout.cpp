@@ -41,6 +41,7 @@ Layout make_layout(RuleSet chosen) {
     schema.lookups[{.rule = 1, .dependency = 1}] = {.columns = {{"id", std::string(model::kAnything)}}};
     layout.keys = {"item:1", "item:2", "film:1"};
   }
+  if (chosen == RuleSet::none) layout.keys = {"item:1", "item:2", "film:1"};
   if (chosen == RuleSet::grouped || chosen == RuleSet::all) {
     layout.rules.push_back({.name = "page", .key = rules::KeyTemplate("page:{id}:{*}"), .on = {{.table = "item"}}});
     layout.keys.insert(layout.keys.end(), {"page:1:a", "page:1:b", "page:2:a"});
@@ -62,8 +63,29 @@ Layout make_layout(RuleSet chosen) {
 
 const Layout& Layout::of(RuleSet chosen) {
   static const std::array layouts{make_layout(RuleSet::exact), make_layout(RuleSet::grouped),
-                                  make_layout(RuleSet::cascaded), make_layout(RuleSet::all)};
+                                  make_layout(RuleSet::cascaded), make_layout(RuleSet::all),
+                                  make_layout(RuleSet::none)};
   return layouts.at(static_cast<std::size_t>(chosen));
+}
+
+std::shared_ptr<const db::Schema> schema_of_shapes(std::span<const db::ShapeQuery> shapes) {
+  using From = db::Binding::From;
+  const auto entry = [](const std::string& table, From from) {
+    return db::Dependency{.table = table, .derived = true, .bindings = {{from, "id"}}};
+  };
+  db::Schema schema{.announced = true};
+  for (std::size_t rule = 0; rule < shapes.size(); ++rule) {
+    db::Derivation& derivation = schema.derivations[rule] = {
+        .on = {entry("item", From::row)},
+        .placeholders = {{.bound = true, .used = true, .folding = model::Folding::numeral}}};
+    if (shapes[rule].sql.text().find("film") != std::string::npos) {
+      derivation.on = {entry("film_actor", From::row), entry("actor", From::via)};
+      derivation.on[1].via = db::SqlTemplate("select id from film_actor where actor = :actor");
+      schema.lookups[{.rule = rule, .dependency = 1}] = {.columns = {{"id", std::string(model::kAnything)}}};
+    }
+    for (const db::Dependency& each : derivation.on) describe_table(each.table, schema);
+  }
+  return std::make_shared<const db::Schema>(std::move(schema));
 }
 
 Change change_of(Write write) {

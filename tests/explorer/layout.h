@@ -20,6 +20,9 @@ struct Layout {
   static const Layout& of(RuleSet chosen);
 };
 
+/// For RuleSet::none. A shape reads what `film:{id}` does if it has the word film, and else what `item:{id}` does.
+std::shared_ptr<const db::Schema> schema_of_shapes(std::span<const db::ShapeQuery> shapes);
+
 /// What the log has for a write of item, film_actor or actor.
 model::Change change_of(Write write);
 

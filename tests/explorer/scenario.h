@@ -13,7 +13,8 @@ enum class RuleSet {
   exact,     ///< `item:{id}` on item, and `film:{id}` on film_actor and, through `via`, on actor.
   grouped,   ///< `page:{id}:{*}` on item. Its keys change when item:ID does.
   cascaded,  ///< `part:{id}` on part, which does not read the part's box. See Shelves.
-  all
+  all,
+  none  ///< Only cached functions, which read what the keys of `exact` do.
 };
 
 /// One transaction.
@@ -44,6 +45,14 @@ struct Read {
   bool aside = false;    ///< The application GETs its one key, and on a miss loads and SETs it, through a gateway.
   bool unasked = false;  ///< With that: it loads and SETs with no GET, as to refresh a value ahead of time.
   Glance glance = Glance::none;
+};
+
+/// A call of a cached function, which makes a query for each of `keys`.
+struct Call {
+  model::Level::Kind level = model::Level::Kind::eventual;
+  std::vector<std::string_view> keys = {"item:1"};
+  std::vector<std::string_view> nested;  ///< Those of a cached function that it calls afterwards.
+  bool one_snapshot = false;
 };
 
 /// A write-behind write, all to one key.
@@ -87,6 +96,11 @@ enum class Breach {
   ancestors_trusted_before_barrier,
   relink_ignored,
   move_ignored,
+  stamp_after_query,
+  stamp_value_reused,
+  snapshot_not_declared,
+  parent_not_told,
+  incarnation_reused,
   mark_not_compared,
   mark_after_the_writes,
   refusal_not_marked,
@@ -99,16 +113,18 @@ struct Scenario {
   RuleSet rules = RuleSet::exact;
   std::vector<std::vector<Write>> writers;
   std::vector<std::vector<Read>> readers;
+  std::vector<std::vector<Call>> callers;
   std::vector<Deferred> deferred;
   int flushers = 0;
   int overlay_readers = 0;
-  bool cached = false;              ///< Every key starts cached.
+  bool cached = false;              ///< Every key, and each caller's first call, starts cached.
   bool cold_start = false;          ///< The follower's first start runs beside everything else.
   bool writers_invalidate = false;  ///< As Cache::write() does.
   bool replica = false;             ///< Loads use one where they may, and it lags as far as it is allowed to.
   bool migrating = false;           ///< A guard and its key are unlinked in two steps.
   bool log_discarded = false;       ///< The database drops its log as soon as the watermark has passed it.
   bool max_staleness = false;       ///< The follower puts off every delete, until its timers have fired twice.
+  bool shapes_expire = false;       ///< Whenever the follower's timers fire.
   int ticks = 0;                    ///< Two seconds pass.
   int lost_messages = 0;            ///< A request or its reply. To the follower that is the same as being killed.
   int evictions = 0;                ///< Of any key, Freshet's own too.

@@ -19,6 +19,15 @@ Stage::~Stage() {
   for (std::size_t actor = 0; actor < actors_.size(); ++actor) {
     if (actors_[actor].fiber) step(actor);
   }
+  current_ = nullptr;
+}
+
+std::uint64_t Stage::draw() {
+  Fingerprint number;
+  if (current_ == nullptr) return 0;
+  number.add(current_->name);
+  number.add(current_->draws_alike ? 0 : ++current_->draws);
+  return number.value();
 }
 
 void Stage::add(std::string name, Role role, std::function<void()> script) {
@@ -81,3 +90,9 @@ void Stage::record(std::string_view line, std::string_view unprinted) {
 }
 
 }  // namespace freshet::explorer
+
+std::uint64_t staged_random_number() asm("__wrap__ZN7freshet13random_numberEv");
+
+std::uint64_t staged_random_number() {
+  return freshet::explorer::Stage::draw();
+}

@@ -58,6 +58,12 @@ class Stage {
   std::size_t choose(std::size_t count) { return closing_ ? 0 : choose_(count); }
   /// Says what the actor did. Between them, `line` and `unprinted` must hold all that it has learnt by it.
   void record(std::string_view line, std::string_view unprinted = {});
+  /// What the production code gets for a random number. It depends only on the actor, and on how many that has had.
+  static std::uint64_t draw();
+
+  /// From now on, this actor draws one number again and again.
+  void rig_draws() { current_->draws_alike = true; }
+
   /// The actor has started again, and remembers nothing.
   void forget() { current_->history = {}; }
 
@@ -69,12 +75,14 @@ class Stage {
     Ready ready;
     Fingerprint history;
     bool paused_early = false;
+    std::uint64_t draws = 0;
+    bool draws_alike = false;
   };
 
   Choose choose_;
   std::vector<std::string>* steps_;
   std::deque<Actor> actors_;
-  Actor* current_ = nullptr;
+  static inline Actor* current_ = nullptr;
   boost::context::fiber director_;
   bool closing_ = false;
 };

@@ -123,7 +123,7 @@ db::Barrier StagedDatabase::barrier() {
 }
 
 db::Review StagedDatabase::review(db::Depth /*depth*/) {
-  return {world_.layout.schema};
+  return {schema_};
 }
 
 std::vector<db::FoundRow> StagedDatabase::lookup(model::LookupId /*query*/, std::span<const db::Values> /*arguments*/) {

@@ -23,6 +23,7 @@ class StagedDatabase final : public db::Database {
   db::Barrier barrier() override;
   void nudge() override {}
   db::Review review(db::Depth depth) override;
+  void follow_shapes(std::span<const db::ShapeQuery> shapes) override { schema_ = schema_of_shapes(shapes); }
   bool never_written(model::RelationId /*relation*/) override { return false; }
   std::vector<db::FoundRow> lookup(model::LookupId query, std::span<const db::Values> arguments) override;
   std::vector<db::Ancestors> ancestors(model::LookupId entry, std::span<const db::Values> keys) override;
@@ -42,6 +43,7 @@ class StagedDatabase final : public db::Database {
   Stage& stage_;
   World& world_;
   const fakes::ManualClock& clock_;
+  std::shared_ptr<const db::Schema> schema_ = world_.layout.schema;
   std::uint64_t crashes_;
   Commits awaited_ = 0;
   model::Offset delivered_ = 0;

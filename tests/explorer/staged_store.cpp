@@ -138,7 +138,7 @@ std::unique_ptr<model::KeyTracker> StagedStore::track(const std::set<std::string
 }
 
 bool StagedStore::index_has_work(bool on_a_timer) const {
-  if (!feed_) return on_a_timer && world_.scenario.rules != RuleSet::exact;
+  if (!feed_) return on_a_timer && world_.scenario.rules != RuleSet::exact && world_.scenario.rules != RuleSet::none;
   return feed_->state == Feed::State::cut || (on_a_timer && !feed_->arrived.empty());
 }
 
@@ -176,26 +176,26 @@ model::Look StagedStore::look(Keys keys, bool with_watermark) {
     stage_.record("sees " + summary(look.reading.watermark),
                   look.reading.watermark + std::to_string(look.reading.time.count()));
   };
-  const bool stamp_last = world_.breaks(Breach::value_read_before_watermark);
+  const bool reads_it_last = world_.breaks(Breach::value_read_before_watermark);
   send("read", false, [&] {
     look = world_.redis.look(keys, false);
-    if (with_watermark && !stamp_last) reading();
+    if (with_watermark && !reads_it_last) reading();
     for (std::size_t index = 0; index < keys.size(); ++index) {
       stage_.record(fmt::format("sees {} as {}", keys[index], summary(look.keys[index])),
                     look.keys[index].origin.guard(look.keys[index].lease.empty() ? "" : "leased"));
     }
   });
-  if (with_watermark && stamp_last) send("read", false, reading);
+  if (with_watermark && reads_it_last) send("read", false, reading);
   return look;
 }
 
-model::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis window, std::optional<Micros> outdated) {
+model::Claims StagedStore::lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) {
   model::Claims claims;
   std::optional<std::string> earlier;
   if (world_.breaks(Breach::begun_read_before_lease)) earlier = look({}, true).reading.watermark;
   ++leases_;
   send("lease", true, [&] {
-    claims = world_.redis.lease(keys, lease_name(), window, outdated);
+    claims = world_.redis.lease(keys, lease_name(keys.front(), lease), window, outdated);
     claims.reading.watermark = earlier.value_or(world_.shown_watermark());
     for (std::size_t index = 0; index < keys.size(); ++index) {
       const bool taken = claims.keys[index] == model::Claim::taken;
@@ -206,13 +206,13 @@ model::Claims StagedStore::lease(Keys keys, std::string_view /*lease*/, Millis w
   return claims;
 }
 
-std::size_t StagedStore::fill(std::span<const model::Fill> fills, std::string_view /*lease*/) {
+std::size_t StagedStore::fill(std::span<const model::Fill> fills, std::string_view lease) {
   std::size_t stored = 0;
   send("fill", true, [&] {
     for (model::Fill fill : fills) {
       if (world_.breaks(Breach::age_counted_from_fill)) fill.origin.time = world_.redis.clock;
       if (world_.breaks(Breach::fill_without_lease)) world_.redis.set(guard_key(fill.key), lease_name());
-      const std::size_t done = world_.redis.fill({&fill, 1}, lease_name());
+      const std::size_t done = world_.redis.fill({&fill, 1}, lease_name(fill.key, lease));
       stored += done;
       stage_.record(
           fmt::format("{} {} with {}", done == 1 ? "fills" : "may not fill", fill.key, fill.value->value_or("no row")));
@@ -221,9 +221,9 @@ std::size_t StagedStore::fill(std::span<const model::Fill> fills, std::string_vi
   return stored;
 }
 
-void StagedStore::release(Keys keys, std::string_view /*lease*/) {
+void StagedStore::release(Keys keys, std::string_view lease) {
   send("release", true, [&] {
-    world_.redis.release(keys, lease_name());
+    world_.redis.release(keys, lease_name(keys.front(), lease));
     stage_.record("releases its lease");
   });
 }

@@ -2,6 +2,7 @@
 
 #include "explorer/stage.h"
 #include "explorer/world.h"
+#include "model/guard.h"
 #include "model/write_claim.h"
 
 namespace freshet::explorer {
@@ -54,6 +55,9 @@ class StagedStore final : public model::Store, public model::FillStore {
   void append_changes(std::string_view entry);
   model::WriteCircumstances read_changes(std::string_view key);
   void raise_begun(const model::Position& begun);
+  std::string lease_name(std::string_view key, std::string_view given) const {
+    return model::is_own_key(key) ? std::string(given) : lease_name();
+  }
   std::string lease_name() const { return owner_ + " lease " + std::to_string(leases_); }
 
   Stage& stage_;

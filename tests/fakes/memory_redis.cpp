@@ -137,7 +137,7 @@ bool MemoryRedis::replace_checkpoint(std::string_view expected, const model::Che
 void MemoryRedis::invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) {
   if (begun) raise_begun(*begun);
   for (const std::string& key : keys) {
-    if (model::is_own_key(key)) continue;
+    if (model::is_reserved(key)) continue;
     items.erase(guard_key(key));
     items.erase(key);
   }

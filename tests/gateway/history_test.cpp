@@ -1,3 +1,4 @@
+#include "support/gateway/memo_client.h"
 #include "support/labels.h"
 #include "support/site.h"
 #include "support/workloads/traffic.h"
@@ -56,6 +57,7 @@ class GatewayTraffic {
   }
 
   History history;
+  std::array<std::atomic<int>, 4> function_hits{};  ///< By level.
 
  private:
   static constexpr int kReadsForAWrite = 100;
@@ -123,15 +125,39 @@ class GatewayTraffic {
     return {"FRESHET.FRESHNESS", "after", token_.second};
   }
 
+  /// The function reads the version of one row, and that of the next.
+  void call_function(MemoClient& client, History::Read read, const Site::Sql& sql) {
+    Keys words = freshness_for(read);
+    words.front() = fmt::format("pair:{}", read.row);
+    const std::array rows{read.row, (read.row + 1) % static_cast<int>(kRows)};
+    const auto query = [&](std::size_t place) {
+      return fmt::format("select version from account where id = {}", rows.at(place));
+    };
+    read.began = now();
+    const MemoClient::Result result =
+        client.call(words, {{query(0)}, {query(1)}}, [&](std::size_t place) { return sql(query(place)); });
+    read.ended = now();
+    if (result.is_hit) ++function_hits.at(static_cast<std::size_t>(read.level));
+    for (std::size_t place = 0; place < rows.size(); ++place) {
+      read.row = rows.at(place);
+      read.version = parse_integer<History::Version>(split(result.value, ';').at(place)).value();
+      history.add(read);
+    }
+  }
+
   void read(unsigned seed) {
     std::mt19937 random(seed);
-    std::array clients{RawClient(ports_[0].number()), RawClient(ports_[1].number())};
+    std::array clients{MemoClient(ports_[0].number()), MemoClient(ports_[1].number())};
     const Site::Sql sql = site_.connect();
     while (left_-- > 0) {
       History::Read read{.level = static_cast<LevelKind>(random() % 4), .row = static_cast<int>(random() % kRows)};
       const bool own = random() % 2 == 0;
       const std::string key = own ? own_key(read.row) : Ledger::key(read.row);
-      RawClient& client = clients[random() % 2];
+      MemoClient& client = clients[random() % 2];
+      if (random() % 3 == 0) {
+        call_function(client, read, sql);
+        continue;
+      }
       ASSERT_EQ(client(freshness_for(read)), "OK");
       read.began = now();
       client.send({"GET", key});
@@ -171,7 +197,7 @@ TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   const std::string statements = fmt::format(
       "ttl = '1h'\ndelete_again = '0s'\nload = \"{}\"\nwrite = 'update account set version = :value where id = :id'",
       load_with_a_mark(GetParam(), ":id"));
-  site.serve(rule("own:{id}", "'account'") + rule("account:{id}", "'account'", statements));
+  site.serve(kMemo + rule("own:{id}", "'account'") + rule("account:{id}", "'account'", statements));
   const std::array<net::ReservedPort, 2> ports;
   const std::array gateways{site.start_another(ports[0]), site.start_another(ports[1])};
   BaseDeployment& servers = site.servers();
@@ -190,6 +216,7 @@ TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   traffic.run(1500);
   EXPECT_THAT(traffic.history.violations(), testing::IsEmpty());
 
+  for (const std::atomic<int>& hits : traffic.function_hits) EXPECT_GT(hits.load(), 0);
   servers.sync();
   for (const std::string& key : servers.keys()) {
     const std::string version = site.sql("select version from account where id = " + key.substr(key.find(':') + 1));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "support/gateway/memo_client.h"
 #include "support/site.h"
 
@@ -22,7 +23,7 @@ class MemoSite : public Site {
 
   /// Calls a function that runs `query`, and is named after it.
   MemoClient::Result call(const std::string& query, Keys options = {}) {
-    options.insert(options.begin(), query);
+    options.insert(options.begin(), query.size() > 1000 ? digest(query) : query);
     return memo->call(options, {{query}}, [&](std::size_t) { return sql(query); });
   }
 

@@ -85,8 +85,9 @@ TEST_P(TrackingTest, RefusesWhatItCannotBoundAndSaysWhyOnce) {
   EXPECT_THAT(site.verdict({label_of(1)}), HasSubstr("brand\", which is not in `tables` under [memo]"));
   EXPECT_THAT(site.verdict({label_of(2)}), HasSubstr("not in `tables`"));
   EXPECT_THAT(site.verdict({"select now() from item"}), HasSubstr("changes although no row does"));
-  EXPECT_THAT(site.verdict({"select current_user from item"}), HasSubstr("functions = "));
+  EXPECT_THAT(site.verdict({"select current_user from item"}), HasSubstr("session"));
   EXPECT_THAT(site.verdict({"select name from item for update"}), HasSubstr("locks rows"));
+  EXPECT_THAT(site.verdict({"select a from temporary_one"}), HasSubstr("temporary_one"));
   EXPECT_NE(site.verdict({"select a from " + std::string(300, 'x')}), "tracked");
   EXPECT_EQ(site.verdict({"select name from item"}), "tracked");
   site.call(label_of(1));
@@ -105,7 +106,10 @@ TEST_P(TrackingTest, NeverRunsAClientsSql) {
   site.sql(is_postgres() ? "create function slow() returns int immutable language plpgsql as 'begin perform "
                            "pg_sleep(600); return 1; end'"
                          : "create function slow() returns int deterministic return sleep(600)");
-  EXPECT_THAT(site.verdict({"select name from item where id = slow()"}), HasSubstr("slow"));
+  EXPECT_THAT(site.verdict({"select name from item where id = slow()"}),
+              HasSubstr(is_postgres() ? "slow()" : "tracked"));
+  EXPECT_THAT(site.verdict({"select name from item, absent where id = slow()"}),
+              HasSubstr(is_postgres() ? "absent" : "stored function"));
   EXPECT_NE(site.verdict({"with gone as (delete from item returning id) select * from gone"}), "tracked");
   EXPECT_EQ(site.sql("select count(*) from item"), "2");
 }

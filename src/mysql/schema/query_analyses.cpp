@@ -51,8 +51,8 @@ Connection& QueryAnalyses::Round::session() {
 
 std::shared_ptr<const derive::Analysis> QueryAnalyses::Round::analyse(const rules::Rule& rule,
                                                                       const db::SqlTemplate& sql) {
-  const bool validates = !rule.shape;
-  const std::tuple key{sql.text(), rule.functions, validates};
+  const bool is_shape = rule.shape.has_value();
+  const std::tuple key{sql.text(), rule.functions, is_shape};
   const auto known = analyses_.entries_.find(key);
   if (known != analyses_.entries_.end()) asked_.insert(&known->second);
   const auto stands = [this](const auto& object) { return reader_.get(object.first) == object.second; };
@@ -64,17 +64,26 @@ std::shared_ptr<const derive::Analysis> QueryAnalyses::Round::analyse(const rule
   session();
   derive::Analysis analysis = analysis::read_statement(sql, {syntax_, naming_, rule.functions, objects});
   analysis.sql_mode = sql_mode_;
-  if (validates) validate(sql, analysis);
+  is_shape ? validate_shape(sql, objects.all, analysis) : validate(sql, analysis);
   Entry& entry = analyses_.entries_[key];
   done_.insert(&entry);
   asked_.insert(&entry);
   if (!is_current || entry.analysis->error != analysis.error || entry.analysis->blocked != analysis.blocked)
-    entry = {std::make_shared<const derive::Analysis>(std::move(analysis)), std::move(objects.all), validates};
+    entry = {std::make_shared<const derive::Analysis>(std::move(analysis)), std::move(objects.all), is_shape};
   return entry.analysis;
 }
 
 void QueryAnalyses::Round::forget_others() {
   std::erase_if(analyses_.entries_, [this](const auto& entry) { return !asked_.contains(&entry.second); });
+}
+
+// One that is not understood may read a table that Freshet does not see, as a temporary one.
+void QueryAnalyses::Round::validate_shape(const db::SqlTemplate& sql, const ObjectMap& consulted,
+                                          derive::Analysis& analysis) {
+  if (analysis.unread.empty() || !analysis.unbounded.empty()) return;
+  if (std::ranges::none_of(consulted, [](const auto& object) { return object.second->is_routine; }))
+    return validate(sql, analysis);
+  analysis.unbounded = fmt::format("it calls a stored function, and {}. Write it more plainly.", analysis.unread);
 }
 
 void QueryAnalyses::Round::validate(const db::SqlTemplate& sql, derive::Analysis& analysis) {

@@ -13,7 +13,8 @@
 namespace freshet::mysql {
 
 /// Keeps the analysis of each query until something that it was made from changes. The server is asked to prepare
-/// each, and never to run it. It is not shown a shape, since preparing one could call a client's choice of function.
+/// each, and never to run it. It is shown a shape only if that is not understood, and names no routine, since
+/// preparing one could call a client's choice of function.
 class QueryAnalyses {
  public:
   /// One look at the schema. Calls throw as Connection does.
@@ -32,6 +33,7 @@ class QueryAnalyses {
    private:
     Connection& session();
     void validate(const db::SqlTemplate& sql, derive::Analysis& analysis);
+    void validate_shape(const db::SqlTemplate& sql, const ObjectMap& consulted, derive::Analysis& analysis);
 
     QueryAnalyses& analyses_;
     ObjectReader& reader_;
@@ -57,13 +59,13 @@ class QueryAnalyses {
     std::shared_ptr<const derive::Analysis> analysis;
     ObjectMap consulted;
 
-    bool is_validated = true;
+    bool is_shape = false;  ///< There can be a thousand that will never run.
 
-    bool in_doubt() const { return is_validated && (analysis->blocked || !analysis->error.empty()); }
+    bool in_doubt() const { return analysis->blocked || (!analysis->error.empty() && !is_shape); }
   };
 
   ConnectOptions connect_;
-  std::map<std::tuple<std::string, rules::Functions, bool>, Entry> entries_;  ///< The flag is `is_validated`.
+  std::map<std::tuple<std::string, rules::Functions, bool>, Entry> entries_;  ///< The flag is `is_shape`.
 };
 
 }  // namespace freshet::mysql

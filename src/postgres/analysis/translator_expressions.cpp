@@ -45,7 +45,8 @@ derive::ExprPtr Translator::expression(const Node& node, Scope& scope) {
     // The first nine are CURRENT_DATE and its kin; the rest are the role, the database and the schema.
     if (node["op"].number() < 9) note_clock("CURRENT_TIMESTAMP or the like");
     if (node["op"].number() >= 9)
-      analysis_.objects["the role"] = dictionary_.objects().role + " " + join(dictionary_.objects().path, " ");
+      analysis_.objects[std::string(derive::kSessionsRole)] =
+          dictionary_.objects().role + " " + join(dictionary_.objects().path, " ");
     return make_expr({});
   }
   if (!is_plain_expression(node.text))
