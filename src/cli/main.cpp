@@ -112,7 +112,7 @@ class CommandLine {
     add("status", "Show the leader, its lag, the watermark's age, the retained log and the backlog",
         "freshet status --json", [this] { return status_command(config(), json_); })
         .add_flag("--json", json_, "Print JSON");
-    add("purge", "Drop all keys of one rule", "freshet purge 'item:{id}'",
+    add("purge", "Drop all keys of one rule, or with memo the cached functions' values", "freshet purge 'item:{id}'",
         [this] { return purge_command(config(), rule_); })
         .add_option("RULE", rule_, "The rule's name, which by default is its key")
         ->required();

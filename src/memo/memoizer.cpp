@@ -200,7 +200,9 @@ std::optional<Untracked> Memoizer::reads(std::string_view token, std::string_vie
   } catch (const Untracked& why) {
     leases_.spoil(token, why);
     ++counters_.untracked[static_cast<std::size_t>(why.cause())];
-    if (why.lasts()) report(why, *grant, statement ? statement->sql(statement->anchorable()) : "");
+    // A literal could be someone's secret.
+    const std::string_view start = sql.substr(0, sql.find_first_of("'$0123456789"));
+    if (why.lasts()) report(why, *grant, statement ? statement->sql(statement->anchorable()) : std::string(start));
     return why;
   } catch (const Error& error) {
     // The client may run the query all the same.
@@ -209,15 +211,14 @@ std::optional<Untracked> Memoizer::reads(std::string_view token, std::string_vie
   }
 }
 
-/// Once for each shape. It shows no literal, which could be someone's secret.
 void Memoizer::report(const Untracked& why, const Grant& grant, std::string_view shape) {
+  const std::string message = fmt::format("for the query {}: {}", quoted(shape), one_line(why.what()));
+  // A shape that is over a limit is one of many.
+  const bool is_of_shape = why.cause() == Cause::derivation || why.cause() == Cause::statement;
   const std::lock_guard lock(mutex_);
-  const bool is_of_shape = why.cause() == Cause::derivation;
-  if (reported_.size() == model::kMostShapes ||
-      !reported_.insert(digest(why.what() + std::string(is_of_shape ? shape : ""))).second)
-    return;
-  log::warning("{} is not cached{}: {}", quoted(grant.name), shape.empty() ? "" : ", for its query " + quoted(shape),
-               one_line(why.what()));
+  if (reported_.size() < model::kMostShapes &&
+      reported_.insert(digest(why.what() + std::string(is_of_shape ? shape : ""))).second)
+    log::warning("{} is not cached, {}", quoted(grant.name), message);
 }
 
 void Memoizer::snapshot(std::string_view token, std::string_view user) {

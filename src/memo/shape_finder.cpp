@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "memo/untracked.h"
 
@@ -134,7 +135,11 @@ void ShapeFinder::report_use() {
   const std::string ids = join({used_.begin(), used_.end()}, " ");
   used_.clear();
   lock.unlock();
-  requests_.send({std::string(model::Request::kKeep), ids});
+  try {
+    requests_.send({std::string(model::Request::kKeep), ids});
+  } catch (const Error& error) {
+    log::debug("the leader was not told which shapes are in use: {}", error.what());
+  }
 }
 
 }  // namespace freshet::memo

@@ -38,7 +38,7 @@ class ShapeFinder {
   /// Notes that the shape of `stamp` is in use.
   void keep(std::string_view stamp, const model::ParsedShapes& known);
 
-  /// Now and then, tells the leader of those. Throws Error.
+  /// Now and then, tells the leader of those.
   void report_use();
 
  private:

@@ -140,6 +140,10 @@ void ShapeTable::read(const Record& record) {
   if (name == "pick") tracking().picks.insert(static_cast<AnchorSet>(record.number(2)));
 }
 
+KeyPattern all_stamps() {
+  return {std::string(kStampPrefix), std::string(kAnything)};
+}
+
 std::string_view incarnation_of(std::string_view stamp) {
   stamp.remove_prefix(kStampPrefix.size());
   return stamp.substr(0, stamp.find('-'));

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/key_pattern.h"
 #include "model/record.h"
 
 // A cached function's query without its literals is a *shape*. The leader follows it as it does a rule, but its keys
@@ -102,6 +103,8 @@ struct ShapeTable {
 
   bool operator==(const ShapeTable&) const = default;
 };
+
+KeyPattern all_stamps();
 
 /// Of a key that is_stamp().
 std::string_view incarnation_of(std::string_view stamp);

@@ -120,6 +120,14 @@ TEST_F(MemoCommandsTest, MissesOnceAStampIsEvicted) {
   EXPECT_FALSE(site_.call(kFirstItem, {"EVENTUAL"}).is_hit);
 }
 
+TEST_F(MemoCommandsTest, IsPurgedByHand) {
+  site_.cache(kFirstItem);
+  site_.redis({"SET", "other", "kept"});
+  site_.servers().succeed({"purge", "memo"});
+  EXPECT_FALSE(site_.call(kFirstItem, {"EVENTUAL"}).is_hit);
+  EXPECT_EQ(site_.servers().keys(), Keys{"other"});
+}
+
 TEST_F(MemoCommandsTest, GoesByTheAclsOfTheName) {
   site_.redis({"ACL", "SETUSER", "app", "on", ">pw", "+get", "+set", "~shop:*", "%R~shared:*"});
   MemoClient app(site_.port());

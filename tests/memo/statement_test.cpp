@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 #include "base/text.h"
 #include "memo/entry.h"
 #include "memo/untracked.h"
@@ -34,6 +36,7 @@ TEST(StatementTest, TakesLiteralsAndParametersAlike) {
   EXPECT_EQ(shape_of("select a from t where b = $2 and $1 = c", {"x", "-5"}), "selectafromtwhereb=:p0and:p1=c -5 x");
   EXPECT_EQ(shape_of("select a /* 1 */ from t where b=-5 and c = ($1::uuid) -- 2", {"x"}),
             "selectafromtwhereb=:p0andc=(:p1::uuid) -5 x");
+  EXPECT_EQ(shape_of("select a where b = date '2020-01-01'"), "selectawhereb=:p0::date 2020-01-01");
   EXPECT_EQ(shape_of("select a from t where b = ? and c = \"x\"", {"5"}, kMysqlSyntax),
             "selectafromtwhereb=:p0andc=:p1 5 x");
 }
@@ -65,12 +68,41 @@ TEST(StatementTest, LeavesNoValueThatTheDerivationCouldGoBy) {
 TEST(StatementTest, KeepsWhatIsNoValue) {
   for (std::string sql :
        {"select a::numeric(10, 2), substr(b, 1, 3), c ->> 'k' from t1 group by 1, 2 order by 3 desc, 1",
-        "select distinct on (2) a where d > date '2020-01-01' - interval '1 day' group by rollup (1)"}) {
+        "select distinct on (2) a where d > e - interval '1 day' group by rollup (1)"}) {
     const std::string shape = shape_of(sql);
     std::erase(sql, ' ');
     EXPECT_EQ(shape, sql);
   }
   EXPECT_EQ(shape_of("select a[1:n] where d = $1", {"Today 10:00"}), "selecta[null::int4:n]whered='now'");
+}
+
+// Whatever the text, its shape must lex as it did: with no word lost, and no parameter but its own.
+TEST(StatementTest, NeitherHidesNorMakesUpAToken) {
+  const Texts pieces{" ",  " ",    " t ", " t ", "=",  "-",  "-", "1",  ".5",   "'a'", "(",     ")",
+                     ",",  " in ", ":",   "p0",  "$1", "?",  "/", "*",  "[",    "]",   "array", "any",
+                     "::", "e",    "\"",  "`",   "#",  "\n", "$", "\\", "date", "'"};
+  std::minstd_rand random(1);
+  int accepted = 0;
+  for (int round = 0; round < 20'000; ++round) {
+    const Syntax& syntax = round % 2 == 0 ? kPostgresSyntax : kMysqlSyntax;
+    std::string sql = "select ";
+    for (auto count = random() % 12; count > 0; --count) sql += pieces[random() % pieces.size()];
+    const auto tables_in = [&](std::string_view text) {
+      return std::ranges::count_if(tokenize(text, Texts(12, "1"), syntax),
+                                   [](const Token& token) { return token.is("t"); });
+    };
+    try {
+      const Statement statement(sql, Texts(12, "1"), syntax);
+      const db::SqlTemplate shape(statement.sql(statement.anchorable()), syntax.dialect);
+      const auto is_anchor = [](const std::string& name) { return !name.starts_with('c'); };
+      ASSERT_EQ(std::ranges::count_if(shape.parameters(), is_anchor), std::ssize(statement.arguments())) << sql;
+      ASSERT_EQ(tables_in(shape.text()), tables_in(sql)) << sql;
+      ++accepted;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  EXPECT_GT(accepted, 8000);
 }
 
 TEST(StatementTest, DoesNotJoinTwoUsesOfACteByAList) {

@@ -104,8 +104,13 @@ std::uint64_t purge_by_scan(const config::Config& config, model::Store& store, c
 
 ExitStatus purge_command(const config::Config& config, const std::string& rule) {
   const std::unique_ptr<model::Store> store = redis::open_store(config.redis, config.name);
-  const PurgeTarget target =
-      config::has_rule(config.rules, rule) ? present_rule(config, rule) : removed_rule(config, rule, *store);
+  const bool is_rule = config::has_rule(config.rules, rule);
+  if (!is_rule && config.memo && rule == "memo") {
+    purge_by_scan(config, *store, {rule, {model::all_stamps()}});
+    print_line("Dropped the values of all cached functions.");
+    return ExitStatus::fine;
+  }
+  const PurgeTarget target = is_rule ? present_rule(config, rule) : removed_rule(config, rule, *store);
 
   std::optional<std::uint64_t> dropped;
   if (target.may_be_indexed) dropped = purge_by_leader(config, *store, *target.patterns.begin());

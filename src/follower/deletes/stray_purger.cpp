@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "model/guard.h"
+#include "model/shape.h"
 
 namespace freshet::follower {
 
@@ -39,7 +39,7 @@ bool StrayPurger::begin(const rules::Mapper& mapper) {
   for (std::size_t rule = 0; rule < rules_.size(); ++rule)
     purges.insert({rules_[rule].key.text(), mapper.pattern(rule)});
   for (const model::Purge& purge : purges) sweeper_.purge(purge);
-  if (has_stamps_) sweeper_.purge({"stamps", {std::string(model::kStampPrefix), std::string(model::kAnything)}});
+  if (has_stamps_) sweeper_.purge({"stamps", model::all_stamps()});
   if (observer_ != nullptr && !purges.empty()) {
     observer_->purging(
         {Cause::slots_moved, "some slots changed owner, or their shard lost its data; only keys in those slots went"},

@@ -269,8 +269,8 @@ class Statement::Reader {
     if (token.is("by")) brackets_.back().has_ordinals = true;
     if (token.is_one_of("select limit having") && !at(-1).is(".")) brackets_.back().has_ordinals = false;
     out() += token.text;
-    // It would begin a named parameter.
-    if (token.is(":") && !at(1).is("=")) out() += ' ';
+    // They would begin a named parameter, and on MySQL a comment.
+    if ((token.is(":") && !at(1).is("=")) || (token.is("-") && at(1).is("-"))) out() += ' ';
   }
 
   Statement& statement_;

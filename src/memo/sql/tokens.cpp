@@ -102,6 +102,13 @@ class Tokenizer {
     return {.text = text};
   }
 
+  /// DATE '2020-01-01' becomes '2020-01-01'::date.
+  void add_typed(Token literal) {
+    Token type = std::exchange(tokens_.back(), std::move(literal));
+    tokens_.back().spaced = true;
+    tokens_.insert(tokens_.end(), {Token{.text = "::"}, std::move(type)});
+  }
+
   void add(Token token) {
     Token* const last = tokens_.empty() ? nullptr : &tokens_.back();
     const bool touches = last != nullptr && !token.spaced;
@@ -109,6 +116,11 @@ class Tokenizer {
                             (last->is_one_of("b n x") || (on_mysql() && last->text.starts_with('_')));
     const bool has_sign = touches && token.kind == Token::Kind::number && last->is("-") && tokens_.size() > 1 &&
                           tokens_[tokens_.size() - 2].is_one_of("= ( , [");
+    // On MySQL the word may be a column, and the string its alias.
+    const bool is_typed = token.kind == Token::Kind::string && tokens_.size() > 1 &&
+                          !tokens_[tokens_.size() - 2].is(".") &&
+                          last->is_one_of("date time timestamp timestamptz uuid");
+    if (is_typed && !on_mysql()) return add_typed(std::move(token));
     if (!has_prefix && !has_sign) return tokens_.push_back(std::move(token));
     const std::string_view text(last->text.begin(), token.text.end());
     *last = {token.kind, text, last->spaced, has_sign ? std::optional(std::string(text)) : std::nullopt};
