@@ -1,0 +1,2 @@
+export { Freshet } from "./freshet";
+export type { CachedOptions, Codec, FreshetOptions, Statistics, Uncached } from "./options";
