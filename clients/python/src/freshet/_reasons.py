@@ -1,0 +1,30 @@
+"""Why a call was not cached, and how the user is told."""
+
+import logging
+
+logger = logging.getLogger("freshet")
+
+_MOST_WARNINGS = 10_000
+_warned: set[tuple[str, str]] = set()
+
+
+class Refusal(Exception):
+    """The call must run uncached. The text completes "f is not cached: ...". It never reaches the application."""
+
+
+class Bypass(Refusal):
+    """A refusal in the ordinary course of things, such as after a write, about which there is nothing to fix."""
+
+
+def report(function: str, refusal: Refusal) -> None:
+    """Warns once for each function and reason. Repeats and bypasses are logged for debugging."""
+    key = (function, str(refusal))
+    level = logging.DEBUG
+    if not isinstance(refusal, Bypass) and key not in _warned and len(_warned) < _MOST_WARNINGS:
+        _warned.add(key)
+        level = logging.WARNING
+    logger.log(level, "%s is not cached: %s", *key)
+
+
+def type_name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
