@@ -94,7 +94,8 @@ def main() -> int:
     except servers.SetupError as error:
         print(error, file=sys.stderr)
         return 2
-    print("Freshet served a stale read, or had no hits." if arguments.small else "A target was missed.", file=sys.stderr)
+    failure = "Freshet served a stale read, or had no hits." if arguments.small else "A target was missed."
+    print(failure, file=sys.stderr)
     return 1
 
 
