@@ -4,6 +4,7 @@ import inspect
 import multiprocessing
 import os
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib import import_module
@@ -49,8 +50,8 @@ def run_as(contender: Contender, postgres: Postgres, job: Callable[[Rig], Result
         redis = stack.enter_context(start_redis())
         freshet = stack.enter_context(start_freshet(postgres, redis, rules)) if contender == "Freshet" else None
         # Each cache patches Django for good, so no two can share a process.
-        pool = stack.enter_context(multiprocessing.get_context("spawn").Pool(1))
-        return pool.apply(_run_in_django, (Rig(contender, postgres, redis, freshet), job))
+        pool = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+        return pool.submit(_run_in_django, Rig(contender, postgres, redis, freshet), job).result()
 
 
 def _run_in_django(rig: Rig, job: Callable[[Rig], Result]) -> Result:

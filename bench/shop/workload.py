@@ -80,6 +80,9 @@ class Planner:
             lines = postgres.execute(f"{query} order by 1", "original").splitlines()
             return [tuple(map(int, line.split("|"))) for line in lines]
 
+        def pairs(query: str) -> dict[int, int]:
+            return {row[0]: row[1] for row in rows(query)}
+
         def shuffled(table: str) -> list[int]:
             keys = [key for (key,) in rows(f"select {table}_id from {table}")]
             return self._random.sample(keys, len(keys))
@@ -96,8 +99,8 @@ class Planner:
         self._listings = Popularity(listings, skew, self._random)
 
         self._links = {other: links(other) for other in ("actor", "category")}
-        self._cents = {film: cents for film, cents in rows("select film_id, (rental_rate * 100)::int from film")}
-        self._film_of = {copy: film for copy, film in rows("select inventory_id, film_id from inventory")}
+        self._cents = pairs("select film_id, (rental_rate * 100)::int from film")
+        self._film_of = pairs("select inventory_id, film_id from inventory")
         out = rows("select rental_id, inventory_id from rental where return_date is null")
         self._out = {copy: rental for rental, copy in out}
         self._last_key = {table: rows(f"select max({key}) from {table}")[0][0] for table, key in KEYS.items()}
