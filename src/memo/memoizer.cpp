@@ -104,9 +104,11 @@ Memoizer::Validity Memoizer::validate(const Entry& entry, Micros now, model::Lev
   }
 }
 
-Memoizer::Answer Memoizer::look_up(const Question& asked) {
-  Question question = asked;
-  if (!leases_.find(question.parent, question.user)) question.parent.clear();
+Memoizer::Answer Memoizer::look_up(const Question& question) {
+  // If it were another gateway's, that would store its value without this one's stamps.
+  if (!question.parent.empty() && !leases_.find(question.parent, question.user))
+    throw Error(
+        "the lease of PARENT has ended, or is another gateway's. Send nested calls to the gateway that gave it.");
   Grant grant{.user = question.user,
               .name = question.name,
               .session = question.session ? Session(*question.session) : Session()};

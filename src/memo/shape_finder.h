@@ -15,9 +15,6 @@
 
 namespace freshet::memo {
 
-/// A list with more values, or several with more combinations, is no anchor.
-inline constexpr std::size_t kMostStampsOfAQuery = 1000;
-
 /// Finds the stamps of a query among the shapes that the leader tracks, and tells the leader which shapes are wanted.
 /// Thread-safe.
 class ShapeFinder {

@@ -35,6 +35,7 @@ TEST_F(MemoCommandsTest, LetsOneCallerComputeAndRefusesItsLateValue) {
   std::string token = computing({"f"}, kFirstItem);
   EXPECT_EQ(other({"FRESHET.MEMO", "f"}), R"(["wait", 10])");
   EXPECT_THAT(other.reads(token, {kFirstItem}), HasSubstr("another gateway's"));
+  EXPECT_THAT(other({"FRESHET.MEMO", "g", "PARENT", token}), StartsWith("-ERR the lease of PARENT"));
   rename(1);
   EXPECT_FALSE(client_.store(token, "tea"));
 

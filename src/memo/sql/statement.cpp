@@ -175,7 +175,8 @@ class Statement::Reader {
     if (on_mysql_ || !is_equals(0) || !at(1).is_one_of("any some") || !at(2).is("(")) return false;
     std::optional<List> list = at(3).is("array") && at(4).is("[") ? read_list(5, "]") : std::nullopt;
     std::vector<Token> items;
-    if (const auto texts = at(3).is_constant() ? array_items(at(3).value.value_or("")) : std::nullopt) {
+    if (const auto texts =
+            at(3).is_constant() ? array_items(at(3).value.value_or(""), kMostStampsOfAQuery) : std::nullopt) {
       for (const std::string& text : *texts) items.push_back({.kind = Token::Kind::parameter, .value = text});
       list = {.end = 3};
       for (const Token& item : items) list->items.push_back(&item);

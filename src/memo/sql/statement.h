@@ -9,6 +9,9 @@
 
 namespace freshet::memo {
 
+/// A list with more values, or several with more combinations, is no anchor.
+inline constexpr std::size_t kMostStampsOfAQuery = 1000;
+
 /// A literal, a parameter or a list of those, where a column may equal it.
 struct Argument {
   std::vector<std::string> values;

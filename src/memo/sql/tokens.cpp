@@ -9,6 +9,7 @@
 namespace freshet::memo {
 namespace {
 
+constexpr std::size_t kHeaviestQuery = std::size_t{16} << 20U;
 constexpr std::string_view kDigits = "0123456789";
 
 [[noreturn]] void refuse_text(const std::string& reason) {
@@ -44,7 +45,13 @@ class Tokenizer {
       sql.remove_prefix(token ? token->text.size() : other.text.size());
       if (token) token->spaced = spaced;
       spaced = !token;
-      if (token) add(std::move(*token));
+      if (!token) continue;
+      // One parameter can be used any number of times.
+      weight_ += sizeof(Token) + (token->value ? token->value->size() : 0);
+      if (weight_ > kHeaviestQuery)
+        throw Untracked(Untracked::Cause::limit,
+                        fmt::format("its words and values take over {}.", format_bytes(kHeaviestQuery)));
+      add(std::move(*token));
     }
     while (!tokens_.empty() && tokens_.back().is(";")) tokens_.pop_back();
     return std::move(tokens_);
@@ -129,6 +136,7 @@ class Tokenizer {
   std::span<const std::string> parameters_;
   Syntax syntax_;
   std::size_t question_marks_ = 0;
+  std::size_t weight_ = 0;
   std::vector<Token> tokens_;
 };
 
@@ -170,11 +178,12 @@ std::vector<Token> tokenize(std::string_view sql, std::span<const std::string> p
   refuse_text(error.what());
 }
 
-std::optional<std::vector<std::string>> array_items(std::string_view text) {
+std::optional<std::vector<std::string>> array_items(std::string_view text, std::size_t most) {
   if (!text.starts_with('{') || !text.ends_with('}')) return std::nullopt;
   std::vector<std::string> items;
   for (std::string_view rest = text.substr(1, text.size() - 2); !rest.empty();) {
-    if (!take_array_item(rest, items) || (!rest.empty() && !rest.starts_with(','))) return std::nullopt;
+    if (items.size() == most || !take_array_item(rest, items) || (!rest.empty() && !rest.starts_with(',')))
+      return std::nullopt;
     if (!rest.empty()) rest.remove_prefix(1);
   }
   return items;

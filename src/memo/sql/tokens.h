@@ -40,7 +40,8 @@ struct Token {
 /// They refer to `sql`. Throws Untracked.
 std::vector<Token> tokenize(std::string_view sql, std::span<const std::string> parameters, const Syntax& syntax);
 
-/// The items of PostgreSQL's text for an array of one dimension, without its NULLs; nothing for any other text.
-std::optional<std::vector<std::string>> array_items(std::string_view text);
+/// The items of PostgreSQL's text for an array of one dimension and up to `most` items, without its NULLs.
+/// Nothing for any other text.
+std::optional<std::vector<std::string>> array_items(std::string_view text, std::size_t most);
 
 }  // namespace freshet::memo
