@@ -3,6 +3,7 @@
 #include "memo/leases.h"
 #include "memo/memo_site.h"
 #include "support/labels.h"
+#include "support/servers/redis_cluster.h"
 
 namespace freshet::support {
 namespace {
@@ -174,6 +175,31 @@ TEST_F(MemoCommandsTest, IsTurnedOffAndOnByAReload) {
   site_.servers().sync();
   site_.cache(kSecondItem);
   EXPECT_EQ(site_.call(kFirstItem).value, "tea!");
+}
+
+TEST(MemoClusterTest, DropsTheStampsOfASlotThatHasMoved) {
+  sandbox::RedisCluster cluster;
+  Site site;
+  site.servers().redis_url = cluster.url();
+  site.serve(kMemo);
+  MemoClient client(site.port());
+  const auto call = [&] {
+    return client.call({"f"}, {{kFirstItem}}, [&](std::size_t) { return site.sql(kFirstItem); });
+  };
+  ASSERT_TRUE(eventually([&] { return call().is_hit; }));
+  const auto owner = [&](const std::string& key) { return cluster.owner_of(cluster.slot_of(key)); };
+  const std::string key = memo::entry_key("freshet", "", "f");
+  const memo::Entry entry = memo::Entry::decode(cluster.primary(owner(key)).call({"GET", key}).text).value();
+
+  // As if the delete had gone to one node while the stamp went to another.
+  site.change("update item set name = 'mug' where id = 1");
+  for (const auto& [stamp, value] : entry.stamps) {
+    if (cluster.primary(owner(stamp)).call({"SET", stamp, value, "NX"}).text == "OK")
+      cluster.move_slot(cluster.slot_of(stamp), (owner(stamp) + 1) % cluster.shards());
+  }
+  site.servers().sync();
+  EXPECT_TRUE(eventually([&] { return call().is_hit; }));
+  EXPECT_EQ(call().value, "mug");
 }
 
 }  // namespace

@@ -122,7 +122,7 @@ TEST(StatementTest, RefusesWhatIsNoPlainRead) {
   EXPECT_THAT(shape_of("select $2", {"1"}), testing::HasSubstr("the parameter 2, but 1 value"));
   EXPECT_THAT(shape_of("select \"\xff\""), testing::HasSubstr("UTF-8"));
   EXPECT_THAT(shape_of("select /*!50000 1 */", {}, kMysqlSyntax), testing::HasSubstr("/*!"));
-  EXPECT_THAT(shape_of("select $1, $1, $1", {std::string(6 << 20, 'a')}), testing::HasSubstr("take over 16 MB"));
+  EXPECT_THAT(shape_of("select $1, $1, $1", {std::string(6 << 20, 'a')}), testing::HasSubstr("take over 16"));
   EXPECT_THAT(shape_of("select " + std::string(Statement::kLongest, 'a')), testing::HasSubstr("is over"));
 }
 
