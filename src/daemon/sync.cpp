@@ -74,6 +74,15 @@ class Hurry {
   bool warned_ = false;
 };
 
+std::optional<follower::Drift> read_drift(follower::DriftProbe& probe, model::Store& store,
+                                          const std::optional<model::Watermark>& mark, const config::Config& config) {
+  std::optional<follower::Drift> drift = mark ? probe.read(store, *mark) : std::nullopt;
+  if (drift && config.memo && !drift->shapes.is_on)
+    drift->unfollowed.push_back(config.memo->where +
+                                ": the leader has no [memo]. Reload each `freshet run` with the same config.");
+  return drift;
+}
+
 std::string explain_wait(db::Source& source, const std::optional<model::Watermark>& mark,
                          const std::optional<follower::Drift>& drift, const model::Position& target) {
   const std::optional<db::LogState> log = source.log_state(0);
@@ -126,10 +135,7 @@ std::optional<std::string> wait_for_follower(const config::Config& config, Milli
         target.emplace(*source, *store, config.memo != nullptr);
       }
       const std::optional<model::Watermark> mark = read_watermark(*store);
-      std::optional<follower::Drift> drift = mark ? probe.read(*store, *mark) : std::nullopt;
-      if (drift && config.memo && !drift->shapes.is_on)
-        drift->unfollowed.push_back(config.memo->where +
-                                    ": the leader has no [memo]. Reload each `freshet run` with the same config.");
+      const std::optional<follower::Drift> drift = read_drift(probe, *store, mark, config);
       if (drift && target->is_met_by(*mark)) {
         if (drift->unfollowed.empty()) {
           for (const std::string& message : drift->surplus) log::warning("{}", message);

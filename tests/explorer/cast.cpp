@@ -224,6 +224,7 @@ void cast(Stage& stage, World& world) {
   // The first round has their shapes tracked.
   for (int round = 0; !scenario.callers.empty() && !scenario.cold_start && round < (scenario.cached ? 2 : 1); ++round) {
     std::vector<Call> first_calls;
+    first_calls.reserve(scenario.callers.size());
     for (const std::vector<Call>& calls : scenario.callers)
       first_calls.push_back({.keys = calls.front().keys, .nested = calls.front().nested});
     cast_caller(stage, world, fmt::format("earlier {}", round), std::move(first_calls));

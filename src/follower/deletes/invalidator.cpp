@@ -129,6 +129,8 @@ void Invalidator::sweep(const model::SweepList& patterns) {
 void Invalidator::queue(const Purges& purges) {
   constexpr std::size_t kMostNamed = 10;
   for (const auto& [reason, list] : purges) {
+    // A config with only cached functions has no key to purge.
+    if (list.empty()) continue;
     std::set<std::string> keys;
     for (const model::Purge& purge : list) {
       sweeper_.purge(purge);

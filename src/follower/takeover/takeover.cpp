@@ -35,6 +35,8 @@ std::optional<Reason> why_unusable(const std::optional<Watermark>& stored, const
 }
 
 void purge_volatile_tables(const rules::Rules& rules, db::Database& database, SchemaWatch& watch, Purges& purges) {
+  const auto is_volatile = [&database](const auto& table) { return database.is_volatile(table.first); };
+  if (std::ranges::any_of(watch.mapper().schema()->tables, is_volatile)) watch.renew_shapes();
   for (std::size_t rule = 0; rule < rules.size(); ++rule) {
     for (const db::Dependency& dependency : dependencies(rules, watch.mapper().schema()->derivations, rule)) {
       if (!database.is_volatile(dependency.table)) continue;
@@ -108,9 +110,7 @@ Takeover take_over(const rules::Rules& rules, db::Database& database, model::Sto
 
   result.purges = watch.review();
   if (continuity.restarted) purge_volatile_tables(rules, database, watch, result.purges);
-  const auto is_volatile = [&database](const auto& table) { return database.is_volatile(table.first); };
-  if (reason || (continuity.restarted && std::ranges::any_of(watch.mapper().schema()->tables, is_volatile)))
-    watch.renew_shapes();
+  if (reason) watch.renew_shapes();
   Removals removals = find_removals(watermark_writer.manifest(), stored ? stored->purging : std::set<model::Purge>(),
                                     watch.manifest(), options.may_delete);
   watch.remember(std::move(removals.remembered));
@@ -124,7 +124,7 @@ Takeover take_over(const rules::Rules& rules, db::Database& database, model::Sto
     std::set<model::Purge> everything = merge_purges(std::exchange(result.purges, {}));
     for (std::size_t rule = 0; rule < rules.size(); ++rule)
       everything.insert({rules[rule].key.text(), watch.mapper().pattern(rule)});
-    if (!everything.empty() && (stored || !options.keep_existing)) result.purges[*reason] = std::move(everything);
+    if (stored || !options.keep_existing) result.purges[*reason] = std::move(everything);
   }
   if (!removals.purges.empty()) {
     result.purges[{Cause::rule_removed, "a rule that had a `load` has been removed, or its key has changed"}] =

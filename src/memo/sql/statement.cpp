@@ -97,7 +97,8 @@ class Statement::Reader {
 
   std::optional<List> read_list(std::ptrdiff_t offset, std::string_view close) const {
     List list;
-    for (bool more = !at(offset).is(close); more; more = at(offset).is(",") && ++offset > 0) {
+    for (bool is_first = true; is_first ? !at(offset).is(close) : at(offset).is(","); is_first = false) {
+      if (!is_first) ++offset;
       const Token& item = at(offset++);
       if (!item.is_constant() && !item.is("null")) return std::nullopt;
       const std::string cast = read_cast(offset);
