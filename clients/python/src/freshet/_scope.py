@@ -12,7 +12,8 @@ class Scope:
     def __init__(self, outer: "Scope | None", is_open: bool = True) -> None:
         self.outer = outer
         self.is_open = is_open
-        self.handles: list[weakref.ref[object]] = outer.handles if outer and outer.is_open else []
+        #: The sessions and connections that the request has used
+        self.handles: set[weakref.ref[object]] = outer.handles if outer and outer.is_open else set()
         self._positions: dict[Gateway, bytes] = {}
 
     def position(self, gateway: Gateway, link: Link) -> bytes:

@@ -1,16 +1,14 @@
 """Follows the transaction and the settings of one database connection, and announces its queries."""
 
+import contextlib
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._call import Call, current_call
 from ._parameters import translate
 from ._reasons import Bypass, Refusal
 from ._scope import note_write
 from ._statements import ANYTHING, Effect, effects_of
-
-if TYPE_CHECKING:
-    from ._source import Source
 
 # The second column says whether the transaction has written, by whatever way.
 _DESCRIBE_POSTGRES = """
@@ -79,7 +77,7 @@ class Session:
         """Gives the session's text for a call that begins now, or raises Refusal if it may not use the cache."""
         in_transaction = self._in_transaction(raw)
         self._check_transaction(in_transaction)
-        text = None if usual.varies else self._text or (None if self.altered else usual.text)
+        text = self._known_text(usual)
         key = (self.isolation_option, in_transaction)
         isolation = self._isolation.get(key) or (None if self.altered else usual.isolation.get(key))
         if not may_query and (text is None or (in_transaction and isolation is None)):
@@ -92,14 +90,26 @@ class Session:
                 raise Bypass(_OLDER_SNAPSHOT)
         return text
 
-    def before(self, raw: Any, source: "Source | None", sql: object, values: object, numbered: bool = False) -> Effect:
-        """To be called just before a statement is sent. It raises nothing. `source` is the connection's own."""
+    def describe_idle(self, raw: Any, usual: Usual) -> str:
+        """The same, where the framework has no transaction. The driver is left without one too."""
+        self.end_transaction()
+        self._check_transaction(in_transaction=False)
+        if text := self._known_text(usual):
+            return text
+        try:
+            return self._read_text(raw, usual, in_transaction=False)
+        finally:
+            with contextlib.suppress(Exception):
+                raw.rollback()
+
+    def before(self, raw: Any, origin: object, sql: object, values: object, numbered: bool = False) -> Effect:
+        """To be called just before a statement is sent. It raises nothing. `origin` is for `Source.serves`."""
         text = _as_text(sql, raw)
         effects = ANYTHING if text is None else effects_of(text, self.is_postgres)
         tracked = False
         if (call := current_call()) and effects and not call.is_spoiled:
             try:
-                tracked = self._announce(raw, call, source, effects, (text or "", values, numbered))
+                tracked = self._announce(raw, call, origin, effects, (text or "", values, numbered))
             except Refusal as refusal:
                 call.spoil(refusal)
         if effects is not _READS and Effect.CALLS in effects and not tracked:
@@ -144,11 +154,10 @@ class Session:
             self.altered = True
             self._forget_settings()
 
-    def _announce(
-        self, raw: Any, call: Call, source: "Source | None", effects: Effect, query: tuple[str, object, bool]
-    ) -> bool:
-        if source is not call.source:
-            raise Refusal("it uses another database alias or engine than the one that it is cached for")
+    def _announce(self, raw: Any, call: Call, origin: object, effects: Effect, query: tuple[str, object, bool]) -> bool:
+        source = call.source
+        if not source.serves(origin):
+            raise Refusal("it uses another database alias, engine or schema map than the one that it is cached for")
         if Effect.WRITES in effects:
             raise Refusal("it writes, or locks rows")
         if effects & _NOT_IN_A_FUNCTION:
@@ -176,6 +185,9 @@ class Session:
         if any(each.session != self._text for each in call.lineage()):
             raise Refusal("a query ran with another server, role, schema path or settings than the call began with")
         return tracked
+
+    def _known_text(self, usual: Usual) -> str | None:
+        return None if usual.varies else self._text or (None if self.altered else usual.text)
 
     def _in_transaction(self, raw: Any) -> bool:
         """Whether the next statement would be part of a longer transaction."""

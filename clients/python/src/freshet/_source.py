@@ -48,6 +48,10 @@ class Source(ABC):
         self.usual = Usual()
 
     @abstractmethod
+    def serves(self, origin: object) -> bool:
+        """Whether a statement comes from this source, given the framework's own record of where it runs."""
+
+    @abstractmethod
     def session(self, handles: list[object]) -> str:
         """Describes the session in which a call from here would query. Raises Refusal if it may not use the cache."""
 

@@ -14,7 +14,7 @@ from django.db.backends.utils import CursorWrapper
 from .._call import innermost_call, spoil_current
 from .._patch import Original, around
 from .._scope import note_write
-from ._source import session_of, sources
+from ._source import session_of
 
 _DRIVERS_OWN = frozenset({"copy", "copy_expert", "copy_from", "copy_to", "stream"})
 _FAILED = "a query of it failed"
@@ -52,7 +52,7 @@ def _watch(database: Any, sql: object, values: object, run: Original, /, *args: 
         spoil_current(f"it uses {database.display_name}, which Freshet does not follow")
         return run(*args, **kwargs)
     raw = database.connection
-    effects = session.before(raw, sources.get(database.alias), sql, values)
+    effects = session.before(raw, database, sql, values)
     try:
         result = run(*args, **kwargs)
     except BaseException:

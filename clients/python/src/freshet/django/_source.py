@@ -25,7 +25,7 @@ from .._source import Settings, Source, T
 _KEYS = ("URL", "PREFIX", "VERSION", "VARY", "TIMEOUT", "WAIT")
 
 _sessions: "weakref.WeakKeyDictionary[Any, Session]" = weakref.WeakKeyDictionary()
-sources: "dict[str, DjangoSource | None]" = {}
+_sources: "dict[str, DjangoSource | None]" = {}
 
 
 def configure() -> None:
@@ -43,13 +43,13 @@ def configure() -> None:
         gateway = None if given["URL"] is None else Gateway(given["URL"], parsed.timeout)
     except (TypeError, ValueError, ImportError) as error:
         raise ImproperlyConfigured(f"In FRESHET: {error}") from None
-    sources.update({alias: DjangoSource(gateway, parsed, alias) if gateway else None for alias in connections})
+    _sources.update({alias: DjangoSource(gateway, parsed, alias) if gateway else None for alias in connections})
 
 
 def source_for(alias: str) -> "DjangoSource | None":
-    if alias in sources:
-        return sources[alias]
-    if not sources:
+    if alias in _sources:
+        return _sources[alias]
+    if not _sources:
         raise ImproperlyConfigured(
             'Add "freshet.django" to INSTALLED_APPS, before any app that calls cached functions.'
         )
@@ -73,6 +73,9 @@ class DjangoSource(Source):
         super().__init__(gateway, settings)
         self._alias = alias
         self._target: object = None
+
+    def serves(self, origin: Any) -> bool:
+        return isinstance(origin, BaseDatabaseWrapper) and bool(origin.alias == self._alias)
 
     def session(self, handles: list[object]) -> str:
         database = connections[self._alias]
