@@ -35,7 +35,7 @@ _QUOTED = {True: re.compile(POSTGRES_QUOTED, re.DOTALL), False: re.compile(_MYSQ
 
 _PLAIN_WRITE = re.compile(r"\s*(?:insert|update|delete)\b", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
-_CALLED = re.compile(r"(?<![\w$])((?:\bas\s+|\.\s*)?[\w$]+)\s*\(")
+_CALLED = re.compile(r"((?:\bas\s+|\.\s*)?(?<![\w$])[\w$]+)\s*\(")
 _WRITE_IN_QUERY = re.compile(r"\b(?:insert|update|delete|merge)\b|\bfor\s+(?:key\s+)?share\b|\block\s+in\b")
 _LONGEST_REMEMBERED = 8192
 

@@ -78,6 +78,8 @@ def _execute(_: object, statement: str, parameters: object, context: Any) -> Non
         return
     connection: Connection = context.root_connection
     dialect = connection.dialect
+    if _is_internal(connection):
+        return
     if not is_followed(dialect):
         spoil_current(f"it uses {dialect.name}+{dialect.driver}, which Freshet does not follow")
         return
@@ -99,7 +101,7 @@ def _execute_many(cursor: object, statement: str, _: object, context: Any) -> No
 
 
 def _executed(connection: Connection, *_: Any) -> None:
-    if not connection.invalidated and (effects := connection.connection.info.pop(_EFFECTS, None)):
+    if _is_usable(connection) and (effects := connection.connection.info.pop(_EFFECTS, None)):
         session_of(connection).after(effects)
 
 
@@ -108,8 +110,17 @@ def _failed(context: Any) -> None:
         return
     spoil_current("a query of it failed")
     connection = context.connection
-    if connection is not None and not connection.closed and not connection.invalidated:
+    if connection is not None and _is_usable(connection):
         session_of(connection).failed(connection.connection.dbapi_connection)
+
+
+def _is_internal(connection: Connection) -> bool:
+    """A dialect learns about its server through a stripped connection, which is not the application's."""
+    return not connection._allow_autobegin
+
+
+def _is_usable(connection: Connection) -> bool:
+    return not (_is_internal(connection) or connection.closed or connection.invalidated)
 
 
 def _recall(original: Original, identities: object, key: object, *args: Any, **kwargs: Any) -> Any:
