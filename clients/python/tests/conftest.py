@@ -3,7 +3,6 @@
 import contextlib
 import logging
 import os
-
 import tempfile
 import uuid
 from pathlib import Path
@@ -27,6 +26,12 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "mysql: only for MySQL and MariaDB")
     config.addinivalue_line("markers", "once: the same for every database and version")
     is_postgres = config.getoption("database") == "postgres"
+    if config.getoption("database") == "mariadb":
+        # Where there is PyMySQL, mysqlclient is a build that can log in only to MySQL.
+        with contextlib.suppress(ImportError):
+            import pymysql
+
+            pymysql.install_as_MySQLdb()
     database = {
         "ENGINE": f"django.db.backends.{'postgresql' if is_postgres else 'mysql'}",
         "HOST": "127.0.0.1",

@@ -9,7 +9,6 @@ import subprocess
 import time
 from pathlib import Path
 
-import MySQLdb
 import psycopg2
 import redis
 
@@ -39,7 +38,7 @@ def until(attempt, what):
             if result := attempt():
                 return result
             problem = None
-        except (OSError, redis.RedisError, psycopg2.Error, MySQLdb.Error) as error:
+        except Exception as error:
             problem = error
         assert time.monotonic() < deadline, f"{what} did not happen: {problem}"
         time.sleep(0.02)
@@ -119,6 +118,8 @@ class MariaDB(Database):
     user = "root"
 
     def start(self):
+        import MySQLdb
+
         flags = ["--no-defaults", f"--datadir={self.folder}/data", *(["--user=root"] if os.geteuid() == 0 else [])]
         program = self.initialize(flags)
         flags += [f"--port={self.port}", "--bind-address=127.0.0.1", f"--socket={self.folder}/socket", "--server-id=1"]

@@ -39,7 +39,7 @@ def drivers(*names):
     return [
         pytest.param(name, marks=pytest.mark.mysql if name.startswith("mysql") else pytest.mark.postgres)
         for name in names
-        if importlib.util.find_spec(name.partition("+")[2].replace("mysqldb", "MySQLdb"))
+        if name == "mysql+mysqldb" or importlib.util.find_spec(name.partition("+")[2])
     ]
 
 
