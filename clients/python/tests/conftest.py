@@ -24,7 +24,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "postgres: only for PostgreSQL")
     config.addinivalue_line("markers", "mysql: only for MySQL and MariaDB")
-    config.addinivalue_line("markers", "once: the same for every database and version")
+    config.addinivalue_line("markers", "once: only in the first run, with PostgreSQL and recent libraries")
     is_postgres = config.getoption("database") == "postgres"
     if config.getoption("database") == "mariadb":
         # Where there is PyMySQL, mysqlclient is a build that can log in only to MySQL.

@@ -82,19 +82,30 @@ class Postgres(Database):
     stop_signal = signal.SIGQUIT
     user = "postgres"
 
-    def start(self):
+    def __init__(self, folder):
+        super().__init__(folder)
         found = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")) or [shutil.which("initdb")]
-        programs = Path(os.environ.get("FRESHET_POSTGRES_BIN") or Path(found[-1]).parent)
-        owner = {"cwd": self.folder}
+        self.programs = Path(os.environ.get("FRESHET_POSTGRES_BIN") or Path(found[-1]).parent)
+        self.owner = {"cwd": self.folder}
         if os.geteuid() == 0:
             shutil.chown(self.folder, "nobody")
-            owner["user"] = "nobody"
-        data = self.folder / "data"
-        run(programs / "initdb", "-N", "-D", data, "-U", self.user, "-A", "trust", "-E", "UTF8", **owner)
+            self.owner["user"] = "nobody"
+
+    def serve(self):
         settings = ["listen_addresses=127.0.0.1", "wal_level=logical", "fsync=off", "max_slot_wal_keep_size=1GB"]
         flags = [f"--{setting}" for setting in settings]
-        self.launch(programs / "postgres", "-D", data, "-p", self.port, "-k", "", *flags, **owner)
+        self.launch(self.programs / "postgres", "-D", "data", "-p", self.port, "-k", "", *flags, **self.owner)
         self.console = until(lambda: self.connect("postgres"), "PostgreSQL's start")
+
+    def start_as_replica_of(self, primary):
+        """It is told of no primary, so it stays as far behind as the test needs."""
+        run(self.programs / "pg_basebackup", "-d", primary.url, "-D", "data", "-N", "-c", "fast", **self.owner)
+        (self.folder / "data/standby.signal").touch()
+        self.serve()
+
+    def start(self):
+        run(self.programs / "initdb", "-N", "-D", "data", "-U", self.user, "-A", "trust", "-E", "UTF8", **self.owner)
+        self.serve()
         self.sql("create database shop", "create database other", "create role clerk")
         for name in ("other", "shop"):
             self.console.close()

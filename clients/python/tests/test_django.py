@@ -1,9 +1,11 @@
 import asyncio
 import datetime
+import json
 import uuid
 from decimal import Decimal
 
 import pytest
+import servers
 from asgiref.sync import async_to_sync
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
@@ -17,6 +19,7 @@ from library.models import Author, Book
 from runs import is_hit, ran, run
 
 from freshet.django import cached, position
+from freshet.django._source import source_for
 
 
 @cached()
@@ -232,6 +235,26 @@ def test_a_queryset_from_outside_is_refused(world):
     assert "it uses `books` of an enclosing function, and a queryset" in world.warnings()
 
 
+def test_a_global_queryset_that_has_already_run_is_not_stored(world):
+    global everyone
+    everyone = Author.objects.order_by("id")
+    function = cached()(lambda: run((everyone[0].name, Book.objects.count())))
+    world.warm(function)
+    assert len(everyone) == 2
+    world.rename("Anna")
+    assert world.never_cached(function) == ("Ann", 3)
+    assert "a queryset that was loaded before the call" in world.warnings()
+
+
+def test_prefetched_rows_from_an_inner_hit_may_be_used(world):
+    inner = cached()(lambda: run(Author.objects.prefetch_related("books").get(id=1)))
+    outer = cached()(lambda: run(len(inner().books.all())))
+    world.warm(inner)
+    assert world.warm(outer) == 2
+    world.sql("delete from book where id = 1")
+    assert outer() == 1
+
+
 def test_a_request_needs_a_key(world):
     def view(request, author_id):
         return run(Author.objects.get(id=author_id).name)
@@ -272,6 +295,36 @@ def test_a_database_that_freshet_does_not_follow_is_not_cached(world):
 
     assert world.never_cached(elsewhere) == "Ann"
     assert "elsewhere is not cached" in world.warnings()
+
+
+@pytest.mark.postgres
+@pytest.mark.once
+def test_a_replica_neither_reads_nor_stores(world, monkeypatch):
+    @cached(using="repeatable")
+    def name():
+        return run(Author.objects.using("repeatable").get(id=1).name)
+
+    replica = servers.Postgres(world.folder / "replica")
+    try:
+        replica.start_as_replica_of(world.database)
+        world.rename("Anna")
+        assert world.warm(name) == "Anna"
+        connections["repeatable"].close()
+        monkeypatch.setitem(connections["repeatable"].settings_dict, "PORT", replica.port)
+        assert world.never_cached(name) == "Ann"
+    finally:
+        replica.stop()
+
+
+def test_hits_return_after_the_database_has_restarted(world):
+    world.warm(lambda: name_of(1))
+    connection.close()
+    usual = source_for("default").usual
+    usual.text = json.dumps(json.loads(usual.text) | {"server": "an earlier start"})
+    assert world.warm(lambda: name_of(1)) == "Ann"
+    connection.close()
+    assert is_hit(lambda: name_of(1))
+    assert connection.connection is None
 
 
 def test_no_url_turns_caching_off(world):

@@ -303,6 +303,24 @@ def test_a_backend_that_switches_schema_for_each_cursor_keeps_tenants_apart(worl
         connections["default"] = plain
 
 
+@pytest.mark.postgres
+@pytest.mark.once
+def test_a_pooled_connection_keeps_its_settings_from_one_checkout_to_the_next(world):
+    plain = connections["default"]
+    options = {"pool": {"min_size": 1, "max_size": 1}, "server_side_binding": True}
+    connections["default"] = type(plain)(plain.settings_dict | {"OPTIONS": options})
+    try:
+        assert world.warm(ann) == "Ann"
+        execute("set search_path = tenant")
+        connection.close()
+        connection.ensure_connection()
+        assert ann() == "Tenant"
+    finally:
+        connection.close()
+        connection.close_pool()
+        connections["default"] = plain
+
+
 def view(request):
     names = [ann(), ann()]
     if request.method == "POST":

@@ -32,8 +32,7 @@ class Call:
         self.has_read = False
         #: Why the value will not be stored
         self.refusal: Refusal | None = None
-        #: The rows that an ORM has had to load during this call, as opposed to remembering them
-        self.loaded: set[object] = set()
+        self._loaded: set[object] = set()
         self._spoiled = False
         self._queries = 0
         self._link: Link | None = None
@@ -57,6 +56,17 @@ class Call:
                 call.refuse(refusal)
                 call._spoiled = True
 
+    def note_loaded(self, rows: object) -> None:
+        """The ORM gets what `rows` stands for from the database during this call."""
+        for call in self.lineage():
+            call._loaded.add(rows)
+
+    def note_recalled(self, rows: object, what: str) -> None:
+        """The ORM serves it from memory, which is as good only for the calls that saw it loaded."""
+        for call in self.lineage():
+            if rows not in call._loaded:
+                call.refuse(Refusal(f"it uses {what} that was loaded before the call, and may be stale"))
+
     @property
     def is_spoiled(self) -> bool:
         return self._spoiled
@@ -66,6 +76,7 @@ class Call:
         with self._lock:
             if self.ended:
                 raise Bypass("it was cancelled")
+            self._check_lineage()
             gateway = self.source.gateway
             if self._link is None:
                 shared = self.parent._link if self.parent else None
@@ -95,6 +106,7 @@ class Call:
         with self._lock:
             if self._link is None or self.token is None:
                 raise Bypass("a query outlived the call that began it")
+            self._check_lineage()
             for call in self.lineage():
                 call.has_read = True
                 call._queries += 1
@@ -115,6 +127,7 @@ class Call:
         """Stores the value if nothing speaks against it, or else gives the lease back. Only the first use counts."""
         with self._lock:
             self.ended = True
+            self._loaded = set()
             token, self.token = self.token, None
             try:
                 if token and self._link:
@@ -126,6 +139,12 @@ class Call:
                 self.spoil(refusal)
             finally:
                 self._release()
+
+    def _check_lineage(self) -> None:
+        """The gateway passes what a call reads up through open leases only."""
+        for call in self.lineage():
+            if call.ended and call.parent:
+                call.parent.spoil(Bypass("a task in it outlived the cached call that started it"))
 
     def _release(self) -> None:
         link, self._link = self._link, None

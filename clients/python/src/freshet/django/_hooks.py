@@ -1,4 +1,4 @@
-"""Sees every statement and transaction of Django's connections.
+"""Sees every statement and transaction of Django's connections, and every queryset that answers from memory.
 
 `execute_wrappers` would not do: another wrapper could rewrite a query after this one had seen it, and it is not told of
 commits, `callproc` or COPY.
@@ -10,8 +10,9 @@ from typing import Any
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.utils import CursorWrapper
+from django.db.models import QuerySet
 
-from .._call import innermost_call, spoil_current
+from .._call import current_call, innermost_call, spoil_current
 from .._patch import Original, around
 from .._scope import note_write
 from ._source import session_of
@@ -30,6 +31,8 @@ def install() -> None:
     around(BaseDatabaseWrapper, "commit", _commit)
     around(BaseDatabaseWrapper, "rollback", _end_transaction)
     around(BaseDatabaseWrapper, "set_autocommit", _set_autocommit)
+    QuerySet._result_cache = property(_recall_rows, _keep_rows)
+    around(QuerySet, "__setstate__", _unpickle_rows)
 
 
 @functools.cache
@@ -129,3 +132,23 @@ def _set_autocommit(original: Original, database: Any, autocommit: bool, *args: 
         if session.written:
             note_write()
         session.end_transaction()
+
+
+def _recall_rows(queryset: Any) -> object:
+    rows = queryset.__dict__.get("_result_cache")
+    if rows is not None and (call := current_call()):
+        call.note_recalled(id(queryset), "a queryset")
+    return rows
+
+
+def _keep_rows(queryset: Any, rows: object) -> None:
+    queryset.__dict__["_result_cache"] = rows
+    if rows is not None and (call := current_call()):
+        call.note_loaded(id(queryset))
+
+
+def _unpickle_rows(original: Original, queryset: Any, state: object) -> None:
+    """An inner call's hit brings querysets whose rows the gateway vouches for."""
+    original(queryset, state)
+    if call := current_call():
+        call.note_loaded(id(queryset))

@@ -19,7 +19,7 @@ from django.utils.module_loading import import_string
 
 from .._gateway import Gateway
 from .._reasons import Bypass, Refusal
-from .._session import Session, Usual
+from .._session import Session
 from .._source import Settings, Source, T
 
 _KEYS = ("URL", "PREFIX", "VERSION", "VARY", "TIMEOUT", "WAIT")
@@ -83,11 +83,10 @@ class DjangoSource(Source):
             raise Bypass("its transaction must be rolled back")
         options = database.settings_dict
         target = (options["HOST"], options["PORT"], options["NAME"], options["USER"])
-        if target != self._target:
-            varies = self._target is not None
-            self._target, self.usual = target, Usual()
-            self.usual.varies = varies
         usual = self.usual
+        if self._target is None:
+            self._target = target
+        usual.varies |= target != self._target
         # Backends with a schema for each tenant switch to it only when a cursor is asked for.
         usual.varies |= type(database)._cursor is not BaseDatabaseWrapper._cursor
         if database.connection is None and usual.text and not usual.varies:

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, Dialect, Engine, event, inspect, orm
 
 from .._call import current_call, spoil_current
 from .._patch import Original, around
-from .._reasons import Refusal
 from .._scope import note_write
 from .._session import Session
 from . import _in_use
@@ -128,11 +127,8 @@ def _recall(original: Original, identities: object, key: object, *args: Any, **k
     found = original(identities, key, *args, **kwargs)
     if call := current_call():
         row = (id(identities), key)
-        must_load = found is None or inspect(found).expired
-        for each in call.lineage():
-            if must_load:
-                each.loaded.add(row)
-            elif row not in each.loaded:
-                name = type(found).__name__
-                each.refuse(Refusal(f"it got a {name} that its session had loaded before the call, and may be stale"))
+        if found is None or inspect(found).expired:
+            call.note_loaded(row)
+        else:
+            call.note_recalled(row, f"a session's {type(found).__name__}")
     return found
