@@ -117,7 +117,6 @@ def world(started, caplog):
     from freshet import _reasons
 
     started.sql(*servers.ROWS)
-    started.freshet.sync()
     started.relay = Relay(started.freshet.port)
     # The deadlines are long so that a busy machine cannot turn a hit into a miss.
     started.settings = {"URL": started.relay.url, "VERSION": uuid.uuid4().hex, "TIMEOUT": 30, "WAIT": 30}

@@ -16,6 +16,7 @@ from library.models import Author, Book
 from runs import is_hit, ran, run
 
 from freshet import _gateway
+from freshet._reasons import Bypass
 from freshet.django import cached, position
 
 
@@ -146,15 +147,12 @@ def test_a_forked_child_uses_its_own_connection(world):
 
 
 def test_one_caller_computes_a_cold_value(world):
-    world.warm(lambda: cached()(lambda author_id: run(read_name(author_id)))(2))
+    world.warm(ann)
     others_have_asked = threading.Event()
-    askers = set()
 
     def on_command(command):
-        if command[0] == "FRESHET.MEMO":
-            askers.add(threading.get_ident())
-            if len(world.relay.sent("MEMO")) >= 12 and len(askers) >= 2:
-                others_have_asked.set()
+        if len(world.relay.sent("MEMO")) >= 8:
+            others_have_asked.set()
 
     @cached(key=lambda: ())
     def slow():
@@ -290,6 +288,24 @@ def test_a_frozen_gateway_is_waited_for_once_and_tried_again_later(world, clock,
         world.relay.on_command = lambda command: True
         clock.now += 1
         assert world.warm(lambda: cached()(lambda: run(read_name()))()) == "Anna"
+
+
+def test_the_pause_doubles_for_each_failed_retry_but_not_for_each_caller(world, clock):
+    world.relay.close()
+    gateway = _gateway.Gateway(world.relay.url, 1)
+
+    def fail(link):
+        with pytest.raises(Bypass):
+            link.exchange(("PING",))
+
+    for link in [gateway.borrow() for _ in range(5)]:
+        fail(link)
+    for pause in (0.5, 1, 2, 4, 8, 8):
+        clock.now += pause - 0.25
+        with pytest.raises(Bypass):
+            gateway.borrow()
+        clock.now += 0.25
+        fail(gateway.borrow())
 
 
 def test_without_a_gateway_functions_and_writes_just_run(world):

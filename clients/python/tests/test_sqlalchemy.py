@@ -1,54 +1,14 @@
-import asyncio
 import contextlib
 import contextvars
-import importlib.util
-import threading
-import uuid
 
 import pytest
-import servers
-from runs import is_hit, ran, run
-from sqlalchemy import ForeignKey, create_engine, event, func, select, text, update
+from mapped import Author, Book, cache_for, drivers, url_of
+from runs import is_hit, run
+from sqlalchemy import create_engine, event, func, select, text, update
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship, scoped_session, sessionmaker
+from sqlalchemy.orm import Session, scoped_session, sessionmaker
 
 from freshet.sqlalchemy import Cache, one_position
-
-
-class Base(DeclarativeBase):
-    pass
-
-
-class Author(Base):
-    __tablename__ = "author"
-    id: Mapped[int] = mapped_column(primary_key=True)
-    name: Mapped[str]
-
-
-class Book(Base):
-    __tablename__ = "book"
-    id: Mapped[int] = mapped_column(primary_key=True)
-    author_id: Mapped[int] = mapped_column(ForeignKey("author.id"))
-    title: Mapped[str]
-    author: Mapped[Author] = relationship()
-
-
-def drivers(*names):
-    """The oldest environment has fewer drivers."""
-    return [
-        pytest.param(name, marks=pytest.mark.mysql if name.startswith("mysql") else pytest.mark.postgres)
-        for name in names
-        if name == "mysql+mysqldb" or importlib.util.find_spec(name.partition("+")[2])
-    ]
-
-
-def url_of(world, driver, database="shop"):
-    return f"{driver}://{world.database.user}@127.0.0.1:{world.database.port}/{database}"
-
-
-def cache_for(world, engine):
-    return Cache(engine, world.relay.url, version=uuid.uuid4().hex, timeout=30, wait=30)
 
 
 class App:
@@ -325,86 +285,3 @@ def test_an_engine_that_cannot_be_followed_is_refused():
     with pytest.raises(TypeError, match="takes an Engine"):
         Cache("postgresql://", None)
     assert Cache(create_engine("sqlite://"), None).cached()(lambda: 7)() == 7
-
-
-@pytest.fixture(params=drivers("postgresql+asyncpg", "postgresql+psycopg"))
-def asynchronous(world, request):
-    loop = asyncio.new_event_loop()
-    engine = create_async_engine(url_of(world, request.param))
-    yield engine, cache_for(world, engine), loop.run_until_complete
-    loop.run_until_complete(engine.dispose())
-    loop.close()
-
-
-def test_coroutines_are_cached_and_kept_apart(world, asynchronous):
-    engine, cache, wait = asynchronous
-
-    @cache.cached()
-    async def name(session, author_id):
-        return run((await session.get(Author, author_id)).name)
-
-    async def request(author_id):
-        async with AsyncSession(engine) as session:
-            return await name(session, author_id)
-
-    async def both():
-        return await asyncio.gather(request(1), request(2))
-
-    async def write():
-        async with AsyncSession(engine) as session:
-            await asyncio.create_task(session.execute(update(Author).values(name="Renamed")))
-            return await name(session, 1), await contextvars.Context().run(asyncio.create_task, request(1))
-
-    assert world.warm(lambda: wait(both())) == ["Ann", "Bo"]
-    world.rename("Anna")
-    ran.clear()
-    assert wait(both()) == ["Anna", "Bo"]
-    assert wait(write()) == ("Renamed", "Anna")
-    assert ran == ["Anna", "Renamed"]
-    assert not world.warnings()
-
-
-def test_a_coroutines_tasks_and_inner_calls_are_followed(world, asynchronous):
-    engine, cache, wait = asynchronous
-
-    @cache.cached()
-    async def name(author_id):
-        async with engine.connect() as connection:
-            return await connection.scalar(select(Author.name).where(Author.id == author_id))
-
-    @cache.cached()
-    async def names():
-        return run(await asyncio.gather(name(1), name(2)))
-
-    assert world.warm(lambda: wait(names())) == ["Ann", "Bo"]
-    world.sql("update author set name = 'Bob' where id = 2")
-    assert wait(names()) == ["Ann", "Bob"]
-
-
-@pytest.mark.parametrize("step", ["FRESHET.MEMO", "FRESHET.READS"])
-def test_the_loop_runs_while_the_gateway_is_silent_and_a_cancel_frees_the_lease(world, asynchronous, step):
-    engine, cache, wait = asynchronous
-    reached, cancelled = threading.Event(), threading.Event()
-
-    def on_command(command):
-        if command[0] == step:
-            reached.set()
-            cancelled.wait(60)
-
-    @cache.cached()
-    async def name():
-        async with AsyncSession(engine) as session:
-            return (await session.get(Author, 1)).name
-
-    async def cancel():
-        task = asyncio.create_task(name())
-        await asyncio.to_thread(reached.wait, 30)
-        task.cancel()
-        with pytest.raises(asyncio.CancelledError):
-            await task
-        cancelled.set()
-
-    world.relay.on_command = on_command
-    wait(cancel())
-    servers.until(lambda: world.relay.sent("ABANDON"), "ABANDON")
-    assert wait(name()) == "Ann"

@@ -51,13 +51,13 @@ class Digest:
         self._parts += (f"function {function.__module__}.{function.__qualname__}", _of_code(function.__code__))
         for default in (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()):
             self._add_or_name(default)
-        # What another decorator keeps in its wrapper is its own machinery.
-        lenient = lenient or hasattr(function, "__wrapped__")
+        wrapped = getattr(function, "__wrapped__", None)
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             value = content(cell)
-            if value is getattr(function, "__wrapped__", self) and isinstance(value, types.FunctionType):
-                self.add(value)
-            elif lenient:
+            if value is wrapped and isinstance(value, types.FunctionType):
+                self.add_function(value, lenient)
+            elif lenient or wrapped is not None:
+                # What else another decorator keeps in its wrapper is its own machinery.
                 self._add_or_name(value)
             else:
                 try:

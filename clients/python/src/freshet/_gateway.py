@@ -48,14 +48,14 @@ class Gateway:
     def borrow(self) -> "Link":
         """Does no I/O. After a failure it raises Bypass, but for one caller in each pause, who tries again."""
         with self._lock:
-            if self._pause:
+            if is_retry := bool(self._pause):
                 now = time.monotonic()
                 if now < self._retry_at:
                     raise Bypass(_AWAY)
                 self._retry_at = now + self._pause
             if self._idle:
-                return Link(self, self._idle.pop(), was_idle=True)
-        return Link(self, self._class(**self._options), was_idle=False)
+                return Link(self, self._idle.pop(), was_idle=True, is_retry=is_retry)
+        return Link(self, self._class(**self._options), was_idle=False, is_retry=is_retry)
 
     def position(self) -> str | None:
         try:
@@ -79,10 +79,12 @@ class Gateway:
             self._pause = 0.0
             logger.info("Freshet answers again")
 
-    def failed(self, error: Exception) -> None:
+    def failed(self, error: Exception, was_retry: bool) -> None:
         with self._lock:
             first = not self._pause
-            self._pause = min(self._pause * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
+            # All the calls that were under way meet the same fault, which counts once.
+            if first or was_retry:
+                self._pause = min(self._pause * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
             self._retry_at = time.monotonic() + self._pause
         if first:
             logger.warning("Functions run uncached until Freshet can be used again: %s", error)
@@ -94,10 +96,11 @@ class Link:
     It is not thread-safe: those calls share a lock too.
     """
 
-    def __init__(self, gateway: Gateway, connection: Any, was_idle: bool) -> None:
+    def __init__(self, gateway: Gateway, connection: Any, was_idle: bool, is_retry: bool) -> None:
         self._gateway = gateway
         self._connection = connection
         self._was_idle = was_idle
+        self._is_retry = is_retry
         self._users = 1
         self._process = os.getpid()
 
@@ -118,7 +121,7 @@ class Link:
                 replies = _exchange(connection, commands)
         except Exception as error:
             connection.disconnect()
-            self._gateway.failed(error)
+            self._gateway.failed(error, self._is_retry)
             raise Bypass(_AWAY) from error
         self._connection = connection
         self._gateway.answered()
