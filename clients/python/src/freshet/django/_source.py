@@ -19,13 +19,13 @@ from django.utils.module_loading import import_string
 
 from .._gateway import Gateway
 from .._reasons import Bypass, Refusal
-from .._session import Session, Usual
+from .._session import Session
 from .._source import Settings, Source, T
 
 _KEYS = ("URL", "PREFIX", "VERSION", "VARY", "TIMEOUT", "WAIT")
 
 _sessions: "weakref.WeakKeyDictionary[Any, Session]" = weakref.WeakKeyDictionary()
-sources: "dict[str, DjangoSource | None]" = {}
+_sources: "dict[str, DjangoSource | None]" = {}
 
 
 def configure() -> None:
@@ -43,13 +43,13 @@ def configure() -> None:
         gateway = None if given["URL"] is None else Gateway(given["URL"], parsed.timeout)
     except (TypeError, ValueError, ImportError) as error:
         raise ImproperlyConfigured(f"In FRESHET: {error}") from None
-    sources.update({alias: DjangoSource(gateway, parsed, alias) if gateway else None for alias in connections})
+    _sources.update({alias: DjangoSource(gateway, parsed, alias) if gateway else None for alias in connections})
 
 
 def source_for(alias: str) -> "DjangoSource | None":
-    if alias in sources:
-        return sources[alias]
-    if not sources:
+    if alias in _sources:
+        return _sources[alias]
+    if not _sources:
         raise ImproperlyConfigured(
             'Add "freshet.django" to INSTALLED_APPS, before any app that calls cached functions.'
         )
@@ -74,17 +74,19 @@ class DjangoSource(Source):
         self._alias = alias
         self._target: object = None
 
+    def serves(self, origin: Any) -> bool:
+        return isinstance(origin, BaseDatabaseWrapper) and bool(origin.alias == self._alias)
+
     def session(self, handles: list[object]) -> str:
         database = connections[self._alias]
         if database.needs_rollback or database.closed_in_transaction:
             raise Bypass("its transaction must be rolled back")
         options = database.settings_dict
         target = (options["HOST"], options["PORT"], options["NAME"], options["USER"])
-        if target != self._target:
-            varies = self._target is not None
-            self._target, self.usual = target, Usual()
-            self.usual.varies = varies
         usual = self.usual
+        if self._target is None:
+            self._target = target
+        usual.varies |= target != self._target
         # Backends with a schema for each tenant switch to it only when a cursor is asked for.
         usual.varies |= type(database)._cursor is not BaseDatabaseWrapper._cursor
         if database.connection is None and usual.text and not usual.varies:
