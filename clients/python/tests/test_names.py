@@ -41,6 +41,16 @@ class Colour(enum.IntEnum):
     BLUE = 2
 
 
+ALL, NONE = object(), object()
+
+
+def local_class():
+    class Local:
+        pass
+
+    return Local
+
+
 def distinct():
     noon = datetime.datetime(2020, 1, 1, 12)
     cycle = []
@@ -50,6 +60,7 @@ def distinct():
         *([1], (1,), {1}, frozenset({1}), [[1], 2], [[1, 2]], ["a", "b"], ["a'\0'b"], {"a", "b", "c"}, cycle, "\ud800"),
         *({"a": 1, "b": 2}, {"b": 2, "a": 1}, collections.OrderedDict(a=1), collections.OrderedDict(a=2)),
         *(noon, noon.date(), noon.replace(fold=1), noon.replace(tzinfo=zoneinfo.ZoneInfo("Asia/Tokyo"))),
+        *(ALL, NONE, type(None)),
         *(Point(1), Point(True), Point, uuid.UUID(int=1), uuid.UUID(int=2), Path("a"), range(2), 10**5000),
         *(lambda: 1, lambda: 2, functools.partial(one, 1), functools.partial(one, 2), len, abs, "a".upper, "b".upper),
     ]
@@ -60,6 +71,12 @@ def test_values_that_may_behave_differently_have_different_names():
     assert len(set(names)) == len(names)
     assert names == [name(one, value) for value in distinct()]
     assert names[0].startswith("shop:test_names.one:")
+
+
+def test_the_classes_of_one_factory_differ():
+    first, second = local_class(), local_class()
+    assert name(one, first) == name(one, first) != name(one, second)
+    assert name(one, first()) == name(one, first()) != name(one, second())
 
 
 def test_names_are_the_same_in_every_process():
@@ -79,7 +96,7 @@ def test_the_spelling_of_a_call_does_not_matter():
     def plain(a, b=2):
         pass
 
-    assert name(function, 1, x=1, y=2) == name(function, y=2, b=2, x=1, a=1) != name(function, 1, x=2, y=1)
+    assert name(function, 1, x=1, y=2) == name(function, x=1, b=2, y=2, a=1) != name(function, 1, y=2, x=1)
     assert name(plain, 1) == name(plain, 1, 2) == name(plain, b=2, a=1) != name(plain, 1, 3)
 
 
@@ -120,8 +137,10 @@ def test_the_variables_of_an_enclosing_function_count():
         (iter([1]), "list_iterator cannot be part of a name"),
         (list(zip(range(100_000))), "too large"),
         (functools.reduce(lambda inner, _: [inner], range(2000), []), "nested too deeply"),
+        (object(), "no global of its module"),
+        (lambda lock=threading.Lock(): lock, "lock cannot be part of a name"),  # noqa: B008
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_what_cannot_be_named_is_refused(value, reason):
     with pytest.raises(Refusal, match=reason):

@@ -1,5 +1,6 @@
 import contextlib
 import contextvars
+import functools
 
 import pytest
 from mapped import Author, Book, cache_for, drivers, url_of
@@ -9,6 +10,8 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, scoped_session, sessionmaker
 
 from freshet.sqlalchemy import Cache, one_position
+
+LOUD = func.upper(Author.name).label("loud")
 
 
 class App:
@@ -52,6 +55,40 @@ def test_a_value_is_kept_until_a_row_changes(world, app):
     world.rename("Anna")
     assert call() == [("One", "Anna")]
     assert not world.warnings()
+
+
+def test_rows_can_still_be_read_by_their_columns(world, app):
+    table = Author.__table__
+
+    @app.cached()
+    def rows(session):
+        plain = session.execute(select(table).where(table.c.id == 1)).one()
+        return run((plain, session.execute(select(Author.name, LOUD).where(Author.id == 1)).mappings().one()))
+
+    row, mapping = world.warm(app.anew(rows))
+    assert (row, row.name, row._mapping[table.c.name], row._asdict()["id"]) == ((1, "Ann"), "Ann", "Ann", 1)
+    assert (mapping[Author.name], mapping[LOUD], dict(mapping)) == ("Ann", "ANN", {"name": "Ann", "loud": "ANN"})
+    assert Author.name in mapping
+    assert Book.title not in mapping
+    with pytest.raises(KeyError):
+        mapping[Book.title]
+
+
+def test_a_call_does_not_wait_for_the_connection_that_its_caller_holds(world, app):
+    engine = create_engine(app.url, pool_size=1, max_overflow=0, pool_timeout=3600)
+    event.listen(engine, "checkout", lambda *_: None)
+    cache = cache_for(world, engine)
+    with engine.connect() as connection:
+
+        @cache.cached(key=lambda _: 1)
+        def name(query):
+            return query()
+
+        for _ in range(2):
+            connection.scalar(select(1))
+            connection.rollback()
+            assert name(functools.partial(connection.scalar, select(Author.name).where(Author.id == 1))) == "Ann"
+    engine.dispose()
 
 
 def test_a_hit_takes_no_connection(world, app):

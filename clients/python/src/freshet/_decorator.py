@@ -102,7 +102,7 @@ class _Attempt:
         call, data = self.call, None
         if not call.refusal:
             try:
-                data = _values.dump(result, call.source.check_result)
+                data = _values.dump(result, call.source.reduce)
                 call.source.check_finished(self._handles)
                 if not call.has_read:
                     raise Refusal("no query of it was seen, so nothing would ever drop its value")

@@ -16,6 +16,14 @@ class Bypass(Refusal):
     """A refusal in the ordinary course of things, such as after a write, about which there is nothing to fix."""
 
 
+class Opaque(Refusal):
+    """A part of a name is machinery, such as a lock, which has no content to tell it by."""
+
+
+class Telling(Refusal):
+    """A part of a name decides which rows are read, as a queryset does, so nothing excuses leaving it out."""
+
+
 def report(function: str, refusal: Refusal) -> None:
     """Warns once for each function and reason. Repeats and bypasses are logged for debugging."""
     key = (function, str(refusal))

@@ -42,6 +42,9 @@ class Settings:
 class Source(ABC):
     """One database, as one framework reaches it. A *handle* is a session or connection that a function was given."""
 
+    #: What `key` answers for as a whole, such as a request, whatever models it holds
+    sealed: tuple[type, ...] = ()
+
     def __init__(self, gateway: Gateway, settings: Settings) -> None:
         self.gateway = gateway
         self.settings = settings
@@ -68,8 +71,12 @@ class Source(ABC):
         """Whether an argument carries rows or a session, so that `key` must not leave it out of the name."""
 
     @abstractmethod
-    def check_result(self, part: object) -> None:
-        """Raises Refusal if a copy of this part of a result would not behave as it does."""
+    def carries_rows(self, value: object) -> bool:
+        """Whether it is an instance of a model. Evaluates nothing."""
+
+    @abstractmethod
+    def reduce(self, part: object) -> object:
+        """As a pickler's `reducer_override`, for a part of a result. Raises Refusal if a copy would not do."""
 
     @abstractmethod
     def check_finished(self, handles: list[object]) -> None:

@@ -11,20 +11,21 @@ _LARGEST = 16 << 20
 
 
 class _Pickler(pickle.Pickler):
-    check: Callable[[object], None]
+    reduce: Callable[[object], object]
 
     def reducer_override(self, part: object) -> Any:
         if issubclass(type(part), Iterator):
             raise Refusal(f"it returns a {type_name(type(part))}, which runs later. Return a list")
-        self.check(part)
-        return NotImplemented
+        if type(part) is object:
+            raise Refusal("it returns an object(), and a copy would be another one. Use None or an Enum")
+        return self.reduce(part)
 
 
-def dump(value: object, check: Callable[[object], None]) -> bytes:
-    """`check` sees each object in the value that is not of a basic type, before that is asked for its state."""
+def dump(value: object, reduce: Callable[[object], object]) -> bytes:
+    """`reduce` sees each object in the value that is not of a basic type, before that is asked for its state."""
     file = io.BytesIO()
     pickler = _Pickler(file, protocol=5)
-    pickler.check = check
+    pickler.reduce = reduce
     try:
         pickler.dump(value)
     except Refusal:

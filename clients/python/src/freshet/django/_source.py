@@ -18,7 +18,7 @@ from django.utils.functional import LazyObject, empty
 from django.utils.module_loading import import_string
 
 from .._gateway import Gateway
-from .._reasons import Bypass, Refusal
+from .._reasons import Bypass, Refusal, Telling
 from .._session import Session
 from .._source import Settings, Source, T
 
@@ -69,6 +69,8 @@ def session_of(database: Any) -> Session | None:
 
 
 class DjangoSource(Source):
+    sealed = (HttpRequest, BaseDatabaseWrapper)
+
     def __init__(self, gateway: Gateway, settings: Settings, alias: str) -> None:
         super().__init__(gateway, settings)
         self._alias = alias
@@ -110,7 +112,7 @@ class DjangoSource(Source):
                 value._setup()
             return value._wrapped
         if issubclass(kind, QuerySet | RawQuerySet):
-            raise Refusal("a queryset, or a model with prefetched rows, cannot be part of a name. Pass ids")
+            raise Telling("a queryset, or a model with prefetched rows, cannot be part of a name. Pass ids")
         if issubclass(kind, HttpRequest):
             raise Refusal("a request cannot be part of a name. Say what the value depends on with key=")
         return value
@@ -121,12 +123,16 @@ class DjangoSource(Source):
             return any(isinstance(item, Model | QuerySet | RawQuerySet) for item in items)
         return isinstance(value, Model | QuerySet | RawQuerySet)
 
-    def check_result(self, part: Any) -> None:
+    def carries_rows(self, value: object) -> bool:
+        return issubclass(type(value), Model)
+
+    def reduce(self, part: Any) -> object:
         kind = type(part)
         if issubclass(kind, QuerySet | RawQuerySet) and part._result_cache is None:
             raise Refusal("it returns a queryset that has not run yet. Return list(queryset)")
         if issubclass(kind, LazyObject) and part._wrapped is empty:
             raise Refusal("it returns a lazy object that has not been evaluated")
+        return NotImplemented
 
     def check_finished(self, handles: list[object]) -> None:
         """Django holds no write back, so each has been seen."""

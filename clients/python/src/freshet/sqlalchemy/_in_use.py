@@ -51,6 +51,11 @@ def is_used_here(connection: Connection) -> bool:
     return _users.get(connection) == _here()
 
 
+def held_here() -> list[Handle]:
+    users = (reference() for reference in _users.keyrefs())
+    return [each for each in users if each is not None and not each.closed and is_used_here(each)]
+
+
 def _open(reference: weakref.ref[object]) -> Handle | None:
     handle = reference()
     return handle if isinstance(handle, Handle) and handle.in_transaction() else None

@@ -12,15 +12,17 @@ from sqlalchemy.util import concurrency
 
 from .. import _threads
 from .._gateway import Gateway
-from .._reasons import Bypass, Refusal
+from .._reasons import Bypass, Refusal, Telling
 from .._source import Settings, Source, T
-from . import _in_use
+from . import _in_use, _rows
 from ._hooks import session_of
 
 _SCHEMAS = "schema_translate_map"
 
 
 class EngineSource(Source):
+    sealed = (orm.Session, Connection, Engine)
+
     def __init__(self, gateway: Gateway, settings: Settings, engine: Engine, cache_class: type) -> None:
         super().__init__(gateway, settings)
         self._engine = engine
@@ -66,6 +68,8 @@ class EngineSource(Source):
     def _describe_fresh(self) -> str:
         if self.usual.text and not self.usual.varies:
             return self.usual.text
+        if _is_full(self._engine.pool) and self._own(_in_use.held_here()):
+            raise Bypass("the pool is empty, and the caller may hold the connection that it would wait for")
         try:
             connection = self._engine.connect()
         except Exception as error:
@@ -95,19 +99,22 @@ class EngineSource(Source):
         if isinstance(value, self._cache_class):
             return "cache"
         if isinstance(value, orm.InstanceState):
-            raise Refusal(f"a {value.class_.__name__} may be stale, and cannot be part of a name. Pass its id")
+            raise Telling(f"a {value.class_.__name__} may be stale, and cannot be part of a name. Pass its id")
         if isinstance(value, orm.Query | sqlalchemy.ClauseElement | sqlalchemy.Result):
-            raise Refusal("a statement or result cannot be part of a name. Pass plain values")
+            raise Telling("a statement or result cannot be part of a name. Pass plain values")
         return value
 
     def always_counts(self, value: object) -> bool:
         return (
             isinstance(_synchronous(value), orm.Session | Connection | Engine)
             or _is_scoped(value)
-            or hasattr(type(value), "_sa_class_manager")
+            or self.carries_rows(value)
         )
 
-    def check_result(self, part: object) -> None:
+    def carries_rows(self, value: object) -> bool:
+        return hasattr(type(value), "_sa_class_manager")
+
+    def reduce(self, part: object) -> object:
         if isinstance(part, orm.InstanceState) and part.session is not None:
             raise Refusal(
                 f"it returns a {part.class_.__name__} that is in a session, which a copy would not be. "
@@ -115,6 +122,7 @@ class EngineSource(Source):
             )
         if isinstance(part, orm.Query | sqlalchemy.Result | sqlalchemy.ScalarResult | sqlalchemy.MappingResult):
             raise Refusal("it returns a query or result that has not been read. Return its all()")
+        return _rows.reduce(part)
 
     def check_finished(self, handles: list[object]) -> None:
         if _has_pending([*_resolve(handles), *_in_use.in_transaction()]):
@@ -127,6 +135,12 @@ class EngineSource(Source):
         if not _in_greenlet():
             return step()
         return concurrency.await_only(asyncio.get_running_loop().run_in_executor(_threads.executor(), step))
+
+
+def _is_full(pool: sqlalchemy.Pool) -> bool:
+    return (
+        isinstance(pool, sqlalchemy.QueuePool) and pool.checkedin() == 0 and 0 <= pool._max_overflow <= pool.overflow()
+    )
 
 
 def _in_greenlet() -> bool:
