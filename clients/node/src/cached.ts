@@ -2,6 +2,7 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { deserialize, serialize } from "node:v8";
 import { Computation, type Lease } from "./computation";
 import { type Context, current, inside, onBehalf } from "./context";
+import { noteRows } from "./empty";
 import type { Gateway, Link } from "./gateway";
 import type { CachedOptions, Statistics } from "./options";
 import { observingOutside } from "./outside";
@@ -35,7 +36,7 @@ const hosts = new WeakMap<Computation, Host>();
 export class CachedFunction<Arguments extends unknown[], Value> {
   readonly #stem: string;
   readonly #usesReceiver: boolean;
-  /** Set for good once the function has been seen to work on after its value was stored. */
+  /** Why it is never cached, as once it has been seen to work on after its value was stored. */
   #ban: string | undefined;
   /** Whether the last computation was refused. Callers would then only queue for a value that never comes. */
   #futile = false;
@@ -52,7 +53,10 @@ export class CachedFunction<Arguments extends unknown[], Value> {
     // Drivers read dates in the process's time zone, and an older V8 cannot read what a newer one serialized.
     const runtime = [Intl.DateTimeFormat().resolvedOptions().timeZone, serialize(null)];
     this.#stem = `${host.prefix}${name}:${digest([source, helpers, host.version, version, runtime]).slice(0, 22)}:`;
-    this.#usesReceiver = /\bthis\b/.test(source);
+    this.#usesReceiver = /\b(this|super)\b/.test(source);
+    if (source.endsWith("{ [native code] }") && !host.version && !version) {
+      this.#ban = "it is a bound function, whose source cannot be seen, so a deploy would not renew it. Give a version";
+    }
   }
 
   call(receiver: unknown, args: Arguments): Promise<Value> {
@@ -77,6 +81,7 @@ export class CachedFunction<Arguments extends unknown[], Value> {
     }
     if ("token" in found) return this.#compute(call, found);
     this.host.statistics.hits++;
+    noteRows();
     call.caller.computation?.noteData();
     return found.value;
   }

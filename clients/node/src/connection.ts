@@ -1,6 +1,7 @@
 import type { Computation } from "./computation";
 import { type Context, current } from "./context";
 import type { Effect } from "./effects";
+import { noteRows } from "./empty";
 import type { Query } from "./gateway";
 import { Lane } from "./lane";
 import type { Dialect } from "./lexer";
@@ -163,6 +164,7 @@ export class Connection {
     const finish = (failed: boolean, status?: Status): void => {
       if (finished) return;
       finished = true;
+      noteRows();
       this.#unfinished--;
       this.#unfinishedChanges -= changes;
       if (failed) this.state.failed(request.effects, before);

@@ -5,6 +5,7 @@ import { createHook } from "node:async_hooks";
 import { promiseHooks } from "node:v8";
 import type { Computation } from "./computation";
 import { anonymously, current } from "./context";
+import { hasOutlasted, mayMeanNoRow } from "./empty";
 
 const reason =
   "it waits for something that Freshet cannot follow, such as a shared promise or DataLoader, an HTTP call or a pool " +
@@ -15,19 +16,20 @@ const makers = new WeakMap<Promise<unknown>, Computation>();
 let observers = 0;
 let stopPromiseHooks: () => void;
 
-function suspect(computation: Computation | undefined): void {
-  if (computation?.running && !computation.lease.trustOutside) computation.spoil(reason);
+function suspect(computation: Computation | undefined, why = reason): void {
+  if (computation?.running && !computation.lease.trustOutside) computation.spoil(why);
 }
 
 function init(promise: Promise<unknown>, awaited: Promise<unknown> | undefined): void {
-  const { computation } = current();
+  const { computation, scope } = current();
   if (!computation?.running) return;
   makers.set(promise, computation);
   if (!awaited || makers.get(awaited)?.isWithin(computation)) return;
-  // A promise of nothing carries no rows, and libraries wait on those to start up or to yield. This reaction is
-  // registered before the function's own, so it runs first.
+  if (hasOutlasted(awaited, scope?.outermost)) return;
+  // This reaction is registered before the function's own, so it runs first.
   const judge = (value: unknown): void => {
     if (value !== undefined) suspect(computation);
+    else if (mayMeanNoRow(awaited, scope?.outermost)) suspect(computation, "new: it waits for a promise of nothing");
   };
   void anonymously(() => Promise.prototype.then.call(awaited, judge, judge));
 }

@@ -57,6 +57,8 @@ test("needs a key for an instance as an argument, and for `this`", async (t) => 
     return shop.nameOf(this.id);
   });
   assert.equal(await shop.bypass(() => ({ id: 2, name }).name(), /`this`/), "jam");
+  const method = { name() { return shop.nameOf(super.id); } }.name;
+  await shop.bypass(() => ({ name: shop.cached(method) }).name(), /`this`/);
 });
 
 test("does not store under arguments that changed during the call", async (t) => {
@@ -82,6 +84,8 @@ test("a deploy shares values only while the code and the versions are the same",
   assert.equal(await deploy(() => shop.nameOf(2)), 0);
   assert.equal(await deploy(body, "2"), 0);
   assert.equal(await deploy(body, undefined, { version: "2" }), 0);
+  await shop.refused(shop.cached(body.bind(null)), /bound function/);
+  await shop.warm(shop.cached(body.bind(null), { version: "2" }));
 });
 
 test("a caller depends on what its cached callees read, and shares their refusals", async (t) => {
@@ -191,6 +195,26 @@ test("caches through a DataLoader of its own, and never through another request'
   await shop.bypass(() => Promise.all([shared.load(3), page()]), /DataLoader/);
   await shop.rename(2, "honey");
   assert.deepEqual(await page(), ["tea", "honey"]);
+});
+
+test("does not cache that a request's loader found no row", async (t) => {
+  const shop = await open(t);
+  const body = async (loader) => [await shop.nameOf(1), await loader.load(9)];
+  const page = shop.cached(body, { key: () => 0 });
+  const request = async () => {
+    const loader = new DataLoader((ids) => Promise.all(ids.map((id) => shop.nameOf(id))));
+    await loader.load(9);
+    await shop.refused(() => page(loader), /^/);
+  };
+  await shop.freshet.scope(request);
+  await shop.freshet.scope(request);
+});
+
+test("caches after a promise of nothing that requests share", async (t) => {
+  const shop = await open(t);
+  const ready = shop.nameOf(2).then(() => undefined);
+  const page = shop.cached(() => ready.then(() => shop.nameOf(1)));
+  assert.equal(await shop.warm(() => shop.freshet.scope(page)), "tea");
 });
 
 async function tapped(t) {
