@@ -17,6 +17,7 @@ bool has_rule(const rules::Rules& rules, const std::string& name) {
 std::string no_such_rule(const rules::Rules& rules, const std::string& name) {
   std::vector<std::string> names;
   for (const rules::Rule& rule : rules) names.push_back(rule.name);
+  if (names.empty()) return fmt::format("there is no rule {}: the config has no [[cache]].", quoted(name));
   return fmt::format("there is no rule {}. The nearest is {}; `freshet check` lists them all.", quoted(name),
                      quoted(nearest(name, names).value_or("")));
 }

@@ -53,6 +53,8 @@ void Leases::add(std::shared_ptr<const Grant> grant, std::string_view parent, st
   call.footprint.untracked = trouble;
   for (Call* outer : around) {
     if (trouble) spoil_footprint(outer->footprint, *trouble);
+    // Its queries may share the snapshot of a call around it.
+    if (!call.before_snapshot) call.before_snapshot = outer->before_snapshot;
   }
   reweigh(std::array{&call});
 }

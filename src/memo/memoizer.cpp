@@ -180,7 +180,7 @@ std::vector<std::string> Memoizer::stamps_of(const Statement& statement, const G
   if (!found.unknown) return std::move(found.stamps);
   const model::Evidence evidence = look(std::array{std::string_view(grant.key)}).front().evidence;
   const model::ParsedShapes& latest = evidence.parsed ? *evidence.parsed->shapes : *grant.shapes;
-  if (found = find(latest); found.unknown) shapes_.ask_for(*found.unknown, latest);
+  if (found = find(latest); found.unknown) shapes_.ask_for(*found.unknown, grant.syntax.dialect, latest);
   return std::move(found.stamps);
 }
 

@@ -26,6 +26,7 @@ Session::Session(std::string_view text) {
   try {
     server_ = read("server");
     database_ = read("database");
+    has_role_ = fields.contains("role");
     syntax_ = read("syntax");
     path_ = fields.value("path", std::vector<std::string>());
     // A clean restart changes it, and keeps the cache.
@@ -50,6 +51,8 @@ std::string Session::problem(const Session& own, db::Dialect dialect) const {
   }
   if (std::ranges::any_of(path_, [](const std::string& schema) { return schema.starts_with("pg_temp"); }))
     return "its session has temporary tables, which can hide others.";
+  if (dialect == db::Dialect::postgres && has_role_ && path_.empty())
+    return R"(SESSION has a role and no "path", though each role can have its own. Give current_schemas(true).)";
   if (dialect == db::Dialect::postgres)
     return syntax_.value_or("on") == "on" ? "" : "its session has standard_conforming_strings off. Turn that on.";
   for (const std::string_view mode :

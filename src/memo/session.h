@@ -32,6 +32,7 @@ class Session {
   std::optional<std::string> database_;
   std::optional<std::string> syntax_;
   std::vector<std::string> path_;
+  bool has_role_ = false;
   bool is_legible_ = true;
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "memo/sql/expansion.h"
 #include "memo/untracked.h"
 
 namespace freshet::memo {
@@ -54,7 +55,8 @@ bool ShapeFinder::has_form(const std::string& value, const std::string& form) {
 
 std::optional<std::vector<std::string>> ShapeFinder::fold_all(const Argument& argument, const model::Anchor& anchor) {
   std::vector<std::string> folded;
-  if (anchor.folding == model::Folding::unknown) return folded;
+  if (anchor.folding == model::Folding::unknown)
+    return argument.may_name_the_present ? std::nullopt : std::optional(folded);
   for (const std::string& value : argument.values) {
     // To MySQL, the number 0 equals the text 'abc'.
     const bool coerces = argument.may_be_number && anchor.folding != model::Folding::numeral && !value.empty() &&
@@ -99,11 +101,16 @@ ShapeFinder::Found ShapeFinder::find(const Statement& statement, const std::vect
   }
 }
 
-void ShapeFinder::ask_for(const model::Shape& shape, const model::ParsedShapes& known) {
+void ShapeFinder::ask_for(const model::Shape& shape, db::Dialect dialect, const model::ParsedShapes& known) {
   using enum Untracked::Cause;
   constexpr Duration kAskAgainAfter = Millis(500);
   if (shape.size() > model::kLongestShape)
     throw Untracked(limit, fmt::format("it is over {} long without its literals.", format_bytes(model::kLongestShape)));
+  // No key is dropped while the leader reads a tree.
+  constexpr double kMostTokensOfATree = 40'000;
+  if (dialect == db::Dialect::postgres && may_expand_past(tokenize(shape.sql, {}, {}), kMostTokensOfATree))
+    throw Untracked(limit,
+                    "it nests BETWEEN or IN so deeply that its parse tree would be vast. Write it more plainly.");
   const std::string id = shape.id();
   // Shapes that never repeat must not push out any others.
   const bool may_ask = !known.is_full || turned_away_.contains(id);

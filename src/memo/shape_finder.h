@@ -30,7 +30,7 @@ class ShapeFinder {
   Found find(const Statement& statement, const std::vector<std::string>& path, const model::ParsedShapes& known);
 
   /// Asks the leader to track `shape`. Throws Untracked, which says that it has or why not; or Error.
-  [[noreturn]] void ask_for(const model::Shape& shape, const model::ParsedShapes& known);
+  [[noreturn]] void ask_for(const model::Shape& shape, db::Dialect dialect, const model::ParsedShapes& known);
 
   /// Notes that the shape of `stamp` is in use.
   void keep(std::string_view stamp, const model::ParsedShapes& known);

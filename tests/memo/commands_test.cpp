@@ -115,6 +115,14 @@ TEST_F(MemoCommandsTest, StoresUnderOneSnapshotOnlyIfEveryStampCameFirst) {
   EXPECT_TRUE(compute(false));
 }
 
+TEST_F(MemoCommandsTest, TakesACallInsideASnapshotToShareIt) {
+  ASSERT_EQ(site_.verdict({kSecondItem}), "tracked");
+  const std::string outer = computing({"outer"}, kFirstItem);
+  EXPECT_EQ(client_({"FRESHET.SNAPSHOT", outer}), "OK");
+  rename(2);
+  EXPECT_FALSE(client_.store(computing({"inner", "PARENT", outer}, kSecondItem), "old"));
+}
+
 TEST_F(MemoCommandsTest, MissesOnceAStampIsEvicted) {
   site_.cache(kFirstItem);
   site_.redis({"EVAL", "return redis.call('DEL', unpack(redis.call('KEYS', 'freshet:stamp-*')))", "0"});

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "memo/entry.h"
+#include "memo/sql/expansion.h"
 #include "memo/untracked.h"
 #include "model/manifest.h"
 #include "support/labels.h"
@@ -73,7 +74,23 @@ TEST(StatementTest, KeepsWhatIsNoValue) {
     std::erase(sql, ' ');
     EXPECT_EQ(shape, sql);
   }
-  EXPECT_EQ(shape_of("select a[1:n] where d = $1", {"Today 10:00"}), "selecta[null::int4:n]whered='now'");
+  EXPECT_EQ(shape_of("select a[1:n] where d > $1", {"Today 10:00"}), "selecta[null::int4:n]whered>'now'");
+}
+
+TEST(StatementTest, SeesHowFarAQueryCanExpand) {
+  const auto expands = [](std::string_view pattern, int depth) {
+    std::string sql = "a";
+    for (int level = 0; level < depth; ++level) sql = fmt::format(fmt::runtime(pattern), sql);
+    return may_expand_past(tokenize(sql, {}, kPostgresSyntax), 40'000);
+  };
+  for (const char* pattern :
+       {"({}) between a and b", "{} between a and b is true", "case when {} then a end between a and b",
+        "a between symmetric ({}) and b", "({}) in (a, b)", "(row({})).*", "(array[{}, a])[1] not in (a, b)"}) {
+    EXPECT_FALSE(expands(pattern, 2)) << pattern;
+    EXPECT_TRUE(expands(pattern, 17)) << pattern;
+  }
+  for (const char* pattern : {"({}) and a between b and c", "a in (b, c) or ({})", "a in (select t.*, b where {})"})
+    EXPECT_FALSE(expands(pattern, 500)) << pattern;
 }
 
 // Whatever the text, its shape must lex as it did: with no word lost, and no parameter but its own.
@@ -116,6 +133,9 @@ TEST(StatementTest, RefusesWhatIsNoPlainRead) {
   EXPECT_EQ(shape_of(""), "it is no SELECT.");
   EXPECT_EQ(shape_of("select a from t FOR NO KEY UPDATE"), "it locks rows.");
   EXPECT_EQ(shape_of("select a from t lock in share mode", {}, kMysqlSyntax), "it locks rows.");
+  for (const char* sql : {"select pg_advisory_xact_lock(7)", "select GET_LOCK('a', 0)"})
+    EXPECT_EQ(shape_of(sql), "it takes or gives back a lock.");
+  EXPECT_THAT(shape_of("select 't'::regclass::oid"), testing::HasSubstr("has a regclass"));
   EXPECT_EQ(shape_of("select a into u from t"), "it writes.");
   EXPECT_THAT(shape_of("select 1; delete from t"), testing::HasSubstr("several statements"));
   EXPECT_THAT(shape_of("select 'a"), testing::HasSubstr("not closed"));

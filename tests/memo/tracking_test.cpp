@@ -50,6 +50,55 @@ TEST_P(TrackingTest, GoesByTheDatabasesOwnEquality) {
   EXPECT_THAT(site.missing_after("update product set sku = 'téa' where id = 3", {by("sku = 'tea'")}), ElementsAre(0));
 }
 
+TEST_P(TrackingTest, FindsTheValuesInRowsCastsAndSubqueriesOfACase) {
+  MemoSite site(GetParam());
+  Keys forms{"select price from product where (id, brand_id) = ({}, 1)",
+             "select case when exists (select 1 from product where id = {} and price = stock + 1) then 1 end"};
+  if (is_postgres()) forms.emplace_back("select price from product where id = cast({} as integer)");
+  for (const std::string& form : forms) {
+    EXPECT_THAT(site.missing_after("update product set price = price + 1 where id = 1",
+                                   {fmt::format(fmt::runtime(form), 1), fmt::format(fmt::runtime(form), 2)}),
+                ElementsAre(0))
+        << form;
+  }
+  const Keys titles{"select id from product where sku = 'Tea now'", "select id from product where sku = 'pot today'"};
+  EXPECT_THAT(site.missing_after("update product set sku = 'Tea now' where id = 3", titles), ElementsAre(0));
+}
+
+TEST_P(TrackingTest, GoesByNoValueThatTheDatabaseAlters) {
+  MemoSite site(GetParam());
+  const auto by = [](const std::string& condition) { return "select note from odd where " + condition; };
+  Keys queries{by("big in ('9007199254740992', 5)")};
+  if (is_postgres()) {
+    site.change(
+        "create domain whole as numeric(5, 0); create domain pair as varchar(2);"
+        "create table odd (n numeric, s text, o oid primary key, note int);"
+        "insert into odd values (2, 'ab', 4294967295, 0)");
+    queries = {by("n = '1.5'::whole"),
+               by("s = 'abc'::pair"),
+               by("s = cast('abc' as pair)"),
+               by("o = -1"),
+               by("n = cast(1.5 as integer)"),
+               by("s = cast('abc' as varchar(2))"),
+               by("n = cast('1.5' as numeric(5, 0))")};
+  } else {
+    site.change("create table odd (big bigint primary key, note int); insert into odd values (9007199254740993, 0)");
+  }
+  EXPECT_EQ(site.missing_after("update odd set note = 1", queries).size(), queries.size());
+}
+
+TEST_P(TrackingTest, DoesNotHandTheServerAQueryThatWouldGrowWithoutEnd) {
+  MemoSite site(GetParam());
+  std::string query = is_postgres() ? "id = 1" : "select id from item";
+  for (int level = 0; level < 30; ++level) {
+    query = is_postgres() ? "(" + query + ") between true and true" : "select id + id + id id from (" + query + ") s";
+  }
+  if (is_postgres()) query = "select id from item where " + query;
+  // The reader gives up at the last name.
+  EXPECT_THAT(site.verdict({query + " order by absent"}), HasSubstr("Write it more plainly"));
+  EXPECT_EQ(site.servers().watermark().term, 1U);
+}
+
 TEST_P(TrackingTest, FollowsTheSchema) {
   MemoSite site(GetParam());
   site.sql("create view cheap as select id from product where price < 6");
@@ -137,6 +186,7 @@ TEST(PostgresTrackingTest, ReadsAQueryAsItsSessionDoes) {
   EXPECT_THAT(site.verdict({query}, {"SESSION", R"({"database": "other"})"}), HasSubstr("the database \"other\""));
   EXPECT_THAT(site.verdict({query}, {"SESSION", R"({"server": "1"})"}), HasSubstr("replica"));
   EXPECT_THAT(site.verdict({query}, {"SESSION", R"({"path": ["pg_temp_3", "public"]})"}), HasSubstr("temporary"));
+  EXPECT_THAT(site.verdict({query}, {"SESSION", R"({"role": "tenant"})"}), HasSubstr("no \"path\""));
   EXPECT_THAT(site.verdict({query}, {"SESSION", "app"}), HasSubstr("JSON"));
   EXPECT_FALSE(site.call(query, {"SESSION", "app"}).is_hit);
   site.change("alter table public.item enable row level security");
@@ -149,7 +199,8 @@ TEST(PostgresTrackingTest, WidensAShapeThatTheServerTakesOnlyWithoutParameters) 
   EXPECT_THAT(site.missing_after("update product set price = 6",
                                  {"select price = 5, count(*) from product group by price = 5 order by 1"}),
               ElementsAre(0));
-  site.sql("create table visit (id int primary key, day date)");
+  site.sql("create table visit (id int primary key, day date, at timestamp)");
+  EXPECT_THAT(site.verdict({"select id from visit where at = 'now'"}), HasSubstr("changes although no row does"));
   EXPECT_THAT(site.verdict({"select id from visit where day = $1", "today"}),
               HasSubstr("changes although no row does"));
   EXPECT_EQ(site.verdict({"select id from visit where day = $1", "2020-01-01"}), "tracked");

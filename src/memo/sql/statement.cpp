@@ -64,7 +64,9 @@ class Statement::Reader {
  private:
   struct Bracket {
     bool has_sizes = false;
-    bool has_ordinals = false;  ///< As in ORDER BY 2.
+    bool has_ordinals = false;     ///< As in ORDER BY 2.
+    bool is_compared_row = false;  ///< As the second in (a, b) = (1, 2).
+    std::size_t open_cases = 0;
   };
 
   /// Constants with commas between them, each with the same cast or none.
@@ -133,11 +135,15 @@ class Statement::Reader {
     const auto is_plain = [is_cast](const Token* item) {
       return item->value && (!is_cast || item->kind != Token::Kind::number || is_whole_number(*item));
     };
+    // MySQL compares a list of numbers and strings as doubles.
+    const auto numbers = std::ranges::count(list.items, Token::Kind::number, &Token::kind);
+    const bool is_mixed = on_mysql_ && numbers > 0 && numbers < std::ssize(list.items);
     const Token nothing{.kind = Token::Kind::parameter};
-    Argument argument{.constant = constant_for(present != list.items.end() ? **present
+    Argument argument{.may_name_the_present = present != list.items.end(),
+                      .constant = constant_for(present != list.items.end() ? **present
                                                : list.items.empty()        ? nothing
                                                                            : *list.items.front())};
-    if (!may_anchor || present != list.items.end() || !std::ranges::all_of(list.items, is_plain) ||
+    if (!may_anchor || is_mixed || !std::ranges::all_of(list.items, is_plain) ||
         statement_.arguments_.size() == model::kMostAnchors) {
       out() += " " + argument.constant + " ";
       return;
@@ -238,9 +244,13 @@ class Statement::Reader {
     const bool is_enclosed = at(-1).is("(") && at(list.end).is(")");
     const std::ptrdiff_t before = is_enclosed ? -2 : -1;
     const std::ptrdiff_t after = list.end + (is_enclosed ? 1 : 0);
-    const bool is_compared = (is_equals(before) && is_edge(at(after))) || (is_equals(after) && is_edge(at(before)));
+    const bool is_in_cast = !on_mysql_ && at(-1).is("(") && at(-2).is("cast") && at(list.end).is("as");
+    if (is_in_cast) list.cast = "as";
+    const bool is_field = brackets_.back().is_compared_row && at(-1).is_one_of("( ,") && at(list.end).is_one_of(", )");
+    const bool is_compared = (is_equals(before) && is_edge(at(after))) || (is_equals(after) && is_edge(at(before))) ||
+                             (is_in_cast && is_equals(-3)) || is_field;
     // The same CASE in GROUP BY would get other parameters, and no longer be the same.
-    add(list, is_compared && open_cases_ == 0);
+    add(list, is_compared && brackets_.back().open_cases == 0);
   }
 
   void refuse_writes() const {
@@ -248,25 +258,40 @@ class Statement::Reader {
     if ((token.is("for") && at(1).is_one_of("update share no key")) || (token.is("lock") && at(1).is("in")))
       refuse_statement("it locks rows.");
     if (token.is("into") && !at(-1).is_one_of(". as")) refuse_statement("it writes.");
+    const bool is_lock = token.is_one_of("get_lock release_lock release_all_locks") ||
+                         (token.kind == Token::Kind::word && token.value.value().starts_with("pg_advisory_"));
+    if (is_lock && at(1).is("(")) refuse_statement("it takes or gives back a lock.");
     if (token.is(";")) refuse_statement("it has several statements. Send them one by one.");
+  }
+
+  // The shape would not say which object, so it would not be read again when that is renamed.
+  void refuse_object_names() const {
+    constexpr std::string_view kTypes =
+        "regclass regcollation regnamespace regoper regoperator regproc regprocedure regrole regtype";
+    if (!on_mysql_ && at(0).is_one_of(kTypes))
+      refuse_statement(fmt::format("it has a {}, which depends on the catalog and on no row.", at(0).text));
   }
 
   void open_bracket() {
     const bool is_call = at(-1).kind <= Token::Kind::name && !at(-1).is_one_of("by rollup cube sets");
     const bool is_distinct_on = at(-1).is("on") && at(-2).is("distinct");
-    brackets_.push_back(
-        {at(-1).is_one_of(kNamesWithSizes), is_distinct_on || (brackets_.back().has_ordinals && !is_call)});
+    const bool is_subquery = at(1).is_one_of("select with");
+    brackets_.push_back({.has_sizes = at(-1).is_one_of(kNamesWithSizes),
+                         .has_ordinals = is_distinct_on || (brackets_.back().has_ordinals && !is_call),
+                         .is_compared_row = is_equals(-1) && at(-2).is(")") && !is_subquery,
+                         .open_cases = is_subquery ? 0 : brackets_.back().open_cases});
     if (at(-1).is("in") && at(1).is("(") && at(2).is_constant()) in_rows_ = brackets_.size();
   }
 
   void take_other() {
     const Token& token = at(0);
     refuse_writes();
+    refuse_object_names();
     if (token.is("(")) open_bracket();
     if (token.is(")") && in_rows_ == brackets_.size()) in_rows_.reset();
     if (token.is(")") && brackets_.size() > 1) brackets_.pop_back();
-    if (token.is("case") && !at(-1).is(".")) ++open_cases_;
-    if (token.is("end") && open_cases_ > 0) --open_cases_;
+    if (token.is("case") && !at(-1).is(".")) ++brackets_.back().open_cases;
+    if (token.is("end") && brackets_.back().open_cases > 0) --brackets_.back().open_cases;
     if (token.is("with")) statement_.has_cte_ = true;
     if (token.is("by")) brackets_.back().has_ordinals = true;
     if (token.is_one_of("select limit having") && !at(-1).is(".")) brackets_.back().has_ordinals = false;
@@ -281,7 +306,6 @@ class Statement::Reader {
   std::size_t next_ = 0;
   std::vector<Bracket> brackets_{{}};
   std::optional<std::size_t> in_rows_;  ///< The depth of a list of rows.
-  std::size_t open_cases_ = 0;
   std::size_t constants_ = 0;
 };
 

@@ -15,8 +15,9 @@ inline constexpr std::size_t kMostStampsOfAQuery = 1000;
 /// A literal, a parameter or a list of those, where a column may equal it.
 struct Argument {
   std::vector<std::string> values;
-  bool may_be_number = false;  ///< The database may get it as one, and not as text.
-  std::string constant;        ///< What stands for it where it is no anchor.
+  bool may_be_number = false;         ///< The database may get it as one, and not as text.
+  bool may_name_the_present = false;  ///< As 'today' does, unless it is compared as text.
+  std::string constant;               ///< What stands for it where it is no anchor.
 };
 
 /// An application's query, with its constants taken out. A constant that is no anchor bears on no dependency, so the

@@ -1,7 +1,9 @@
 #include "mysql/schema/query_analyses.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "base/text.h"
 #include "mysql/analysis/reader.h"
 #include "mysql/client/prepared.h"
 
@@ -32,6 +34,16 @@ class ConsultedObjects final : public analysis::Objects {
 bool is_passing(const SqlError& error) {
   const std::set<unsigned> codes{1037, 1038, 1041, 1226, 1317, 1461};
   return error.timed_out() || codes.contains(error.code());
+}
+
+/// Merging subqueries can multiply their sizes, and MariaDB neither stops for a KILL meanwhile nor gives its locks
+/// back.
+bool is_quick_to_prepare(std::string_view sql) {
+  constexpr double kMostItems = 1e7;
+  const std::string text = lower_case(sql);
+  double selects = 0;
+  for (std::size_t at = 0; (at = text.find("select", at)) != std::string::npos; ++at) ++selects;
+  return selects < 2 || std::pow(static_cast<double>(text.size()) / 2 / selects, selects) <= kMostItems;
 }
 
 }  // namespace
@@ -81,9 +93,10 @@ void QueryAnalyses::Round::forget_others() {
 void QueryAnalyses::Round::validate_shape(const db::SqlTemplate& sql, const ObjectMap& consulted,
                                           derive::Analysis& analysis) {
   if (analysis.unread.empty() || !analysis.unbounded.empty()) return;
-  if (std::ranges::none_of(consulted, [](const auto& object) { return object.second->is_routine; }))
-    return validate(sql, analysis);
-  analysis.unbounded = fmt::format("it calls a stored function, and {}. Write it more plainly.", analysis.unread);
+  const bool calls = std::ranges::any_of(consulted, [](const auto& object) { return object.second->is_routine; });
+  if (!calls && is_quick_to_prepare(sql.text())) return validate(sql, analysis);
+  analysis.unbounded = fmt::format("it {}, and {}. Write it more plainly.",
+                                   calls ? "calls a stored function" : "has many subqueries", analysis.unread);
 }
 
 void QueryAnalyses::Round::validate(const db::SqlTemplate& sql, derive::Analysis& analysis) {

@@ -21,6 +21,12 @@ const Node& without_collate(const Node& operand) {
   return *inner;
 }
 
+/// A domain over numeric(5, 0) takes '1.5' for 2, and one over varchar(2) cuts its text.
+bool may_round_input(Dictionary& dictionary, Oid type) {
+  static const std::set<Oid> sized{1042, 1043, 1083, 1114, 1184, 1186, 1266, 1560, 1562, 1700};
+  return !is_built_in(type) && sized.contains(dictionary.types(type).base_type(type));
+}
+
 /// The function that a node calls; zero if it calls none.
 Oid function_called_by(const Node& node) {
   for (const std::string_view field : {"funcid", "opfuncid", "aggfnoid", "winfnoid"}) {
@@ -121,7 +127,12 @@ derive::ExprPtr Translator::table_column(const Range& range, std::int64_t number
 derive::ExprPtr Translator::parameter(const Node& node, const Scope& scope) {
   const std::size_t index = node["paramid"].index() - 1;
   const std::int64_t kind = node["paramkind"].number();
-  if (kind == 0 && index < scope.arguments.size()) return scope.arguments[index];
+  if (kind == 0 && index < scope.arguments.size()) {
+    const ExprPtr& argument = scope.arguments[index];
+    const bool may_be_altered =
+        argument && argument->kind == Expr::Kind::parameter && may_round_input(dictionary_, node["paramtype"].oid());
+    return may_be_altered ? make_expr({.operands = {argument}}) : argument;
+  }
   if (kind != 2 || scope.compared == 0) throw FormatError("it has a parameter that stands for nothing");
   return make_expr({.kind = Expr::Kind::column, .source = scope.compared, .column = index});
 }

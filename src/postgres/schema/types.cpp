@@ -29,7 +29,7 @@ const std::map<Oid, std::string>& built_in_shapes() {
         {20, integer},
         {21, integer},
         {23, integer},
-        {26, integer},
+        {26, "0|[1-9][0-9]*"},  // An oid of -1 is printed as 4294967295.
         {650, address},
         {700, real},
         {701, real},
