@@ -40,7 +40,8 @@ TEST_F(Promtool, AcceptsTheAlertsAndSeesThemFire) {
 TEST_F(Promtool, AcceptsAScrapeThatHasAllThatTheDocsAndAlertsName) {
   const HttpPort http;
   Site site;
-  site.configure(http.section() + item_rule("item:{id}", kLoadName + R"(name = "a\"} 1 # \\n <b>\u2028\u00e9\\")"));
+  site.configure(http.section() + "[memo]\n" +
+                 item_rule("item:{id}", kLoadName + R"(name = "a\"} 1 # \\n <b>\u2028\u00e9\\")"));
   site.servers().succeed({"setup"});
   site.servers().start({"--watch"});
   site.servers().sync();

@@ -33,7 +33,7 @@ TEST_F(RequestsInRedis, TheKeyHasAVersionAndExpires) {
 
 TEST_F(RequestsInRedis, TheyAreBoundedAndWorkWhenRedisIsOutOfMemory) {
   server_.call({"CONFIG", "SET", "maxmemory", "1"});
-  for (const char letter : {'a', 'b', 'c'}) requests_.send({"large", std::string(40'000, letter)});
+  for (const char letter : {'a', 'b', 'c'}) requests_.send({"large", std::string(300'000, letter)});
   EXPECT_THAT(requests_.take(), testing::SizeIs(2));
 }
 
