@@ -91,7 +91,8 @@ TEST_P(TrackingTest, DoesNotHandTheServerAQueryThatWouldGrowWithoutEnd) {
   MemoSite site(GetParam());
   std::string query = is_postgres() ? "id = 1" : "select id from item";
   for (int level = 0; level < 30; ++level) {
-    query = is_postgres() ? "(" + query + ") between true and true" : "select id + id + id id from (" + query + ") s";
+    query = is_postgres() ? fmt::format("({}) between true and true", query)
+                          : fmt::format("select id + id + id id from ({}) s", query);
   }
   if (is_postgres()) query = "select id from item where " + query;
   // The reader gives up at the last name.
