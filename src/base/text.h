@@ -19,6 +19,9 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 bool is_utf8(std::string_view bytes);
 bool is_ascii(std::string_view bytes);
 
+/// Whether `word` is in `list`, whose words have single spaces between them.
+bool is_listed(std::string_view word, std::string_view list);
+
 /// Two lower-case digits for each byte.
 std::string hex(std::string_view bytes);
 std::string unhex(std::string_view digits);

@@ -164,12 +164,7 @@ bool take_array_item(std::string_view& rest, std::vector<std::string>& items) {
 
 bool Token::is_one_of(std::string_view words) const {
   if (kind != Kind::word && kind != Kind::symbol) return false;
-  const std::string_view own = value ? std::string_view(*value) : text;
-  for (std::size_t at = 0; !own.empty() && (at = words.find(own, at)) != std::string_view::npos; ++at) {
-    const std::size_t end = at + own.size();
-    if ((at == 0 || words[at - 1] == ' ') && (end == words.size() || words[end] == ' ')) return true;
-  }
-  return false;
+  return is_listed(value ? std::string_view(*value) : text, words);
 }
 
 std::vector<Token> tokenize(std::string_view sql, std::span<const std::string> parameters, const Syntax& syntax) try {

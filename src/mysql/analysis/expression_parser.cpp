@@ -1,6 +1,7 @@
 #include <array>
 #include <utility>
 
+#include "base/text.h"
 #include "mysql/analysis/built_ins.h"
 #include "mysql/analysis/parser.h"
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/text.h"
 #include "model/schema.h"
 #include "mysql/analysis/built_ins.h"
 #include "mysql/analysis/parser.h"

@@ -5,10 +5,6 @@
 #include "mysql/analysis/resolver.h"
 
 namespace freshet::mysql::analysis {
-namespace {
-
-/// The server may take such a name for another, as `é` for `e`.
-}  // namespace
 
 /// `before` has the items that LATERAL can see.
 Resolver::Relation Resolver::relation_of(const FromItem& item, const Scope& before) {
@@ -200,6 +196,7 @@ std::vector<Resolver::Value> Resolver::columns_in(const Path& path, const Scope&
   const std::string name = folded(path.back());
   const Path qualifier(path.begin(), path.end() - 1);
   std::vector<Value> found;
+  // The server may take a name beyond ASCII for another, as `é` for `e`.
   bool in_doubt = !is_ascii(name) || is_listed(name, "_rowid my_row_id");
   bool is_searched = false;
   const auto consider = [&](const Field& field) {

@@ -207,13 +207,4 @@ Tokens tokenize(std::string_view sql, const Syntax& syntax) {
   return Lexer(sql, syntax).run();
 }
 
-bool is_listed(std::string_view word, std::string_view list) {
-  if (word.empty() || word.find(' ') != std::string_view::npos) return false;
-  for (std::size_t at = list.find(word); at != std::string_view::npos; at = list.find(word, at + 1)) {
-    const std::size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) return true;
-  }
-  return false;
-}
-
 }  // namespace freshet::mysql::analysis

@@ -56,7 +56,4 @@ using Tokens = std::vector<Token>;
 /// are balanced. Throws Unclear.
 Tokens tokenize(std::string_view sql, const Syntax& syntax);
 
-/// Whether `word` is in `list`, whose words have single spaces between them.
-bool is_listed(std::string_view word, std::string_view list);
-
 }  // namespace freshet::mysql::analysis

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "mysql/analysis/lexer.h"
 #include "mysql/analysis/syntax_tree.h"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "mysql/analysis/parser.h"
 #include "mysql/analysis/resolver.h"
 #include "mysql/analysis/scan.h"

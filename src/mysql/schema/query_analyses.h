@@ -13,8 +13,8 @@
 namespace freshet::mysql {
 
 /// Keeps the analysis of each query until something that it was made from changes. The server is asked to prepare
-/// each, and never to run it. It is shown a shape only if that is not understood, and names no routine, since
-/// preparing one could call a client's choice of function.
+/// each, and never to run it. It is shown a shape only if that is not understood, is quick to prepare, and names
+/// no routine, since preparing one could call a client's choice of function.
 class QueryAnalyses {
  public:
   /// One look at the schema. Calls throw as Connection does.
