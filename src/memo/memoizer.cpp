@@ -47,7 +47,7 @@ std::vector<Memoizer::Sight> Memoizer::look(std::span<const std::string_view> ke
   return sights;
 }
 
-std::optional<Untracked> Memoizer::obstacle(const Question& question, const Session& session,
+std::optional<Untracked> Memoizer::obstacle(const Grant* parent, const Session& session,
                                             const model::Evidence& evidence, Syntax& syntax) {
   if (!evidence.parsed) return Untracked(Cause::no_leader, "new: Redis has no watermark yet. See `freshet status`.");
   if (evidence.parsed->split_brain)
@@ -60,9 +60,8 @@ std::optional<Untracked> Memoizer::obstacle(const Question& question, const Sess
   syntax = own_session_.second.syntax(options_.dialect);
   if (const std::string problem = session.problem(own_session_.second, options_.dialect); !problem.empty())
     return Untracked(Cause::session, problem);
-  const std::shared_ptr<const Grant> parent = leases_.find(question.parent, question.user);
-  if (parent && parent->session.identity() != session.identity())
-    leases_.spoil(question.parent, {Cause::session, "it calls a cached function that has another session."});
+  if (parent != nullptr && parent->session.identity() != session.identity())
+    leases_.spoil(parent->token, {Cause::session, "it calls a cached function that has another session."});
   return std::nullopt;
 }
 
@@ -106,7 +105,9 @@ Memoizer::Validity Memoizer::validate(const Entry& entry, Micros now, model::Lev
 
 Memoizer::Answer Memoizer::look_up(const Question& question) {
   // If it were another gateway's, that would store its value without this one's stamps.
-  if (!question.parent.empty() && !leases_.find(question.parent, question.user))
+  const std::shared_ptr<const Grant> parent =
+      question.parent.empty() ? nullptr : leases_.find(question.parent, question.user);
+  if (!question.parent.empty() && !parent)
     throw Error(
         "the lease of PARENT has ended, or is another gateway's. Send nested calls to the gateway that gave it.");
   Grant grant{.user = question.user,
@@ -117,7 +118,7 @@ Memoizer::Answer Memoizer::look_up(const Question& question) {
   // The manifest may have been replaced between the two reads.
   if (!sight.evidence.parsed) sight = std::move(look(std::array{std::string_view(grant.key)}).front());
   const model::Evidence& evidence = sight.evidence;
-  grant.obstacle = obstacle(question, grant.session, evidence, grant.syntax);
+  grant.obstacle = obstacle(parent.get(), grant.session, evidence, grant.syntax);
   if (grant.obstacle) return lend(question, std::move(grant), sight, {}, false);
 
   std::optional<Entry> entry = sight.seen.value ? Entry::decode(std::move(*sight.seen.value)) : std::nullopt;

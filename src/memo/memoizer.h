@@ -87,7 +87,7 @@ class Memoizer {
   enum class Validity : std::uint8_t { fresh, unvouched, changed };
 
   std::vector<Sight> look(std::span<const std::string_view> keys);
-  std::optional<Untracked> obstacle(const Question& question, const Session& session, const model::Evidence& evidence,
+  std::optional<Untracked> obstacle(const Grant* parent, const Session& session, const model::Evidence& evidence,
                                     Syntax& syntax);
   Validity validate(const Entry& entry, Micros now, model::Level level);
   Answer lend(const Question& question, Grant grant, const Sight& sight, std::vector<std::string> expected, bool alone);
