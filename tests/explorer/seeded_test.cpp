@@ -105,34 +105,30 @@ Scenario random_scenario_of_functions(std::uint64_t seed) {
   return scenario;
 }
 
-class Seeded : public testing::TestWithParam<std::uint64_t> {};
+class Seeded : public testing::TestWithParam<std::uint64_t> {
+ protected:
+  static void explore(Scenario (*make)(std::uint64_t), std::uint64_t scenarios, std::uint64_t runs) {
+    for (std::uint64_t seed = GetParam(); seed < GetParam() + scenarios; ++seed) {
+      const Outcome outcome = explore_some(make(seed), seed << 32U, runs);
+      ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
+    }
+  }
+};
 
 TEST_P(Seeded, FindsNoViolationInLargeScenarios) {
-  for (std::uint64_t seed = GetParam(); seed < GetParam() + 500; ++seed) {
-    const Outcome outcome = explore_some(random_scenario(seed), seed << 32U, 50);
-    ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
-  }
+  explore([](std::uint64_t seed) { return random_scenario(seed); }, 500, 50);
 }
 
 TEST_P(Seeded, FindsNoViolationThroughGateways) {
-  for (std::uint64_t seed = GetParam(); seed < GetParam() + 250; ++seed) {
-    const Outcome outcome = explore_some(random_gateway_scenario(seed), seed << 32U, 50);
-    ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
-  }
+  explore(random_gateway_scenario, 250, 50);
 }
 
 TEST_P(Seeded, FindsNoViolationInGroupsAndCascades) {
-  for (std::uint64_t seed = GetParam(); seed < GetParam() + 300; ++seed) {
-    const Outcome outcome = explore_some(random_indexed_scenario(seed), seed << 32U, 25);
-    ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
-  }
+  explore(random_indexed_scenario, 300, 25);
 }
 
 TEST_P(Seeded, FindsNoViolationInCachedFunctions) {
-  for (std::uint64_t seed = GetParam(); seed < GetParam() + 200; ++seed) {
-    const Outcome outcome = explore_some(random_scenario_of_functions(seed), seed << 32U, 15);
-    ASSERT_EQ(outcome.violation, "") << "Seed " << seed << ":\n" << outcome.schedule;
-  }
+  explore(random_scenario_of_functions, 200, 15);
 }
 
 INSTANTIATE_TEST_SUITE_P(FirstSeeds, Seeded, testing::Values(0, 1000));
