@@ -25,8 +25,10 @@ freshet_module(write_behind PUBLIC freshet_cache PRIVATE freshet_drivers)
 freshet_module(gateway PUBLIC freshet_write_behind freshet_memo PRIVATE Boost::headers OpenSSL::SSL)
 freshet_module(audit
   PUBLIC freshet_config freshet_os PRIVATE freshet_drivers freshet_follower PkgConfig::re2 nlohmann_json::nlohmann_json)
-freshet_module(monitor
-  PUBLIC freshet_audit freshet_follower freshet_gateway PkgConfig::prometheus PRIVATE freshet_postgres Boost::url nlohmann_json::nlohmann_json)
+freshet_module(journal
+  PUBLIC freshet_follower freshet_redis PkgConfig::prometheus nlohmann_json::nlohmann_json PRIVATE freshet_postgres)
+freshet_module(explain PUBLIC freshet_journal freshet_config PRIVATE freshet_audit freshet_drivers freshet_memo)
+freshet_module(monitor PUBLIC freshet_audit freshet_explain freshet_gateway PRIVATE Boost::url)
 # Asio has fences, which ThreadSanitizer does not follow, beside the locks that it does.
 set_property(TARGET freshet_gateway freshet_monitor APPEND PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 freshet_module(daemon PUBLIC freshet_monitor freshet_drivers)

@@ -113,6 +113,7 @@ std::vector<model::Value> ReadThroughCache::load_values(const rules::Route& rout
   const std::string name = failures_.empty() ? "" : load_name(route, keys);
   if (!name.empty()) failures_.check(name, asked);
   std::vector<model::Value> values;
+  const Instant began = now();
   try {
     const db::Loaded loaded = servers_->load(query);
     values.reserve(loaded.runs.size());
@@ -121,9 +122,12 @@ std::vector<model::Value> ReadThroughCache::load_values(const rules::Route& rout
     throw;
   } catch (const Error& error) {
     failures_.failed(load_name(route, keys), error);
+    loads_.failed(route.rule().name, now() - began, db::StatementError::without_rows(error),
+                  dynamic_cast<const ConnectionError*>(&error) == nullptr);
     report_(Error(fmt::format("for the rule {}, {}", quoted(route.rule().name), error.what())));
     throw;
   }
+  loads_.succeeded(route.rule().name, now() - began);
   if (!name.empty()) failures_.succeeded(name);
   return values;
 }

@@ -9,6 +9,7 @@
 #include "base/breaker.h"
 #include "base/occasional_log.h"
 #include "cache/failed_loads.h"
+#include "cache/load_stats.h"
 #include "db/load_servers.h"
 #include "db/split_brain.h"
 #include "reader/reader.h"
@@ -87,6 +88,7 @@ class ReadThroughCache {
   model::Position barrier() { return servers_->barrier(); }
   bool catch_up(std::string_view key) { return anything_.reader.catch_up(key, std::chrono::seconds(1)); }
   reader::Reader& string_reader() { return strings_.reader; }
+  const LoadStats& loads() const { return loads_; }
   model::FillStore& string_store() const { return *strings_.store; }
   const reader::ReaderCounters& counters(const rules::Rule& rule) { return reader_of(value_type(rule)).counters(); }
 
@@ -119,6 +121,7 @@ class ReadThroughCache {
   std::size_t max_load_;
   db::SplitBrain split_brain_;
   FailedLoads failures_{clock_};
+  LoadStats loads_;
   std::function<void(const std::exception&)> report_ = log_now_and_then("a load failed");
   Breaker silence_{std::chrono::seconds(1)};  ///< Of the database.
   std::atomic<Instant> answers_until_{};      ///< It is not asked again before then.

@@ -28,6 +28,7 @@ struct RunOptions {
 };
 
 struct ExplainOptions {
+  std::optional<std::string> key;
   std::string rule;
   std::string sql;
   bool json = false;

@@ -77,16 +77,21 @@ class CommandLine {
 
     add("check", "Check the rules, settings and grants, and print each fix; changes nothing",
         "freshet check -c shop.toml", [this] { return check_command(config()); });
-    CLI::App& explain = add(
-        "explain", "Show which changes drop which keys of a rule, and why",
-        "freshet explain --rule 'item:{id}'\n  freshet explain --sql 'select name from item where id = :id'", [this] {
-          return explain_command(config(explain_.sql.empty() ? config::NeedsRules::yes : config::NeedsRules::no),
-                                 explain_);
-        });
+    CLI::App& explain =
+        add("explain", "Show whether a key is stale and why, or which changes drop a rule's keys",
+            "freshet explain item:7\n  freshet explain --rule 'item:{id}'\n  freshet explain --sql 'select name from "
+            "item where id = :id'",
+            [this] {
+              return explain_command(config(explain_.sql.empty() ? config::NeedsRules::yes : config::NeedsRules::no),
+                                     explain_);
+            });
     explain.add_option("--rule", explain_.rule, "The rule's name, which by default is its key")
         ->type_name("NAME")
         ->excludes(
             explain.add_option("--sql", explain_.sql, "A query that need not be in any rule")->type_name("TEXT"));
+    explain.add_option("KEY", explain_.key, "A key, a cached function, or the name of one of its values")
+        ->type_name("")
+        ->excludes("--rule", "--sql");
     explain.add_flag("--json", explain_.json, "Print JSON");
     add("setup", "Make the database ready, as with PostgreSQL's publication and slot",
         "freshet setup --print > setup.sql", [this] { return setup_command(config(), print_); })

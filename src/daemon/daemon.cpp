@@ -37,11 +37,13 @@ class Daemon {
         ending_(ending),
         is_followable_(readiness.is_followable),
         hosts_(config.source_url),
-        serving_(config_, hosts_.split_brain(), readiness.database_answers ? Asks::now : Asks::later) {
+        serving_(config_, hosts_.split_brain(), readiness.database_answers ? Asks::now : Asks::later),
+        journal_({config_, &config_->rules}, db::dialect_of(config.source_url)),
+        answerer_(journal_, config.redis, config.name) {
     // It comes after the gateway and goes before it, so that /readyz never speaks for one that is not listening.
     if (config.http)
-      monitor_.emplace(subject(), plain_source(config),
-                       monitor::MonitorOptions{*config.http, config.redis, [this] { return state(); }});
+      monitor_.emplace(serving_.subject(config_), journal_, plain_source(config),
+                       monitor::MonitorOptions{*config.http, [this] { return state(); }});
     follow(options);
   }
 
@@ -86,7 +88,8 @@ class Daemon {
     // The next leader purges the rules that have changed, and no others.
     following_.reset();
     config_ = config;
-    if (monitor_) monitor_->change_subject(subject(), plain_source(next));
+    journal_.change_rules({config, &config->rules});
+    if (monitor_) monitor_->change_subject(serving_.subject(config), plain_source(next));
     warn_of_unused(next);
     log::info("reloaded: {}, of which {} new or changed", counted(next.rules.size(), "rule"), reload.unchecked.size());
     follow({.watch = watches_});
@@ -97,17 +100,9 @@ class Daemon {
       failure_ = std::move(failure);
       ending_.request_stop();
     };
-    following_.emplace(config_, options,
-                       Following::Process{serving_, hosts_, monitor_ ? &*monitor_ : nullptr, is_followable_, fail});
-  }
-
-  monitor::Subject subject() const {
-    return {config_->name,
-            config_->rules,
-            db::dialect_of(config_->source_url),
-            config_->retention_alarm,
-            serving_.stats(),
-            config_->memo ? serving_.memo_counters() : nullptr};
+    following_.emplace(
+        config_, options,
+        Following::Process{serving_, hosts_, journal_, monitor_ ? &*monitor_ : nullptr, is_followable_, fail});
   }
 
   monitor::ProcessState state() const {
@@ -127,6 +122,8 @@ class Daemon {
   std::string reload_problem_;
   SplitBrainWatch hosts_;
   Serving serving_;
+  journal::Journal journal_;
+  journal::Answerer answerer_;
   std::optional<monitor::Monitor> monitor_;
   std::optional<Following> following_;
 };

@@ -59,7 +59,7 @@ void Following::run(const std::stop_token& stop) {
         break;
       }
       log::error("the follower cannot run: {}", error.what());
-      if (process_.monitor != nullptr) process_.monitor->observer().became(follower::Role::starting, error.what());
+      process_.observer.became(follower::Role::starting, error.what());
     } catch (const std::exception&) {
       process_.fail(std::current_exception());
       break;
@@ -104,7 +104,7 @@ void Following::follow_log(const std::stop_token& stop) {
        .sweep_rate = config.sweep_rate,
        .index_memory = config.index_memory,
        .dropped = dropped,
-       .observer = process_.monitor != nullptr ? &process_.monitor->observer() : nullptr,
+       .observer = &process_.observer,
        .split_brain = process_.hosts.split_brain(),
        .memo = config.memo,
        .requests = &requests},

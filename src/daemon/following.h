@@ -25,6 +25,7 @@ class Following {
   struct Process {
     Serving& serving;
     const SplitBrainWatch& hosts;
+    follower::Observer& observer;
     monitor::Monitor* monitor;         ///< May be null.
     std::atomic<bool>& is_followable;  ///< See require_followable(), which need pass only once.
     /// Is told, on another thread, of what should end the process.

@@ -30,9 +30,11 @@ class Serving {
   /// For a follower of `config`'s rules.
   follower::Invalidator::Dropped refresh(const SharedConfig& config);
 
-  /// Both are null if there is no gateway.
-  const cache::RuleStats* stats() const { return server_ ? &stats_ : nullptr; }
-  const memo::Counters* memo_counters() const { return memo_ ? &memo_->counters() : nullptr; }
+  /// For a monitor of `config`.
+  monitor::Subject subject(const SharedConfig& config) const {
+    return {config, server_ ? &stats_ : nullptr, cache_ ? &cache_->loads() : nullptr,
+            config->memo && memo_ ? &memo_->memoizer() : nullptr};
+  }
 
   /// Thread-safe.
   monitor::ProcessState state() const;

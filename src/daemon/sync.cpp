@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "drivers/drivers.h"
 #include "follower/takeover/rule_drift.h"
+#include "journal/questions.h"
 #include "model/merged_watermark.h"
 #include "model/record.h"
 #include "redis/client/topology.h"
@@ -83,11 +84,11 @@ std::optional<follower::Drift> read_drift(follower::DriftProbe& probe, model::St
   return drift;
 }
 
-std::string explain_wait(db::Source& source, const std::optional<model::Watermark>& mark,
+std::string explain_wait(const config::Config& config, db::Source& source, const std::optional<model::Watermark>& mark,
                          const std::optional<follower::Drift>& drift, const model::Position& target) {
   const std::optional<db::LogState> log = source.log_state(0);
   if (!log) return "the database has no replication slot. Run `freshet setup`, then `freshet run`.";
-  if (!log->leader) return "no follower is running. Start `freshet run`.";
+  if (!log->leader) return journal::Asker(config.redis, config.name).why_no_leader();
   if (!mark || mark->era != target.era)
     return "the follower has not written to this Redis. See its log, and its [redis] url.";
   if (drift && !drift->unfollowed.empty()) return join(drift->all(), "\n");
@@ -144,7 +145,7 @@ std::optional<std::string> wait_for_follower(const config::Config& config, Milli
         // In a rolling deploy, a follower that has these rules is about to take over.
         if (!std::exchange(said_why, true)) log::info("waiting for a leader that has this config's rules");
       }
-      if (now() >= deadline) return explain_wait(*source, mark, drift, target->position());
+      if (now() >= deadline) return explain_wait(config, *source, mark, drift, target->position());
       hurry.ask_if_needed(mark, target->position());
       const std::string& era = target->position().era;
       if (mark && mark->era != era && source->barrier().era != era)

@@ -10,13 +10,16 @@
 #include "db/change_log.h"
 #include "db/schema.h"
 #include "db/shape_query.h"
+#include "db/statement_error.h"
 
 namespace freshet::db {
 
 /// A query failed or found too much. The database is still usable.
-class LookupError : public Error {
+class LookupError : public StatementError {
  public:
-  using Error::Error;
+  using StatementError::StatementError;
+
+  static LookupError from(const Error& cause) { return {cause.what(), without_rows(cause)}; }
 };
 
 /// A statement was refused because row security would have hidden rows from it. The message has the fix.

@@ -19,11 +19,6 @@ constexpr int kRestAfterRoutineReview = 50;
 // The schema is read although the log announces its changes, in case some session has silenced that.
 constexpr Duration kReviewEvery = std::chrono::seconds(1);
 
-Cause cause_of(model::Change::Kind kind) {
-  if (kind == model::Change::Kind::truncate) return Cause::truncate;
-  return kind == model::Change::Kind::overflow ? Cause::overflow : Cause::unlogged;
-}
-
 }  // namespace
 
 Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store& store, const Clock& clock,
@@ -49,7 +44,7 @@ Applier::Applier(const rules::Rules& rules, db::Database& database, model::Store
       releaser_(*takeover_.log, clock, watermark().kept),
       swept_(watermark().swept),
       resume_(takeover_.from),
-      applied_before_(watermark().applied),
+      reporter_(rules, watch_, clock, options.observer, watermark().applied),
       applied_(takeover_.from) {
   if (!takeover_.purges.empty()) raise_begun();
   invalidator_.begin(earlier_, takeover_.purges);
@@ -102,6 +97,7 @@ void Applier::keep_index() {
 void Applier::mapped(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations) {
   for (const model::Entry& entry : entries) begun_ = std::max(begun_, entry.commit + 1);
   index_.adopt(watch_.mapper());
+  reporter_.tell_what_is_followed();
   invalidator_.trace_cascades(invalidations, watch_.mapper(), {watermark().era, begun_});
   if (drop(invalidations.drops, !invalidations.lookups.empty())) {
     // An advance would wait for Redis. If more of the log is there, that is better read first.
@@ -114,7 +110,7 @@ void Applier::mapped(std::span<const model::Entry> entries, rules::InvalidationB
 void Applier::completed(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations,
                         bool looked_up) {
   if (looked_up) drop(invalidations.drops, true);
-  if (invalidations.trace != nullptr) report(entries, std::move(*invalidations.trace));
+  reporter_.applied(entries, invalidations);
   if (!looked_up) return;
   holds_.deepen(watch_.mapper().most_lookups());
   holds_.add(translator_.handled(), barriers_.take(kLookupPatience));
@@ -158,15 +154,6 @@ void Applier::serve_requests() {
     if (kind == model::Request::kHurry) release(parse_integer<model::Offset>(argument, 16).value_or(0));
     if (kind == model::Request::kPurge) asked_purges_.take(argument, rules_, watch_.mapper());
   }
-}
-
-void Applier::report(std::span<const model::Entry> entries, rules::InvalidationTrace trace) {
-  for (const auto& [change, swept] : trace.wholesale()) {
-    std::set<model::Purge> purges;
-    for (const std::size_t rule : swept) purges.insert({rules_[rule].key.text(), watch_.mapper().pattern(rule)});
-    options_.observer->purging({cause_of(change.first), change.second}, purges);
-  }
-  options_.observer->applied(entries, applied_before_, std::move(trace));
 }
 
 void Applier::purge(const Purges& purges) {
@@ -232,6 +219,10 @@ void Applier::advance() {
     mark.deferred = deferred_.list(*as_of, [this](std::size_t rule) { return watch_.mapper().pattern(rule); });
   mark.index = report_index(index_, sweeper.merged(), ancestors_.failing(), rules_, watch_.mapper());
   mark.index.purges = asked_purges_.report();
+  WholeSweeps whole;
+  sweeper.list_whole(whole);
+  strays_.sweeper().list_whole(whole);
+  mark.report = reporter_.report(whole);
   watermark_writer_.move(std::move(mark), watch_.revision() == stored_revision_ ? nullptr : &watch_.manifest());
   stored_revision_ = watch_.revision();
   releaser_.stored(watermark().resume, strays_.lacks_shards() ? model::kLongestReplay / 2 : options_.confirm_after);

@@ -13,6 +13,7 @@
 #include "follower/lookup_holds.h"
 #include "follower/observer.h"
 #include "follower/pending_offsets.h"
+#include "follower/reporter.h"
 #include "follower/schema_watch.h"
 #include "follower/shapes/shape_registry.h"
 #include "follower/takeover/log_releaser.h"
@@ -61,7 +62,6 @@ class Applier : KeySink {
   void mapped(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations) override;
   void completed(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations,
                  bool looked_up) override;
-  void report(std::span<const model::Entry> entries, rules::InvalidationTrace trace);
   bool drop(DeferredDrops::Drops& drops, bool wait);
   void release(model::Offset hurried = 0);
   void keep_shapes();
@@ -93,7 +93,7 @@ class Applier : KeySink {
   PendingOffsets swept_;
   PendingOffsets resume_;
 
-  model::Offset applied_before_;  ///< By earlier leaders.
+  Reporter reporter_;
   model::Offset applied_;
   model::Offset begun_ = 0;
   std::uint64_t stored_revision_ = 0;

@@ -46,6 +46,7 @@ void run_lookups(db::Database& database, const rules::Mapper& mapper, rules::Inv
   std::map<model::LookupId, Questions> by_query;
   for (const auto& [id, distinct] : lookups) {
     const db::Dependency& entry = mapper.dependency(id);
+    invalidations.lookup_errors.try_emplace(id.rule);
     Questions& questions =
         by_query[entry.derived ? shared.try_emplace({entry.table, entry.via.value().text()}, id).first->second : id];
     for (const rules::PendingLookup& pending : distinct) questions[pending.arguments].push_back({id, &pending});
@@ -60,6 +61,7 @@ void run_lookups(db::Database& database, const rules::Mapper& mapper, rules::Inv
       for (const auto& [arguments, askers] : questions) {
         for (const auto& [id, pending] : askers) {
           invalidations.drops[id.rule].unsure = fmt::format("its `via` query failed: {}", error.what());
+          invalidations.lookup_errors[id.rule] = db::StatementError::without_rows(error);
           mapper.give_up(id, *pending, invalidations);
         }
       }

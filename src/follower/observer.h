@@ -1,7 +1,10 @@
 #pragma once
 
+#include <map>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "follower/reason.h"
 #include "model/change.h"
@@ -14,6 +17,22 @@ enum class Role {
   standby,
   leader,
 };
+
+/// A rule or a shape, as the leader follows it.
+struct Followed {
+  struct Table {
+    std::string name;
+    std::string why_wide;
+  };
+
+  std::string name;           ///< A shape's is its id.
+  std::vector<Table> tables;  ///< For each of its dependencies.
+  std::string sql;            ///< Of a shape, as is the next.
+  std::string incarnation;
+};
+
+/// How far the walks have got, from 0 to 1, that drop all keys of a rule. By the rule's pattern.
+using WholeSweeps = std::map<model::KeyPattern, double>;
 
 /// Is told what a follower does, on the follower's thread. It must not wait.
 class Observer {
@@ -29,6 +48,12 @@ class Observer {
   /// Redis has deleted all exact keys of `entries`. Those that commit before `replayed` had been applied before.
   virtual void applied(std::span<const model::Entry> entries, model::Offset replayed,
                        rules::InvalidationTrace trace) = 0;
+
+  /// What the indexes of rules stand for from now on: the config's rules, and then the shapes.
+  virtual void follows(std::vector<Followed> rules) = 0;
+
+  /// All earlier purges are done, but for these.
+  virtual void sweeping(const WholeSweeps& sweeps) = 0;
 
   /// These have been queued.
   virtual void purging(const Reason& reason, const std::set<model::Purge>& purges) = 0;

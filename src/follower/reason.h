@@ -21,6 +21,7 @@ enum class Cause {
   truncate,
   overflow,
   unlogged,
+  asked,  ///< By `freshet purge`.
 };
 
 /// Why all keys of some rules go.

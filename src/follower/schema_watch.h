@@ -32,6 +32,9 @@ class SchemaWatch {
   /// The same, but only if `entries`, which must be visible, hint at a change.
   Purges review_for(std::span<const model::Entry> entries);
 
+  /// The config's, and then one for each shape.
+  const rules::Rules& rules() const { return rules_; }
+
   rules::Mapper& mapper() { return *mapper_; }
   const model::Manifest& manifest() const { return manifest_; }
 

@@ -13,6 +13,7 @@ std::string Entry::encode() const {
   const auto hex_of = [](Micros time) { return model::fixed_hex(static_cast<std::uint64_t>(time.count())); };
   std::string text;
   model::append_record(text, {"v1", hex_of(began), hex_of(expires)});
+  if (!name.empty()) model::append_record(text, {"name", name});
   for (const auto& [key, held] : stamps)
     model::append_record(text, {"stamp", std::string_view(key).substr(model::kStampPrefix.size()), held});
   if (value) text.append(1, '\0').append(*value);
@@ -27,6 +28,7 @@ std::optional<Entry> Entry::decode(std::string text) try {
   };
   Entry entry{.began = time_at(1), .expires = time_at(2)};
   for (const model::Record& record : records) {
+    if (record.name() == "name") entry.name = record.text(1);
     if (record.name() == "stamp")
       entry.stamps.emplace_hint(entry.stamps.end(), std::string(model::kStampPrefix) + record.text(1), record.text(2));
   }

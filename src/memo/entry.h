@@ -20,6 +20,7 @@ struct Entry {
 
   /// Without one, it only says what the last computation read. See Memoizer::snapshot().
   std::optional<std::string> value;
+  std::string name;  ///< For people. It may be empty.
 
   /// Lines that begin with "v1", and then a NUL and the value if there is one.
   std::string encode() const;

@@ -35,7 +35,8 @@ Memoizer::Memoizer(Stores stores, const Clock& clock, Options options)
         }
       }),
       shapes_(stores.requests, clock),
-      leases_(clock) {}
+      leases_(clock),
+      functions_(stores.notes, clock) {}
 
 std::vector<Memoizer::Sight> Memoizer::look(std::span<const std::string_view> keys) {
   model::Look found = stores_.values.look(keys, true);
@@ -130,6 +131,7 @@ Memoizer::Answer Memoizer::look_up(const Question& question) {
                 validity == Validity::changed);
   }
   ++counters_.hits;
+  functions_.hit(question.name, entry->stamps, *evidence.parsed->shapes);
   if (!question.parent.empty())
     leases_.add_value(question.parent, entry->stamps, evidence.time - entry->began, entry->expires - evidence.time);
   std::string_view last;
@@ -161,6 +163,7 @@ Memoizer::Answer Memoizer::lend(const Question& question, Grant grant, const Sig
     grant.is_exclusive = claims.keys.front() == model::Claim::taken;
   }
   ++counters_.misses;
+  functions_.missed(question.name);
   Answer answer{Answer::Kind::lease, grant.token};
   leases_.add(std::make_shared<const Grant>(std::move(grant)), question.parent, std::move(expected));
   return answer;
@@ -250,27 +253,39 @@ bool Memoizer::store(std::string_view token, std::string_view user, std::string 
   const std::shared_ptr<const Grant> grant = leases_.find(token, user);
   std::optional<Footprint> footprint = grant ? leases_.end(token, ttl) : std::nullopt;
   if (!footprint) return false;
-  const Duration left = footprint->expires - clock_.now();
-  if (footprint->untracked || left <= Duration::zero()) {
-    if (footprint->untracked && footprint->untracked->lasts()) uncacheable_.add(grant->key);
-    release(*grant);
+  const bool is_stored = keep(*grant, *footprint, std::move(value), ttl);
+  count(*grant, *footprint, is_stored ? FunctionStats::Outcome::stored : FunctionStats::Outcome::refused, ttl);
+  return is_stored;
+}
+
+void Memoizer::count(const Grant& grant, const Footprint& footprint, FunctionStats::Outcome outcome, Millis ttl) {
+  const std::shared_ptr<const model::ParsedWatermark> mark = watermarks_.last();
+  functions_.computed(grant, footprint, outcome, mark ? mark->shapes.get() : nullptr, ttl);
+}
+
+bool Memoizer::keep(const Grant& grant, const Footprint& footprint, std::string value, Millis ttl) {
+  const Duration left = footprint.expires - clock_.now();
+  if (footprint.untracked || left <= Duration::zero()) {
+    if (footprint.untracked && footprint.untracked->lasts()) uncacheable_.add(grant.key);
+    release(grant);
     return false;
   }
-  uncacheable_.remove(grant->key);
+  uncacheable_.remove(grant.key);
   ttl = std::min(ttl, std::chrono::ceil<Millis>(left));
-  Entry entry{.stamps = take(keys_of(footprint->stamps), ttl + options_.window),
-              .began = grant->time - footprint->age,
-              .expires = grant->time + footprint->elapsed + ttl};
+  Entry entry{.stamps = take(keys_of(footprint.stamps), ttl + options_.window),
+              .began = grant.time - footprint.age,
+              .expires = grant.time + footprint.elapsed + ttl,
+              .name = grant.name};
   const std::shared_ptr<const model::ParsedWatermark> mark = watermarks_.last();
   const auto is_tracked = [&mark](const auto& stamp) { return mark && mark->tracks(stamp.first); };
   const bool is_right =
-      !footprint->is_late && entry.stamps == footprint->stamps && std::ranges::all_of(entry.stamps, is_tracked);
+      !footprint.is_late && entry.stamps == footprint.stamps && std::ranges::all_of(entry.stamps, is_tracked);
   if (is_right) entry.value = std::move(value);
   bool is_stored = false;
-  if (is_right || footprint->is_late) {
-    is_stored = put(*grant, entry, ttl) && is_right;
+  if (is_right || footprint.is_late) {
+    is_stored = put(grant, entry, ttl) && is_right;
   } else {
-    release(*grant);
+    release(grant);
   }
   ++(is_stored ? counters_.stores : counters_.refused_stores);
   shapes_.report_use();
@@ -283,6 +298,7 @@ void Memoizer::abandon(std::string_view token, std::string_view user) {
   if (!footprint) return;
   if (footprint->untracked && footprint->untracked->lasts()) uncacheable_.add(grant->key);
   release(*grant);
+  count(*grant, *footprint, FunctionStats::Outcome::abandoned, {});
 }
 
 void Memoizer::release(const Grant& grant) {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <variant>
 
+#include "memo/function_stats.h"
 #include "memo/leases.h"
 #include "memo/shape_finder.h"
 #include "model/level.h"
@@ -38,6 +39,7 @@ class Memoizer {
     model::FillStore& values;
     model::StampStore& stamps;
     model::Requests& requests;
+    model::Notes* notes = nullptr;
   };
 
   /// What the arguments refer to must outlive this.
@@ -77,6 +79,7 @@ class Memoizer {
   std::optional<std::string> name_of(std::string_view token, std::string_view user);
 
   const Counters& counters() const { return counters_; }
+  const FunctionStats& functions() const { return functions_; }
 
  private:
   struct Sight {
@@ -95,7 +98,9 @@ class Memoizer {
   std::vector<std::string> stamps_of(const Statement& statement, const Grant& grant);
   void report(const Untracked& why, const Grant& grant, std::string_view shape);
   bool put(const Grant& grant, const Entry& entry, Millis ttl);
+  bool keep(const Grant& grant, const Footprint& footprint, std::string value, Millis ttl);
   void release(const Grant& grant);
+  void count(const Grant& grant, const Footprint& footprint, FunctionStats::Outcome outcome, Millis ttl);
 
   Stores stores_;
   const Clock& clock_;
@@ -105,6 +110,7 @@ class Memoizer {
   ShapeFinder shapes_;
   Leases leases_;
   Counters counters_;
+  FunctionStats functions_;
   LossySet<4096> uncacheable_;  ///< Keys whose callers need not wait for each other, since none will store.
   std::mutex mutex_;
   std::pair<std::string, Session> own_session_;

@@ -47,6 +47,7 @@ std::string Watermark::encode() const {
                          fixed_hex(static_cast<std::uint64_t>(deferral.lag.count())), fixed_hex(deferral.applied)});
   }
   index.append_to(text);
+  report.append_to(text);
   return text;
 }
 
@@ -71,6 +72,7 @@ Watermark Watermark::decode(std::string_view text) {
     if (record.name() == "kept") mark.kept = {record.number(1), Millis(static_cast<std::uint32_t>(record.number(2)))};
     if (record.name() == "new-shapes") mark.new_shapes = record.number(1);
     mark.index.read(record);
+    mark.report.read(record);
     if (record.name() == "anchor") mark.anchor = record.text(1);
     if (record.name() == "shard") {
       mark.node = record.text(1);

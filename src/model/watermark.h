@@ -12,6 +12,7 @@
 #include "model/key_pattern.h"
 #include "model/position.h"
 #include "model/store/index_report.h"
+#include "model/store/leader_report.h"
 
 namespace freshet::model {
 
@@ -73,6 +74,7 @@ struct Watermark {
   std::string slots;   ///< In a cluster, the only slots that it speaks for. See encode_slots().
   std::string anchor;  ///< What the database knows this era's log by. See db::ChangeLog::anchor().
   std::optional<KeptLog> kept;
+  LeaderReport report;
 
   Position applied_position() const { return {era, applied}; }
   Position swept_position() const { return {era, swept}; }

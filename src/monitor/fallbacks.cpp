@@ -10,11 +10,14 @@ namespace {
 using Fallen = model::Fallback::Cause;
 
 std::string rules_in(const model::Fallback& fallback) {
-  if (fallback.rules <= 1) return quoted(fallback.first);
-  return fmt::format("{} and {}", quoted(fallback.first), counted(fallback.rules - 1, "other rule"));
+  return name_rules(fallback.first, fallback.rules);
 }
 
 }  // namespace
+
+std::string name_rules(std::string_view first, std::uint64_t count) {
+  return count <= 1 ? quoted(first) : fmt::format("{} and {}", quoted(first), counted(count - 1, "other rule"));
+}
 
 std::vector<std::string> fallback_problems(const model::IndexReport& report) {
   std::vector<std::string> problems;

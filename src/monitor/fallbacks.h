@@ -18,6 +18,9 @@ inline std::string_view name_of(model::Fallback::Cause cause) {
   return kFallbackNames.at(static_cast<std::size_t>(cause) - 1);
 }
 
+/// `"item:{id}" and 2 other rules`.
+std::string name_rules(std::string_view first, std::uint64_t count);
+
 /// Each has its fix. A first build, and an index that has been turned off, are no problems.
 std::vector<std::string> fallback_problems(const model::IndexReport& report);
 

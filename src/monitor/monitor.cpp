@@ -4,11 +4,10 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "explain/explain.h"
 #include "gateway/io/event_loop.h"
 #include "monitor/metrics/metrics.h"
-#include "monitor/page/page.css.h"
-#include "monitor/page/page.html.h"
-#include "monitor/page/page.js.h"
+#include "monitor/page/assets.h"
 #include "monitor/page/page_data.h"
 
 namespace freshet::monitor {
@@ -25,17 +24,22 @@ bool is_local_name(std::string_view host, std::string_view listening) {
          name.find_first_not_of("0123456789.") == std::string::npos;
 }
 
+HttpResponse json_response(std::string json) {
+  return {.body = std::move(json), .type = "application/json"};
+}
+
 }  // namespace
 
 std::string page_url(const std::string& host, std::uint16_t port) {
   return fmt::format("http://{}/", redis::Host{host, port}.text());
 }
 
-Monitor::Monitor(Subject subject, OpenSource open_source, MonitorOptions options)
+Monitor::Monitor(Subject subject, const journal::Journal& journal, OpenSource open_source, MonitorOptions options)
     : subject_(std::move(subject)),
       options_(std::move(options)),
       loopback_(gateway::is_loopback(options_.listen.host)),
-      journal_(subject_.rules.size()),
+      journal_(journal),
+      leader_(subject_.config->redis, subject_.config->name, &journal),
       history_({.entries = kChartSeconds + 1}),
       database_(database_opener(std::move(open_source))),
       cache_(cache_opener()),
@@ -52,20 +56,19 @@ Monitor::Monitor(Subject subject, OpenSource open_source, MonitorOptions options
 }
 
 Sampler<DatabaseProbe>::Open Monitor::database_opener(OpenSource open_source) const {
-  return [open = std::move(open_source), alarm = subject_.retention_alarm](const std::stop_token& stop) {
+  return [open = std::move(open_source), alarm = subject_.config->retention_alarm](const std::stop_token& stop) {
     return std::make_unique<DatabaseProbe>(open(stop), alarm);
   };
 }
 
 Sampler<RedisProbe>::Open Monitor::cache_opener() const {
-  return [redis = options_.redis, name = subject_.name, rules = subject_.rules](const std::stop_token&) {
-    return std::make_unique<RedisProbe>(redis, name, rules);
+  return [config = subject_.config](const std::stop_token&) {
+    return std::make_unique<RedisProbe>(config->redis, config->name, config->rules);
   };
 }
 
 void Monitor::change_subject(Subject subject, OpenSource open_source) {
   const std::lock_guard lock(mutex_);
-  journal_.change_rules(subject_.rules, subject.rules);
   subject_ = std::move(subject);
   database_.reopen(database_opener(std::move(open_source)));
   cache_.reopen(cache_opener());
@@ -107,13 +110,20 @@ HttpResponse Monitor::answer_for_page(const HttpRequest& request) const {
             "as Host.\n"};
   }
   const std::string& path = request.path;
-  if (path == "/") return {.body = std::string(embedded::page_html), .type = "text/html; charset=utf-8"};
-  if (path == "/page/page.css") return {.body = std::string(embedded::page_css), .type = "text/css; charset=utf-8"};
-  if (path == "/page/page.js")
-    return {.body = std::string(embedded::page_js), .type = "text/javascript; charset=utf-8"};
-  if (path == "/page/overview") return {.body = overview_json(view(), history_), .type = "application/json"};
+  if (std::optional<HttpResponse> asset = page_asset(path)) return std::move(*asset);
+  if (path == "/page/overview") return json_response(overview_json(view(), history_));
+  // These two make work for the servers, which another site's page must not be able to ask for.
+  if (path.starts_with("/page/") && !request.is_from_page) return {403, "Send the header `X-Freshet: page`.\n"};
+  if (path == "/page/activity") {
+    return {.later = [this, subject = subject_](const std::stop_token&) {
+      return json_response(activity_json(subject, leader_));
+    }};
+  }
   if (const auto key = request.query.find("key"); path == "/page/why" && key != request.query.end()) {
-    return {.body = explanation_json(subject_, journal_, key->second), .type = "application/json"};
+    return {.later = [this, config = subject_.config, asked = key->second](const std::stop_token& stop) {
+      return json_response(
+          as_json(explain::explain(*config, asked, {.for_stranger = true, .journal = &journal_, .stop = stop})));
+    }};
   }
   return {404, "There is /metrics, /healthz, /readyz, and the status page at /.\n"};
 }

@@ -8,6 +8,7 @@
 
 #include "audit/watch/watch.h"
 #include "config/gateway_options.h"
+#include "journal/questions.h"
 #include "monitor/http/http_server.h"
 #include "monitor/page/history.h"
 #include "monitor/view.h"
@@ -16,7 +17,6 @@ namespace freshet::monitor {
 
 struct MonitorOptions {
   config::Listen listen;
-  redis::Endpoint redis;
   std::function<ProcessState()> process;
 };
 
@@ -26,16 +26,13 @@ using OpenSource = std::function<std::unique_ptr<db::Source>(const std::stop_tok
 /// Serves the metrics, the health checks and the status page, from construction to destruction.
 class Monitor {
  public:
-  /// It is listening when this returns. Throws ConnectionError.
-  Monitor(Subject subject, OpenSource open_source, MonitorOptions options);
+  /// It is listening when this returns. `journal` must outlive it. Throws ConnectionError.
+  Monitor(Subject subject, const journal::Journal& journal, OpenSource open_source, MonitorOptions options);
 
-  /// After a reload, while no follower runs.
+  /// After a reload.
   void change_subject(Subject subject, OpenSource open_source);
   /// Null for none. It must exist until the next call.
   void show_watch(const audit::Watch* watch);
-
-  /// For this process's follower, which must end before this does.
-  follower::Observer& observer() { return journal_; }
 
  private:
   Sampler<DatabaseProbe>::Open database_opener(OpenSource open_source) const;
@@ -45,12 +42,13 @@ class Monitor {
   HttpResponse answer(const HttpRequest& request) const;
   HttpResponse answer_for_page(const HttpRequest& request) const;
 
-  mutable std::mutex mutex_;  ///< For the subject, the watch, and the journal's list of rules.
+  mutable std::mutex mutex_;  ///< For the subject and the watch.
   Subject subject_;
   const audit::Watch* watch_ = nullptr;
   MonitorOptions options_;
   bool loopback_;
-  Journal journal_;
+  const journal::Journal& journal_;
+  mutable journal::Asker leader_;
   History history_;
   Sampler<DatabaseProbe> database_;
   Sampler<RedisProbe> cache_;

@@ -144,11 +144,11 @@ RedisStatus RedisProbe::read() {
 }
 
 std::vector<std::string> problems_of(const std::optional<DatabaseStatus>& database,
-                                     const std::optional<RedisStatus>& cache, Asker asker) {
+                                     const std::optional<RedisStatus>& cache, const std::string& no_leader) {
   if (database && !database->log) return {"the database has no replication slot. Run `freshet setup`."};
   std::vector<std::string> problems;
-  if (asker == Asker::outsider && database && !database->led()) {
-    problems.emplace_back("no follower is running, so keys go stale. Start `freshet run`.");
+  if (!no_leader.empty()) {
+    problems.push_back(no_leader);
   } else if (cache) {
     problems.push_back(watermark_problem(database, *cache));
   }
@@ -160,6 +160,11 @@ std::vector<std::string> problems_of(const std::optional<DatabaseStatus>& databa
   if (database && database->led() && cache && cache->mark && cache->mark->era == database->end.era) {
     problems.insert(problems.end(), cache->drift.begin(), cache->drift.end());
     problems.insert(problems.end(), cache->degraded.begin(), cache->degraded.end());
+    for (const auto& [rule, error] : cache->mark->report.failing_lookups) {
+      problems.push_back(
+          fmt::format("a lookup of the rule {} has failed, so changes drop more of its keys than they must: {}",
+                      quoted(rule), one_line(error)));
+    }
     std::ranges::move(fallback_problems(cache->mark->index), std::back_inserter(problems));
   }
   if (database) problems.insert(problems.end(), {database->log->retention_problem, database->log->unbounded});

@@ -95,11 +95,9 @@ class RedisProbe {
   follower::DriftProbe drift_;
 };
 
-/// A follower need not be told to start one, and knows better why it does not lead.
-enum class Asker { outsider, follower };
-
 /// Each has its fix. A server that has not answered is passed as nothing, and is the caller's to report.
+/// `no_leader` says why nobody leads. A follower leaves it empty, since it knows better why it does not.
 std::vector<std::string> problems_of(const std::optional<DatabaseStatus>& database,
-                                     const std::optional<RedisStatus>& cache, Asker asker);
+                                     const std::optional<RedisStatus>& cache, const std::string& no_leader = {});
 
 }  // namespace freshet::monitor

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "cache/load_stats.h"
 #include "cache/rule_stats.h"
+#include "config/config.h"
+#include "journal/journal.h"
 #include "memo/memoizer.h"
-#include "monitor/journal.h"
 #include "monitor/sampler.h"
 #include "monitor/status.h"
 #include "rules/rule.h"
@@ -24,19 +26,21 @@ struct ProcessState {
 
 /// What is being monitored.
 struct Subject {
-  std::string name;  ///< The follower's.
-  rules::Rules rules;
-  db::Dialect dialect{};
-  std::uint64_t retention_alarm = 0;
-  const cache::RuleStats* stats = nullptr;  ///< Null if this process has no gateway. It must outlive the monitor.
-  const memo::Counters* memo = nullptr;     ///< The same, and null without [memo].
+  std::shared_ptr<const config::Config> config;
+  /// These must outlive the monitor. They are null if this process has no gateway, loads nothing, or has no [memo].
+  const cache::RuleStats* stats = nullptr;
+  const cache::LoadStats* loads = nullptr;
+  const memo::Memoizer* memo = nullptr;
+
+  const rules::Rules& rules() const { return config->rules; }
+  bool has_binlog() const { return db::dialect_of(config->source_url) == db::Dialect::mysql; }
 };
 
 /// All that is known at one moment, from which every answer is made.
 struct View {
   const Subject& subject;
-  const Journal& journal;
-  FollowerState follower_state;
+  const journal::Journal& journal;
+  journal::FollowerState follower_state;
   Sample<DatabaseStatus> database;
   Sample<RedisStatus> cache;
   ProcessState process;
@@ -47,6 +51,9 @@ struct View {
 
   /// Empty if this process is ready.
   std::string why_not_ready() const;
+
+  /// What the leader is purging, if it is.
+  std::optional<model::PurgeProgress> purging() const;
 
   /// Of the oldest watermark. Nothing if some shard has none, or Redis does not answer.
   std::optional<Micros> watermark_age() const;

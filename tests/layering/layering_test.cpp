@@ -15,10 +15,11 @@ LABEL_FILE({quick});
 
 /// The row of each folder of src. A folder includes only from itself and from lower numbers.
 const std::map<std::string, int> kLayerOfFolder{
-    {"base", 0},     {"model", 1},    {"net", 1},   {"os", 2},       {"db", 2},    {"reader", 2},       {"rules", 3},
-    {"memo", 3},     {"derive", 4},   {"redis", 5}, {"postgres", 5}, {"mysql", 5}, {"config", 6},       {"drivers", 7},
-    {"client", 8},   {"follower", 8}, {"cache", 8}, {"sandbox", 8},  {"audit", 9}, {"write_behind", 9}, {"gateway", 10},
-    {"monitor", 11}, {"daemon", 12},  {"lab", 13},  {"cli", 14}};
+    {"base", 0},    {"model", 1},        {"net", 1},      {"os", 2},       {"db", 2},       {"reader", 2},
+    {"rules", 3},   {"memo", 3},         {"derive", 4},   {"redis", 5},    {"postgres", 5}, {"mysql", 5},
+    {"config", 6},  {"drivers", 7},      {"client", 8},   {"follower", 8}, {"cache", 8},    {"sandbox", 8},
+    {"audit", 9},   {"write_behind", 9}, {"gateway", 10}, {"journal", 9},  {"explain", 10}, {"monitor", 11},
+    {"daemon", 12}, {"lab", 13},         {"cli", 14}};
 
 struct IncludeLine {
   std::string file;  ///< Relative to src.

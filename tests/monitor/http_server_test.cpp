@@ -40,9 +40,43 @@ TEST(HttpServer, AnswersOnlyWhatIsWellFormedAndChangesNothing) {
 TEST(HttpServer, RefusesALongRequestBeforeItEnds) {
   const monitor::HttpServer server = echo_server();
   std::string headers;
-  while (headers.size() < 20'000) headers += "A: b\r\n";
-  EXPECT_EQ(http_exchange(server.port(), "GET / HTTP/1.1\r\n" + headers).status, 400);
-  EXPECT_EQ(http_exchange(server.port(), "GET /" + std::string(20'000, 'a')).status, 400);
+  while (headers.size() < 70'000) headers += "A: b\r\n";
+  EXPECT_EQ(http_exchange(server.port(), "GET / HTTP/1.1\r\n" + headers).status, 431);
+  EXPECT_EQ(http_exchange(server.port(), "GET /" + std::string(70'000, 'a')).status, 431);
+  EXPECT_EQ(http_get(server.port(), "/?key=" + std::string(60'000, 'a')).body.size(), 60'000);
+}
+
+LABEL_TEST({tsan});
+TEST(HttpServer, GoesOnWhileSlowAnswersWaitAndRefusesTooManyOfThose) {
+  std::atomic<std::size_t> asked = 0;
+  std::atomic<bool> may_answer = false;
+  const auto later = [&may_answer](const std::stop_token& stop) -> monitor::HttpResponse {
+    while (!may_answer && sleep_unless_stopped(Millis(1), stop)) {
+    }
+    return {.body = "late"};
+  };
+  const monitor::HttpServer server("127.0.0.1", 0,
+                                   [&](const monitor::HttpRequest& request) {
+                                     if (request.path != "/slow") return echo_request(request);
+                                     ++asked;
+                                     return monitor::HttpResponse{.later = later};
+                                   },
+                                   {.connection_time = 10 * kPatience});
+  std::vector<net::Socket> waiting;
+  const auto ask = [&] {
+    const std::size_t before = asked;
+    waiting.emplace_back(connect_for_http(server.port())).send("GET /slow HTTP/1.1\r\n\r\n", now() + kPatience);
+    EXPECT_TRUE(eventually([&] { return asked > before; }));
+  };
+  while (waiting.size() < monitor::HttpLimits::kMostLater) ask();
+  EXPECT_EQ(http_get(server.port(), "/slow").status, 503);
+  EXPECT_EQ(http_get(server.port(), "/quick").body, "/quick");
+  may_answer = true;
+  for (net::Socket& socket : waiting) EXPECT_EQ(receive_answer(socket).body, "late");
+
+  // The server's end does not wait for these.
+  may_answer = false;
+  for (std::size_t more = 0; more <= monitor::HttpLimits::kWorkers; ++more) ask();
 }
 
 TEST(HttpServer, IsNotHeldUpBySilentOrSlowClients) {

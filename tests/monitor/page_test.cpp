@@ -6,18 +6,6 @@
 namespace freshet::support {
 namespace {
 
-/// Each change and purge that explains `key`, on a line.
-Keys reasons_for(const HttpPort& http, const std::string& key) {
-  const nlohmann::json found = nlohmann::json::parse(http.get("/page/why?key=" + key).body);
-  Keys lines;
-  for (const nlohmann::json& change : found.at("changes")) {
-    lines.push_back(fmt::format("{} {}{}: {}", change.value("kind", ""), change.value("table", ""),
-                                change.value("via", false) ? " via" : "", change.value("key", "")));
-  }
-  for (const nlohmann::json& purge : found.at("purges")) lines.push_back(purge.value("cause", ""));
-  return lines;
-}
-
 TEST(Page, ExplainsKeysSweepsLookupsAndPurgesButShowsNoValue) {
   using testing::ElementsAre;
   const HttpPort http;
@@ -27,19 +15,6 @@ TEST(Page, ExplainsKeysSweepsLookupsAndPurgesButShowsNoValue) {
                         rule("item:{id}", "'item', { table = 'tag', via = 'select :item_id::int + 1 as id' }"));
   site.change(
       "update item set name = 'secret' where id = 1; delete from item where id = 1; insert into tag values (1)");
-  EXPECT_THAT(reasons_for(http, "item:1"),
-              ElementsAre("delete public.item: item:1", "update public.item: item:1", "no_watermark"));
-  EXPECT_THAT(reasons_for(http, "item:2"), ElementsAre("insert public.tag via: item:2", "no_watermark"));
-  EXPECT_THAT(reasons_for(http, "page:1:a:end"),
-              ElementsAre("delete public.item: page:1:*:end", "update public.item: page:1:*:end", "no_watermark"));
-  EXPECT_THAT(reasons_for(http, "page:2:a:end"), ElementsAre("no_watermark"));
-  EXPECT_THAT(reasons_for(http, "page:1:a"), ElementsAre());
-  EXPECT_THAT(reasons_for(http, "item:%FF%00"), ElementsAre());
-  site.change("truncate tag");
-  EXPECT_THAT(reasons_for(http, "item:9"), testing::Contains("truncate"));
-  EXPECT_THAT(reasons_for(http, "page:2:a:end"), ElementsAre("no_watermark"));
-  EXPECT_THAT(http.get("/page/overview").body, testing::AllOf(HasSubstr("item:1"), testing::Not(HasSubstr("secret"))));
-
   EXPECT_THAT(http.get("/").head, HasSubstr("Content-Security-Policy: default-src 'none';"));
   EXPECT_EQ(http.get("/nothing").status, 404);
   EXPECT_EQ(http_get(http.number(), "/page/overview", "localhost:1").status, 200);

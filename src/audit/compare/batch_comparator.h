@@ -20,6 +20,7 @@ struct Sighting {
   std::optional<Millis> ttl;
   std::size_t fingerprint = 0;  ///< Of the cached bytes.
   Comparison comparison;
+  std::string proper_key;
   bool doubtful = false;  ///< It may not be the rule's key at all.
 
   bool never_expires() const { return present && !ttl && !doubtful; }

@@ -7,6 +7,7 @@
 #include "config/flag.h"
 #include "config/one_rule.h"
 #include "drivers/drivers.h"
+#include "explain/explain.h"
 #include "rules/mapping/binding.h"
 #include "rules/mapping/outline.h"
 
@@ -29,12 +30,9 @@ rules::Rule rule_around(const std::string& text, db::Dialect dialect) {
 }
 
 void print_entry(const rules::EntryOutline& entry) {
-  const std::string updates = !entry.columns           ? "any update"
-                              : entry.columns->empty() ? "no update"
-                                                       : "an update of " + join(*entry.columns, ", ");
   print_line("");
   print_line("{}{}", entry.table, entry.derived ? "" : " (from `on`)");
-  print_line("  on     an insert, a delete, or {}", updates);
+  print_line("  on     an insert, a delete, or {}", rules::describe_updates(entry.columns));
   print_line("  drops  {}", entry.drops);
   if (!entry.via.empty()) print_line("  via    {}", entry.via);
   if (!entry.why_wide.empty()) print_line("  wide   since {}", entry.why_wide);
@@ -75,11 +73,26 @@ void print_outline_as_json(const rules::Rule& rule, const rules::DependencyOutli
   print_text(all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 
+ExitStatus print_explanation(const config::Config& config, const std::string& key, bool json) {
+  using enum explain::Verdict;
+  explain::Explanation explanation;
+  try {
+    explanation = explain::explain(config, key);
+  } catch (const Error& error) {
+    // Status 1 says that the key is wrong.
+    throw ConfigError(error.what());
+  }
+  print_text(json ? as_json(explanation) : as_text(explanation));
+  if (explanation.verdict == unknown) return ExitStatus::unusable;
+  return explanation.verdict == stale || explanation.verdict == no_rule ? ExitStatus::finding : ExitStatus::fine;
+}
+
 }  // namespace
 
 ExitStatus explain_command(const config::Config& config, const ExplainOptions& options) {
+  if (options.key) return print_explanation(config, *options.key, options.json);
   if (options.rule.empty() && options.sql.empty())
-    throw ConfigError("say what to explain: --rule NAME, or --sql TEXT.");
+    throw ConfigError("say what to explain: a KEY, --rule NAME, or --sql TEXT.");
   config::Config chosen = config;
   chosen.rules = {options.sql.empty() ? config::find_rule(config.rules, options.rule)
                                       : rule_around(options.sql, db::dialect_of(config.source_url))};

@@ -11,6 +11,7 @@
 #include "follower/deletes/asked_purges.h"
 #include "follower/deletes/sweeper.h"
 #include "follower/takeover/removed_rules.h"
+#include "journal/questions.h"
 #include "model/guard.h"
 #include "model/merged_watermark.h"
 #include "redis/store/requests.h"
@@ -25,6 +26,33 @@ struct PurgeTarget {
   std::string name;
   std::set<model::KeyPattern> patterns;
   bool may_be_indexed = false;
+};
+
+/// Has the leader list the purge, and how far it has got.
+class Announcer {
+ public:
+  Announcer(const config::Config& config, const PurgeTarget& target)
+      : leader_(config.redis, config.name), news_{.id = model::new_lease()} {
+    for (const model::KeyPattern& pattern : target.patterns) news_.purges.insert({target.name, pattern});
+    go_on(0);
+  }
+
+  void go_on(double progress) {
+    if (now() < next_) return;
+    next_ = now() + std::chrono::seconds(1);
+    news_.progress = progress;
+    leader_.tell(news_);
+  }
+
+  void finish() {
+    news_.is_done = true;
+    leader_.tell(news_);
+  }
+
+ private:
+  journal::Asker leader_;
+  journal::PurgeNews news_;
+  Instant next_{};
 };
 
 PurgeTarget present_rule(const config::Config& config, const std::string& name) {
@@ -65,7 +93,7 @@ PurgeTarget removed_rule(const config::Config& config, const std::string& name, 
 
 /// Returns how many keys went; nothing unless a leader has an index of them, and sees it through.
 std::optional<std::uint64_t> purge_by_leader(const config::Config& config, model::Store& store,
-                                             const model::KeyPattern& whole) {
+                                             const model::KeyPattern& whole, Announcer& announcer) {
   constexpr Duration kPatience = std::chrono::seconds(1);
   std::optional<model::Watermark> mark = daemon::read_watermark(store);
   if (!mark || mark->index.rules == 0) return std::nullopt;
@@ -77,6 +105,7 @@ std::optional<std::uint64_t> purge_by_leader(const config::Config& config, model
     mark = daemon::read_watermark(store);
     // A scan may find keys in a stray slot that the leader has not heard of.
     if (!mark || !model::speaks_for_every_slot(*mark)) break;
+    if (mark->report.purging) announcer.go_on(static_cast<double>(mark->report.purging->percent) / 100);
     const auto purge = mark->index.purges.find(name);
     if (purge == mark->index.purges.end()) continue;
     if (purge->second.done) return purge->second.keys;
@@ -86,7 +115,8 @@ std::optional<std::uint64_t> purge_by_leader(const config::Config& config, model
   return std::nullopt;
 }
 
-std::uint64_t purge_by_scan(const config::Config& config, model::Store& store, const PurgeTarget& target) {
+std::uint64_t purge_by_scan(const config::Config& config, model::Store& store, const PurgeTarget& target,
+                            Announcer& announcer) {
   const SteadyClock clock;
   follower::Sweeper sweeper(store, clock, config.sweep_rate);
   model::SweepList whole;
@@ -96,6 +126,7 @@ std::uint64_t purge_by_scan(const config::Config& config, model::Store& store, c
     std::this_thread::sleep_until(*due);
     sweeper.step();
     bar.draw(sweeper.progress(), sweeper.found());
+    announcer.go_on(sweeper.progress());
   }
   return sweeper.found();
 }
@@ -105,17 +136,20 @@ std::uint64_t purge_by_scan(const config::Config& config, model::Store& store, c
 ExitStatus purge_command(const config::Config& config, const std::string& rule) {
   const std::unique_ptr<model::Store> store = redis::open_store(config.redis, config.name);
   const bool is_rule = config::has_rule(config.rules, rule);
-  if (!is_rule && config.memo && rule == "memo") {
-    purge_by_scan(config, *store, {rule, {model::all_stamps()}});
-    print_line("Dropped the values of all cached functions.");
-    return ExitStatus::fine;
-  }
-  const PurgeTarget target = is_rule ? present_rule(config, rule) : removed_rule(config, rule, *store);
-
+  const bool is_memo = !is_rule && config.memo && rule == "memo";
+  const PurgeTarget target = is_memo   ? PurgeTarget{"cached functions", {model::all_stamps()}}
+                             : is_rule ? present_rule(config, rule)
+                                       : removed_rule(config, rule, *store);
+  Announcer announcer(config, target);
   std::optional<std::uint64_t> dropped;
-  if (target.may_be_indexed) dropped = purge_by_leader(config, *store, *target.patterns.begin());
-  if (!dropped) dropped = purge_by_scan(config, *store, target);
-  print_line("Dropped {} of {}.", counted(*dropped, "key"), quoted(target.name));
+  if (target.may_be_indexed) dropped = purge_by_leader(config, *store, *target.patterns.begin(), announcer);
+  if (!dropped) dropped = purge_by_scan(config, *store, target, announcer);
+  announcer.finish();
+  if (is_memo) {
+    print_line("Dropped the values of all cached functions.");
+  } else {
+    print_line("Dropped {} of {}.", counted(*dropped, "key"), quoted(target.name));
+  }
   return ExitStatus::fine;
 }
 

@@ -6,6 +6,7 @@
 #include "config/one_rule.h"
 #include "daemon/diagnosis.h"
 #include "drivers/drivers.h"
+#include "journal/questions.h"
 #include "monitor/fallbacks.h"
 #include "monitor/status.h"
 #include "write_behind/setup.h"
@@ -21,6 +22,10 @@ struct Status {
 
   /// Of the leader; empty if there is none.
   model::IndexReport index() const { return database.led() && cache.mark ? cache.mark->index : model::IndexReport(); }
+
+  std::optional<model::PurgeProgress> purging() const {
+    return database.led() && cache.mark ? cache.mark->report.purging : std::nullopt;
+  }
 };
 
 Status read_status(const config::Config& config) {
@@ -32,7 +37,8 @@ Status read_status(const config::Config& config) {
   if (const auto& mark = status.cache.mark; mark && mark->era == end.era) {
     status.lag = probe.source().log_between(std::min(end.offset, mark->applied), end.offset);
   }
-  status.problems = monitor::problems_of(status.database, status.cache, monitor::Asker::outsider);
+  const std::string no_leader = status.database.led() ? "" : journal::Asker(config.redis, config.name).why_no_leader();
+  status.problems = monitor::problems_of(status.database, status.cache, no_leader);
   const std::string split_brain = drivers::survey_hosts(config.source_url).split_brain();
   if (!split_brain.empty() && std::ranges::count(status.problems, split_brain) == 0)
     status.problems.insert(status.problems.begin(), split_brain);
@@ -62,10 +68,12 @@ void print_json(const Status& status, const config::Config& config) {
   Json fallbacks = Json::object();
   for (const auto& [cause, fallback] : index.fallbacks)
     fallbacks[std::string(monitor::name_of(cause))] = fallback.rules;
+  const std::optional<model::PurgeProgress> purging = status.purging();
   const Json all{{"leader", leader},
                  {"lag_bytes", status.lag ? Json(*status.lag) : Json()},
                  {"retained_log_bytes", status.database.log ? Json(status.database.log->retained) : Json()},
                  {"shards", shards},
+                 {"purging", purging ? Json{{"rules", purging->rules}, {"percent", purging->percent}} : Json()},
                  {"index",
                   {{"rules", index.rules},
                    {"keys", index.keys},
@@ -89,6 +97,10 @@ void print_for_people(const Status& status, const config::Config& config) {
     print_line("watermark     {} on {}, {} to sweep{}", shard.age ? format_duration(*shard.age) + " old" : "none yet",
                shard.address, counted(shard.pending, "pattern"),
                shard.stray_slots == 0 ? "" : ", " + counted(shard.stray_slots, "slot") + " moving or to purge");
+  }
+  if (const std::optional<model::PurgeProgress> purging = status.purging()) {
+    print_line("purging       {}, at {}%; until then, their keys can be stale",
+               monitor::name_rules(purging->first, purging->rules), purging->percent);
   }
   if (const std::string index = monitor::describe_index(status.index()); !index.empty())
     print_line("key index     {}", index);

@@ -30,6 +30,8 @@ class StrayPurger {
   /// It must be stepped now and then before this too, to look for strays.
   Instant due() const { return sweeper_.due().value_or(Instant::max()); }
 
+  const Sweeper& sweeper() const { return sweeper_; }
+
   /// Whether some shard was down at the last step.
   bool lacks_shards() const { return !absences_.empty(); }
 

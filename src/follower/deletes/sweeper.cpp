@@ -130,6 +130,19 @@ void Sweeper::list_pending(model::Watermark& mark) const {
   }
 }
 
+void Sweeper::list_whole(WholeSweeps& sweeps) const {
+  const auto add = [&sweeps](const Round& round, double progress) {
+    for (const model::Purge& purge : round.purges) sweeps.try_emplace(purge.pattern, progress);
+    for (const auto& [whole, parts] : round.sweeps.by_rule()) {
+      if (parts.contains(whole)) sweeps.try_emplace(whole, progress);
+    }
+  };
+  for (const Lane* lane : {&scanned_, &indexed_}) {
+    if (!lane->current.empty()) add(lane->current, lane->walk.progress());
+    add(lane->next, 0);
+  }
+}
+
 std::set<model::KeyPattern> Sweeper::merged() const {
   std::set<model::KeyPattern> patterns;
   for (const auto& [whole, time] : merged_) {

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "follower/deletes/round.h"
 #include "follower/deletes/walks.h"
+#include "follower/observer.h"
 
 namespace freshet::follower {
 
@@ -42,6 +43,9 @@ class Sweeper {
 
   /// Puts in `mark` what has yet to be dropped.
   void list_pending(model::Watermark& mark) const;
+
+  /// Adds the rules that have yet to lose all their keys.
+  void list_whole(WholeSweeps& sweeps) const;
 
   /// The patterns of the rules that have been swept whole within the last minute, for having too many parts to keep.
   std::set<model::KeyPattern> merged() const;

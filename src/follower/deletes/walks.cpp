@@ -44,7 +44,9 @@ Walk::Page ScanWalk::page() {
 // One pass will do, since a key is in the index for as long as either it or its guard exists.
 void IndexWalk::begin(const model::SweepList& patterns) {
   ranges_.clear();
+  all_ = seen_ = 0;
   for (const auto& [whole, parts] : patterns.by_rule()) {
+    all_ += index_->ready(whole)->keys().size();
     for (const model::KeyPattern& part : parts) {
       if (ranges_.empty() || ranges_.back().whole != whole || !part.prefix.starts_with(ranges_.back().prefix))
         ranges_.push_back({whole, part.prefix, {}});
@@ -65,6 +67,7 @@ Walk::Page IndexWalk::page() {
       if (patterns_.matches(key->name())) page.keys.emplace_back(key->name());
     }
     looked_at += keys.size() + 1;
+    seen_ += keys.size();
     if (keys.size() < most) {
       ranges_.pop_front();
     } else {

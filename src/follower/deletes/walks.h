@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -26,6 +27,9 @@ class Walk {
   };
 
   virtual Page page() = 0;
+
+  /// From 0 to 1.
+  virtual double progress() const = 0;
 };
 
 /// Through all of Redis, twice; with `strays`, only in those slots.
@@ -39,8 +43,7 @@ class ScanWalk final : public Walk {
   /// Goes on with a part of the patterns that it began with.
   void narrow(const model::SweepList& patterns);
 
-  /// From 0 to 1.
-  double progress() const { return ((guards_ ? 0 : 1) + model::scanned_fraction(cursor_)) / 2; }
+  double progress() const override { return ((guards_ ? 0 : 1) + model::scanned_fraction(cursor_)) / 2; }
 
  private:
   model::Store& store_;
@@ -58,6 +61,7 @@ class IndexWalk final : public Walk {
 
   void begin(const model::SweepList& patterns) override;
   Page page() override;
+  double progress() const override { return std::min(1.0, static_cast<double>(seen_) / static_cast<double>(all_ + 1)); }
 
  private:
   struct Range {
@@ -69,6 +73,8 @@ class IndexWalk final : public Walk {
   KeyIndex* index_;
   model::PatternSet patterns_;
   std::deque<Range> ranges_;
+  std::size_t all_ = 0;  ///< The keys that its rules had at the beginning.
+  std::size_t seen_ = 0;
 };
 
 }  // namespace freshet::follower

@@ -4,6 +4,7 @@
 
 #include "memo/memoizer.h"
 #include "redis/store/fill_store.h"
+#include "redis/store/notes.h"
 #include "redis/store/requests.h"
 #include "redis/store/stamp_store.h"
 
@@ -16,10 +17,11 @@ class MemoService {
       : values_(redis::open_fill_store(endpoint, options.name, options.timeout / 4)),
         stamps_(endpoint, options.timeout / 4),
         requests_(endpoint, options.name),
-        memoizer_({*values_, stamps_, requests_}, clock_, options) {}
+        notes_(endpoint, options.name),
+        memoizer_({*values_, stamps_, requests_, &notes_}, clock_, options) {}
 
   memo::Memoizer& memoizer() { return memoizer_; }
-  const memo::Counters& counters() const { return memoizer_.counters(); }
+  const memo::Memoizer& memoizer() const { return memoizer_; }
 
   /// That of [memo]; zero if the config has none.
   std::atomic<Millis> ttl{};
@@ -29,6 +31,7 @@ class MemoService {
   std::unique_ptr<model::FillStore> values_;
   redis::StampStore stamps_;
   redis::Requests requests_;
+  redis::Notes notes_;
   memo::Memoizer memoizer_;
 };
 

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
 #include <cstring>
 #include <list>
@@ -30,6 +32,7 @@ class HttpServer::Loop {
     accept();
     thread_ = std::jthread([this](const std::stop_token& stop) {
       const std::stop_callback wake(stop, [this] { context_.stop(); });
+      thread_stop_ = stop;
       context_.run();
     });
     return port;
@@ -57,15 +60,30 @@ class HttpServer::Loop {
         std::make_shared<Client>(Client{std::move(socket), asio::steady_timer(context_, limits_.connection_time)});
     clients_.emplace_back(client);
     client->timer.async_wait([weak = clients_.back()](const ErrorCode&) { hang_up(weak.lock()); });
-    asio::async_read_until(client->socket, asio::dynamic_buffer(client->bytes, HttpLimits::kRequestBytes), "\r\n\r\n",
+    asio::async_read_until(client->socket, asio::dynamic_buffer(client->bytes, kLongestRequest), "\r\n\r\n",
                            [this, client](const ErrorCode& error, std::size_t) {
-                             if (!error || error == asio::error::not_found) respond(client);
+                             if (!error || error == asio::error::not_found) take(client);
                            });
     shed();
   }
 
-  void respond(const std::shared_ptr<Client>& client) {
-    client->bytes = http_response(client->bytes, handler_);
+  void take(const std::shared_ptr<Client>& client) {
+    HttpResponse response = handle_request(client->bytes, handler_);
+    if (!response.later) return respond(client, response);
+    if (later_ == HttpLimits::kMostLater)
+      return respond(client, {.status = 503, .body = "Too many questions are waiting.\n", .is_head = response.is_head});
+    ++later_;
+    // Only this thread may touch a client, or be the last to let go of one.
+    asio::post(workers_, [this, waiting = client, later = std::move(response.later), stop = thread_stop_]() mutable {
+      asio::post(context_, [this, answered = std::move(waiting), answer = later(stop)] {
+        --later_;
+        respond(answered, answer);
+      });
+    });
+  }
+
+  void respond(const std::shared_ptr<Client>& client, const HttpResponse& response) {
+    client->bytes = response_bytes(response);
     asio::async_write(client->socket, asio::buffer(client->bytes), [client](ErrorCode error, std::size_t) {
       client->bytes = std::string(4096, '\0');
       client->bytes.shrink_to_fit();
@@ -103,6 +121,9 @@ class HttpServer::Loop {
   Tcp::acceptor listener_;
   asio::steady_timer pause_{context_};
   std::list<std::weak_ptr<Client>> clients_;  ///< The oldest first.
+  std::size_t later_ = 0;
+  std::stop_token thread_stop_;
+  asio::thread_pool workers_{HttpLimits::kWorkers};
   std::jthread thread_;
 };
 

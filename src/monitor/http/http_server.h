@@ -10,11 +10,12 @@
 namespace freshet::monitor {
 
 struct HttpLimits {
-  static constexpr std::size_t kRequestBytes = 8192;
+  static constexpr std::size_t kWorkers = 3;                           ///< For HttpResponse::later.
+  static constexpr std::size_t kMostLater = 12;                        ///< Running or waiting.
   static constexpr std::size_t kUnsentBytes = std::size_t{32} << 20U;  ///< Of all responses. Past it the oldest go.
 
   std::size_t connections = 64;  ///< One more takes the place of the oldest.
-  Duration connection_time = std::chrono::seconds(10);
+  Duration connection_time = std::chrono::seconds(15);
 };
 
 /// Answers one request on each connection, on one thread of its own, until it is destroyed. It waits for no client, so

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "monitor/page/key_text.h"
+#include "journal/key_text.h"
 
 #include "monitor/fallbacks.h"
 
@@ -11,8 +11,9 @@ namespace {
 
 void write_process(const View& view, Exposition& out) {
   out.gauge("freshet_role", "1 for what this process's follower is now.");
-  for (std::size_t role = 0; role < kRoleNames.size(); ++role) {
-    out.add(role == static_cast<std::size_t>(view.follower_state.role), {{"role", std::string(kRoleNames[role])}});
+  for (std::size_t role = 0; role < journal::kRoleNames.size(); ++role) {
+    out.add(role == static_cast<std::size_t>(view.follower_state.role),
+            {{"role", std::string(journal::kRoleNames[role])}});
   }
   out.gauge("freshet_server_up", "1 if the server has answered in the last 5 seconds.")
       .add(view.database.status.has_value(), {{"server", "database"}})
@@ -22,29 +23,61 @@ void write_process(const View& view, Exposition& out) {
       .add(view.process.is_config_current);
   out.gauge("freshet_rule_degraded",
             "1 if the rule is not cached, or its SQL or its columns no longer fit the schema.");
-  for (const rules::Rule& rule : view.subject.rules) {
+  for (const rules::Rule& rule : view.subject.rules()) {
     const bool for_leader = view.cache.status && view.cache.status->degraded_rules.contains(rule.name);
     out.add(for_leader || view.process.broken_rules.contains(rule.name), {{"rule", rule.name}});
   }
 }
 
 void write_follower(const View& view, Exposition& out) {
-  const rules::Rules& rules = view.subject.rules;
+  const rules::Rules& rules = view.subject.rules();
   out.histogram("freshet_commit_to_delete_seconds",
                 "From a commit, by the database's clock, until Redis has deleted its exact keys, by this host's.",
                 view.journal.commit_to_delete());
   out.counter("freshet_purges_total", "Times that all keys of one or more rules had to go.");
-  for (std::size_t cause = 0; cause < kCauseNames.size(); ++cause) {
-    out.add(view.journal.purge_count(cause), {{"reason", std::string(kCauseNames[cause])}});
+  for (std::size_t cause = 0; cause < journal::kCauseNames.size(); ++cause) {
+    out.add(view.journal.purges().count(cause), {{"reason", std::string(journal::kCauseNames[cause])}});
   }
+  std::map<std::string, journal::RuleDrops> drops;
+  for (const rules::Rule& rule : rules) drops[rule.name] = view.journal.drops_of({&rule.name, 1});
   out.counter("freshet_dropped_keys_total", "Keys that changes invalidated by name, whether or not they were cached.");
-  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    out.add(view.journal.of_rule(rule).dropped_keys.load(), {{"rule", rules[rule].name}});
-  }
+  for (const auto& [rule, counts] : drops) out.add(counts.dropped, {{"rule", rule}});
   out.counter("freshet_sweeps_total", "Batches of changes that called for a sweep.");
-  for (std::size_t rule = 0; rule < rules.size(); ++rule) {
-    out.add(view.journal.of_rule(rule).sweeps.load(), {{"rule", rules[rule].name}});
+  for (const auto& [rule, counts] : drops) out.add(counts.sweeps, {{"rule", rule}});
+  out.counter("freshet_table_drops_total", "Keys and groups of keys that a table's changes dropped.");
+  for (const auto& [rule, counts] : drops) {
+    for (const journal::TableDrops& table : counts.tables)
+      out.add(table.drops, {{"rule", rule}, {"table", table.table}});
   }
+}
+
+void write_loads(const Subject& subject, Exposition& out) {
+  std::map<std::string, cache::LoadCounts> loads;
+  for (const rules::Rule& rule : subject.rules()) {
+    if (rule.load) loads[rule.name] = subject.loads->of(rule.name);
+  }
+  out.counter("freshet_loads_total", "Runs of `load`, each for one key or a batch.");
+  for (const auto& [rule, counts] : loads) out.add(counts.loads, {{"rule", rule}});
+  out.counter("freshet_load_seconds_total", "The time that those took.");
+  for (const auto& [rule, counts] : loads) out.add(in_seconds(counts.time), {{"rule", rule}});
+}
+
+void write_functions(const memo::FunctionStats& stats, Exposition& out) {
+  std::map<std::string, memo::FunctionCounts> functions;
+  for (auto& [name, counts] : stats.counts()) functions[journal::printable(name)] = std::move(counts);
+  out.counter("freshet_function_calls_total", "Calls of a cached function.");
+  for (const auto& [name, counts] : functions) {
+    out.add(counts.hits, {{"function", name}, {"result", "hit"}})
+        .add(counts.misses, {{"function", name}, {"result", "miss"}});
+  }
+  out.counter("freshet_function_computations_total", "Misses that have ended.");
+  for (const auto& [name, counts] : functions) {
+    out.add(counts.stored, {{"function", name}, {"result", "stored"}})
+        .add(counts.refused, {{"function", name}, {"result", "refused"}})
+        .add(counts.abandoned, {{"function", name}, {"result", "abandoned"}});
+  }
+  out.counter("freshet_function_seconds_total", "The time that those took.");
+  for (const auto& [name, counts] : functions) out.add(in_seconds(counts.computing), {{"function", name}});
 }
 
 void write_gateway(const View& view, Exposition& out) {
@@ -52,7 +85,7 @@ void write_gateway(const View& view, Exposition& out) {
   using Counters = reader::ReaderCounters;
   const auto write = [&](std::string_view name, std::string_view help, Counters::Count Counters::* count) {
     out.counter(name, help);
-    for (const rules::Rule& rule : subject.rules)
+    for (const rules::Rule& rule : subject.rules())
       out.add((subject.stats->of(rule).*count).load(), {{"rule", rule.name}});
   };
   write("freshet_hits_total", "Keys that the gateway read from Redis.", &Counters::hits);
@@ -111,7 +144,7 @@ void write_redis(const RedisStatus& cache, Exposition& out) {
   }
   out.gauge("freshet_redis_maxmemory_policy_info", "1, with the shard's maxmemory-policy.");
   for (const ShardStatus& shard : cache.shards) {
-    if (shard.eviction) out.add(1, {{"shard", shard.address}, {"policy", printable(shard.eviction->policy)}});
+    if (shard.eviction) out.add(1, {{"shard", shard.address}, {"policy", journal::printable(shard.eviction->policy)}});
   }
   out.gauge("freshet_write_behind_backlog", "Writes that are yet to reach SQL.").add(cache.backlog.entries);
   out.gauge("freshet_write_behind_age_seconds", "How long the oldest of those has waited.")
@@ -137,10 +170,16 @@ void write_metrics(const View& view, Exposition& out) {
   write_process(view, out);
   write_follower(view, out);
   if (view.subject.stats != nullptr) write_gateway(view, out);
-  if (view.subject.memo != nullptr) write_memo(*view.subject.memo, out);
+  if (view.subject.loads != nullptr) write_loads(view.subject, out);
+  if (view.subject.memo != nullptr) {
+    write_memo(view.subject.memo->counters(), out);
+    write_functions(view.subject.memo->functions(), out);
+  }
+  out.gauge("freshet_purging_rules", "Rules that are losing all their keys, which can be stale until then.");
+  if (view.cache.status) out.add(view.purging().value_or(model::PurgeProgress()).rules);
   if (view.cache.status) write_redis(*view.cache.status, out);
-  if (view.subject.dialect == db::Dialect::mysql) return;
-  out.gauge("freshet_retention_alarm_bytes", "The setting retention_alarm.").add(view.subject.retention_alarm);
+  if (view.subject.has_binlog()) return;
+  out.gauge("freshet_retention_alarm_bytes", "The setting retention_alarm.").add(view.subject.config->retention_alarm);
   out.gauge("freshet_retained_log_bytes", "Log that PostgreSQL keeps for the slot.");
   if (view.database.status && view.database.status->log) out.add(view.database.status->log->retained);
 }

@@ -7,28 +7,33 @@
 
 namespace freshet::monitor {
 
-/// One point of the page's charts. The counts are of all rules, since the start.
+/// One point of the page's charts. The counts are of all rules and cached functions, since the start.
 struct Moment {
-  WallTime time;
+  journal::WallTime time;
   std::optional<Micros> watermark_age;
   std::uint64_t hits = 0;
   std::uint64_t reads = 0;
   std::uint64_t dropped_keys = 0;
 
   static Moment of(const View& view) {
-    Moment moment{.time = std::chrono::system_clock::now(), .watermark_age = view.watermark_age()};
-    for (std::size_t rule = 0; rule < view.subject.rules.size(); ++rule) {
-      moment.dropped_keys += view.journal.of_rule(rule).dropped_keys;
+    Moment moment{.time = journal::wall_time(), .watermark_age = view.watermark_age()};
+    for (const rules::Rule& rule : view.subject.rules()) {
+      moment.dropped_keys += view.journal.drops_of({&rule.name, 1}).dropped;
       if (view.subject.stats == nullptr) continue;
-      const reader::ReaderCounters& counts = view.subject.stats->of(view.subject.rules[rule]);
+      const reader::ReaderCounters& counts = view.subject.stats->of(rule);
       const std::uint64_t hits = counts.hits;
       moment.hits += hits;
       moment.reads += hits + counts.misses + counts.bypasses;
+    }
+    if (view.subject.memo != nullptr) {
+      const std::uint64_t hits = view.subject.memo->counters().hits;
+      moment.hits += hits;
+      moment.reads += hits + view.subject.memo->counters().misses;
     }
     return moment;
   }
 };
 
-using History = Ring<Moment>;
+using History = journal::Ring<Moment>;
 
 }  // namespace freshet::monitor

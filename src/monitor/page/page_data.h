@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "journal/questions.h"
 #include "monitor/page/history.h"
 #include "monitor/view.h"
 
@@ -11,7 +12,7 @@ namespace freshet::monitor {
 
 std::string overview_json(const View& view, const History& history);
 
-/// `typed` is a key, or what printable() makes of one.
-std::string explanation_json(const Subject& subject, const Journal& journal, const std::string& typed);
+/// Unless this process leads, it waits for the leader.
+std::string activity_json(const Subject& subject, journal::Asker& leader);
 
 }  // namespace freshet::monitor

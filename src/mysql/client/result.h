@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -7,14 +9,15 @@
 
 #include "base/error.h"
 #include "db/load_servers.h"
+#include "db/statement_error.h"
 #include "mysql/schema/column_type.h"
 
 namespace freshet::mysql {
 
 /// The server refused a statement. The connection is still usable.
-class SqlError : public Error {
+class SqlError : public db::StatementError {
  public:
-  SqlError(const std::string& message, unsigned code) : Error(message), code_(code) {}
+  SqlError(const std::string& message, unsigned code) : StatementError(message, plain(message, code)), code_(code) {}
 
   unsigned code() const { return code_; }
 
@@ -34,6 +37,14 @@ class SqlError : public Error {
   bool timed_out() const { return in_ddl() || code_ == 1205 || code_ == 1213 || code_ == 1969 || code_ == 3024; }
 
  private:
+  static std::string plain(const std::string& message, unsigned code) {
+    constexpr unsigned kSignal = 1644;
+    // These name only databases, tables, columns, routines, views and accounts.
+    constexpr auto kOfNames = std::to_array<unsigned>({1044, 1049, 1052, 1054, 1142, 1143, 1146, 1305, 1356, 1370});
+    if (code == kSignal) return kRaised;
+    return std::ranges::count(kOfNames, code) > 0 ? message : before_quotes(message);
+  }
+
   unsigned code_;
 };
 

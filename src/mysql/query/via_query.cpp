@@ -96,7 +96,7 @@ std::vector<db::FoundRow> ViaQuery::run(LookupSession& session, std::span<const 
   const auto failure = [&](const Error& error, bool slow) {
     if (slow) rest_.timed_out(began, error);
     in_doubt_ = !slow;
-    return db::LookupError(error.what());
+    return db::LookupError::from(error);
   };
 
   std::vector<db::FoundRow> rows;

@@ -16,13 +16,13 @@ namespace freshet::postgres {
 using Oid = std::uint32_t;
 
 /// PostgreSQL refused a statement. The connection is still usable.
-class SqlError : public Error {
+class SqlError : public db::StatementError {
  public:
   /// What the server was doing, where the state does not say enough.
   enum class During { other, reading_a_parameter, checking_a_row, raising };
 
   SqlError(const std::string& message, std::string state, During during = During::other)
-      : Error(message), state_(std::move(state)), during_(during) {}
+      : StatementError(message, plain(message, state, during)), state_(std::move(state)), during_(during) {}
 
   During during() const { return during_; }
 
@@ -35,6 +35,12 @@ class SqlError : public Error {
   bool timed_out() const { return is("55P03") || is("57014") || is("40P01"); }
 
  private:
+  /// The classes 22 and 23 are about data.
+  static std::string plain(const std::string& message, std::string_view state, During during) {
+    if (during == During::raising || state.starts_with("P0") || state.starts_with("38")) return kRaised;
+    return state.starts_with("22") || state.starts_with("23") ? before_quotes(message) : message;
+  }
+
   /// A RAISE can have any state, and says nothing of the server.
   bool is(std::string_view state) const { return state_ == state && during_ != During::raising; }
 

@@ -98,7 +98,7 @@ std::vector<db::FoundRow> ViaQuery::run(Connection& connection, std::span<const 
   } catch (const SqlError& error) {
     if (error.timed_out()) rest_.timed_out(began, error);
     in_doubt_ = !error.timed_out();
-    throw db::LookupError(error.what());
+    throw db::LookupError::from(error);
   }
   if (result.rows() > db::kMostFoundRows)
     throw db::LookupError(fmt::format("it found over {} rows", db::kMostFoundRows));

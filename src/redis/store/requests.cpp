@@ -12,9 +12,9 @@
 namespace freshet::redis {
 
 // The leader waits for take() between its deletes, so the timeout is short.
-Requests::Requests(Endpoint endpoint, std::string_view name)
+Requests::Requests(Endpoint endpoint, std::string_view name, std::string_view list)
     : client_(std::move(endpoint), std::chrono::seconds(1)),
-      key_(fmt::format("{}{}:requests", model::kOwnPrefix, name)) {}
+      key_(fmt::format("{}{}:{}", model::kOwnPrefix, name, list)) {}
 
 void Requests::send(const model::Request& request) {
   std::string record;

@@ -12,7 +12,8 @@ namespace freshet::redis {
 /// ten seconds after the last was added. This connects only once it is used.
 class Requests : public model::Requests {
  public:
-  Requests(Endpoint endpoint, std::string_view name);
+  /// Each `list` has a reader of its own in the leader.
+  Requests(Endpoint endpoint, std::string_view name, std::string_view list = "requests");
 
   void send(const model::Request& request) override;
   std::vector<model::Request> take() override;

@@ -19,7 +19,7 @@ struct Step {
 };
 
 /// The cheapest way to have used so many steps and so many bytes, and what its last move used of each.
-struct Cell {
+struct TableCell {
   unsigned cost = 1U << 30U;
   std::uint8_t steps = 0;
   std::uint8_t bytes = 0;
@@ -65,7 +65,7 @@ class Aligner {
     std::size_t byte = key_.size();
     KeyAlignment result{at(step, byte).cost, std::vector<std::string>(parts)};
     while (at(step, byte).steps + at(step, byte).bytes > 0) {
-      const Cell last = at(step, byte);
+      const TableCell last = at(step, byte);
       const std::size_t part = steps_[std::max<std::size_t>(step, 1) - 1].part;
       step -= last.steps;
       byte -= last.bytes;
@@ -75,7 +75,7 @@ class Aligner {
   }
 
  private:
-  Cell& at(std::size_t step, std::size_t byte) { return cells_[step * (key_.size() + 1) + byte]; }
+  TableCell& at(std::size_t step, std::size_t byte) { return cells_[step * (key_.size() + 1) + byte]; }
 
   void fill(std::size_t step, std::size_t byte) {
     const auto offer = [&](std::uint8_t steps, std::uint8_t bytes, unsigned cost) {
@@ -106,7 +106,7 @@ class Aligner {
 
   std::vector<Step> steps_;
   std::string_view key_;
-  std::vector<Cell> cells_;
+  std::vector<TableCell> cells_;
 };
 
 }  // namespace

@@ -2,23 +2,41 @@
 
 #include <algorithm>
 
+#include "model/recent_changes.h"
+#include "model/record.h"
+
 namespace freshet::rules {
 
+std::string InvalidationTrace::shortened(std::string_view key) {
+  if (key.size() <= kLongestKey) return std::string(key);
+  return std::string(key.substr(0, kLongestKey)) + "..." + model::fixed_hex(model::key_hash(key));
+}
+
 void InvalidationTrace::begin(const model::Change& change, model::Offset commit) {
-  // A change may lead to no key, so there is room for more of them than of steps.
-  if (change.kind == model::Change::Kind::relink || is_full() || sources_.size() >= 4 * kMostSteps) {
-    current_ = kUnnoted;
-    return;
-  }
+  if (change.kind == model::Change::Kind::relink) return;
   auto table = std::ranges::find(tables_, change.relation);
   if (table == tables_.end()) table = tables_.insert(table, change.relation);
+  const TracedChange traced{commit, static_cast<std::uint32_t>(table - tables_.begin()), change.kind};
+  if (is_full()) {
+    current_ = shared_source(traced);
+    return;
+  }
   current_ = static_cast<ChangeIndex>(sources_.size());
-  sources_.push_back({commit, static_cast<std::uint32_t>(table - tables_.begin()), change.kind});
+  sources_.push_back(traced);
+}
+
+InvalidationTrace::ChangeIndex InvalidationTrace::shared_source(const TracedChange& change) {
+  const auto [shared, is_new] =
+      shared_sources_.try_emplace({change.table, change.kind}, static_cast<ChangeIndex>(sources_.size()));
+  if (is_new) sources_.push_back(change);
+  model::Offset& commit = sources_[shared->second].commit;
+  commit = std::max(commit, change.commit);
+  return shared->second;
 }
 
 void InvalidationTrace::add_key(const Provenance& provenance, std::string_view key) {
   if (!add_step(provenance)) return;
-  add_piece(key);
+  key.size() > kLongestKey ? add_piece(shortened(key)) : add_piece(key);
   drop_if_repeated();
 }
 
@@ -31,8 +49,9 @@ void InvalidationTrace::add_pattern(const Provenance& provenance, const KeyTempl
   for (const KeyTemplate::Part& part : key.parts()) {
     if (part.kind == KeyTemplate::Part::Kind::literal) {
       piece += part.text;
-    } else if (part.kind == KeyTemplate::Part::Kind::placeholder && values[part.placeholder]) {
-      piece += values[part.placeholder]->substr(0, kLongestKey);
+    } else if (part.kind == KeyTemplate::Part::Kind::placeholder && values[part.placeholder] &&
+               values[part.placeholder]->size() <= kLongestKey) {
+      piece += *values[part.placeholder];
     } else {
       add_piece(piece);
       piece.clear();
@@ -47,7 +66,8 @@ void InvalidationTrace::drop_if_repeated() {
   if (steps_.size() < 2) return;
   const Step& last = steps_.back();
   const Step& before = steps_[steps_.size() - 2];
-  if (last.origin != before.origin || last.rule != before.rule || last.pieces != before.pieces) return;
+  if (last.from.origin != before.from.origin || last.from.rule != before.from.rule || last.pieces != before.pieces)
+    return;
   for (std::size_t index = 0; index < last.pieces; ++index) {
     if (piece(last, index) != piece(before, index)) return;
   }
@@ -57,19 +77,18 @@ void InvalidationTrace::drop_if_repeated() {
 }
 
 bool InvalidationTrace::add_step(const Provenance& provenance) {
-  if (provenance.origin == kUnnoted || is_full()) {
-    overflowed_ = true;
+  if (is_full()) {
+    Provenance shared = provenance;
+    shared.origin = shared_source(TracedChange(source(provenance)));
+    ++unnamed_[shared];
     return false;
   }
-  steps_.push_back({.origin = provenance.origin,
-                    .rule = static_cast<std::uint32_t>(provenance.rule),
-                    .first_piece = static_cast<std::uint32_t>(piece_ends_.size()),
-                    .via = provenance.via});
+  steps_.push_back({provenance, static_cast<std::uint32_t>(piece_ends_.size())});
   return true;
 }
 
 void InvalidationTrace::add_piece(std::string_view piece) {
-  text_ += piece.substr(0, kLongestKey);
+  text_ += piece;
   piece_ends_.push_back(static_cast<std::uint32_t>(text_.size()));
   ++steps_.back().pieces;
 }
@@ -82,7 +101,6 @@ std::string_view InvalidationTrace::piece(const Step& step, std::size_t index) c
 
 bool InvalidationTrace::fits(const Step& step, std::string_view key) const {
   const std::string_view first = piece(step, 0);
-  if (!step.is_pattern()) return key.substr(0, kLongestKey) == first;
   if (!key.starts_with(first)) return false;
   key.remove_prefix(first.size());
   const std::size_t last = step.pieces - 1U;
@@ -98,7 +116,7 @@ std::size_t InvalidationTrace::weight() const {
   constexpr std::size_t kNode = 128;
   std::size_t weight = sizeof(InvalidationTrace) + text_.capacity() + sources_.capacity() * sizeof(TracedChange) +
                        steps_.capacity() * sizeof(Step) + piece_ends_.capacity() * sizeof(std::uint32_t) +
-                       tables_.capacity() * sizeof(tables_.front());
+                       tables_.capacity() * sizeof(tables_.front()) + kNode * unnamed_.size();
   for (const auto& [rule, whole] : wholes_) weight += kNode + whole.prefix.size() + whole.rest.size();
   for (const auto& [cause, rules] : wholesale_) weight += cause.second.size() + kNode * (1 + rules.size());
   return weight;

@@ -14,6 +14,7 @@ namespace {
 
 using model::Cell;
 using model::Change;
+using Provenance = InvalidationTrace::Provenance;
 
 Cell cell_at(const model::Row& row, std::optional<std::size_t> place) {
   return place ? row[*place] : Cell{};
@@ -75,7 +76,7 @@ void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
     if (is_shape(projection.id.rule) && !trackings_.contains(projection.id.rule)) continue;
     if (invalidations.by_ancestor && !projection.links.empty()) note_moves(projection, change, invalidations);
     if (const std::string_view cause = why_any_row(change); !cause.empty()) {
-      drop_all(projection.id.rule, change, cause, invalidations);
+      drop_all(projection.id, change, cause, invalidations);
       continue;
     }
     const auto differs = [&change](Place place) { return may_differ(change, place); };
@@ -90,13 +91,18 @@ void Mapper::map(const Change& change, InvalidationBatch& invalidations) {
   }
 }
 
-void Mapper::drop_all(std::size_t rule, const Change& change, std::string_view cause,
+void Mapper::drop_all(model::LookupId id, const Change& change, std::string_view cause,
                       InvalidationBatch& invalidations) const {
-  Drop& drop = invalidations.drops[rule];
-  if (is_shape(rule)) return drop.keys.push_back(trackings_.at(rule).stamp_for_change({}));
-  drop.patterns.insert(pattern(rule));
+  Drop& drop = invalidations.drops[id.rule];
+  InvalidationTrace* trace = invalidations.trace;
+  const std::vector<std::optional<std::string_view>> any((*rules_)[id.rule].key.placeholders().size());
+  const Provenance provenance = Provenance::of(trace == nullptr ? 0 : trace->current(), id);
+  if (is_shape(id.rule)) return add(provenance, any, drop, trace);
+  drop.patterns.insert(pattern(id.rule));
   drop.unsure = fmt::format("{} {}", quoted(change.relation->name), cause);
-  if (invalidations.trace != nullptr) invalidations.trace->add_wholesale(change.kind, drop.unsure, rule);
+  if (trace == nullptr) return;
+  trace->add_pattern(provenance, (*rules_)[id.rule].key, any, pattern(id.rule));
+  trace->add_wholesale(change.kind, drop.unsure, id.rule);
 }
 
 /// Returns false for a row that has no key.
@@ -155,18 +161,19 @@ void Mapper::map_row(const Projection& projection, const Change& change, const m
   if (auto arguments = arguments_of(projection, change, row, drop)) {
     invalidations.lookups[projection.id].insert({std::move(*arguments), {values_.begin(), values_.end()}, origin});
   } else {
-    add({origin, projection.id.rule}, values_, drop, invalidations.trace);
+    add(Provenance::of(origin, projection.id, false, by_ancestor), values_, drop, invalidations.trace);
   }
 }
 
-void Mapper::add(const InvalidationTrace::Provenance& provenance,
-                 std::span<const std::optional<std::string_view>> values, Drop& drop, InvalidationTrace* trace) const {
+void Mapper::add(const Provenance& provenance, std::span<const std::optional<std::string_view>> values, Drop& drop,
+                 InvalidationTrace* trace) const {
   if (is_shape(provenance.rule)) {
     // Past so many, it is quicker to drop the one stamp that all the shape's queries have read.
     constexpr std::size_t kMostStamps = 10'000;
     const model::Tracking& tracking = trackings_.at(provenance.rule);
     if (drop.keys.size() > kMostStamps) return;
     std::string stamp = tracking.stamp_for_change(drop.keys.size() < kMostStamps ? values : values.first(0));
+    if (trace != nullptr) trace->add_key(provenance, stamp);
     if (drop.keys.empty() || drop.keys.back() != stamp) drop.keys.push_back(std::move(stamp));
     return;
   }
@@ -210,12 +217,12 @@ void Mapper::answer(model::LookupId id, const PendingLookup& pending, const db::
     values[index] = row.at(static_cast<std::size_t>(column - columns.data()));
     if (!values[index]) return;
   }
-  add({pending.origin, id.rule, true}, values, invalidations.drops[id.rule], invalidations.trace);
+  add(Provenance::of(pending.origin, id, true), values, invalidations.drops[id.rule], invalidations.trace);
 }
 
 void Mapper::give_up(model::LookupId id, const PendingLookup& pending, InvalidationBatch& invalidations) const {
   const std::vector<std::optional<std::string_view>> values(pending.from_row.begin(), pending.from_row.end());
-  add({pending.origin, id.rule, true}, values, invalidations.drops[id.rule], invalidations.trace);
+  add(Provenance::of(pending.origin, id, true), values, invalidations.drops[id.rule], invalidations.trace);
 }
 
 const std::vector<Mapper::Projection>& Mapper::projections_for(const std::shared_ptr<const model::Relation>& relation) {

@@ -41,6 +41,8 @@ struct Cascaded {
 struct InvalidationBatch {
   std::map<std::size_t, Drop> drops;  ///< By the index of the rule.
   std::map<model::LookupId, std::set<PendingLookup>> lookups;
+  /// For each rule whose `via` queries have run: the error of one, with no value of a row in it, or else empty.
+  std::map<std::size_t, std::string> lookup_errors;
   InvalidationTrace* trace = nullptr;  ///< If there is one, each change must be its current one while it is mapped.
 
   /// The caller knows which keys are below which ancestors, and wants the next two. If not, cascades are in `drops`.
@@ -105,7 +107,7 @@ class Mapper {
   Projection make_projection(model::LookupId id, const model::Relation& relation) const;
   bool read_values(const Projection& projection, const model::Change& change, const model::Row& row);
   void note_moves(const Projection& projection, const model::Change& change, InvalidationBatch& invalidations);
-  void drop_all(std::size_t rule, const model::Change& change, std::string_view cause,
+  void drop_all(model::LookupId id, const model::Change& change, std::string_view cause,
                 InvalidationBatch& invalidations) const;
   static Drop& drop_below_ancestor(const Projection& projection, const model::Change& change,
                                    InvalidationBatch& invalidations);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/text.h"
 #include "rules/mapping/binding.h"
 
 namespace freshet::rules {
@@ -24,6 +25,11 @@ std::string keys_dropped(const Rules& rules, const db::Schema& schema, model::Lo
 }
 
 }  // namespace
+
+std::string describe_updates(const std::optional<std::vector<std::string>>& columns) {
+  if (!columns) return "any update";
+  return columns->empty() ? "no update" : "an update of " + join(*columns, ", ");
+}
 
 DependencyOutline outline_dependencies(const Rules& rules, const db::Schema& schema, std::size_t rule) {
   DependencyOutline outline;

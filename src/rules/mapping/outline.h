@@ -32,6 +32,9 @@ struct DependencyOutline {
   std::vector<std::string> warnings;
 };
 
+/// "an update of a, b", for EntryOutline::columns.
+std::string describe_updates(const std::optional<std::vector<std::string>>& columns);
+
 DependencyOutline outline_dependencies(const Rules& rules, const db::Schema& schema, std::size_t rule);
 
 }  // namespace freshet::rules

@@ -1,10 +1,10 @@
-#include "monitor/page/key_text.h"
+#include "journal/key_text.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace freshet::monitor {
+namespace freshet::journal {
 
 std::string printable(std::string_view bytes) {
   const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; };
@@ -30,4 +30,4 @@ std::string unescaped(std::string_view text) {
   return bytes;
 }
 
-}  // namespace freshet::monitor
+}  // namespace freshet::journal

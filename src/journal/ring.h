@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace freshet::monitor {
+namespace freshet::journal {
 
 struct Bulk {
   std::size_t entries = 0;
@@ -24,26 +24,15 @@ class Ring {
 
   explicit Ring(Bulk most) : most_(most) {}
 
-  void add(Item item, Bulk bulk) {
+  /// Returns the newest item that it has pushed out; null if none.
+  Pointer add(Item item, Bulk bulk) {
     Pointer pointer = std::make_shared<const Item>(std::move(item));
     const std::lock_guard lock(mutex_);
     slots_.push_front({std::move(pointer), bulk});
     held_ = {held_.entries + bulk.entries, held_.bytes + bulk.bytes};
-    while (slots_.size() > 1 && (held_.entries > most_.entries || held_.bytes > most_.bytes)) remove(slots_.end() - 1);
-  }
-
-  /// Removes the newest item that meets `condition`. Null if none does.
-  template <class Condition>
-  Pointer take(const Condition& condition) {
-    const std::lock_guard lock(mutex_);
-    const auto found = std::ranges::find_if(slots_, [&condition](const Slot& slot) { return condition(*slot.item); });
-    return found == slots_.end() ? nullptr : remove(found);
-  }
-
-  void clear() {
-    const std::lock_guard lock(mutex_);
-    slots_.clear();
-    held_ = {};
+    Pointer gone;
+    while (slots_.size() > 1 && (held_.entries > most_.entries || held_.bytes > most_.bytes)) gone = remove_oldest();
+    return gone;
   }
 
   /// The newest first.
@@ -60,11 +49,11 @@ class Ring {
     Bulk bulk;
   };
 
-  Pointer remove(const typename std::deque<Slot>::iterator& slot) {
-    held_ = {held_.entries - slot->bulk.entries, held_.bytes - slot->bulk.bytes};
-    Pointer item = std::move(slot->item);
-    slots_.erase(slot);
-    return item;
+  Pointer remove_oldest() {
+    Slot slot = std::move(slots_.back());
+    slots_.pop_back();
+    held_ = {held_.entries - slot.bulk.entries, held_.bytes - slot.bulk.bytes};
+    return std::move(slot.item);
   }
 
   const Bulk most_;
@@ -73,4 +62,4 @@ class Ring {
   Bulk held_;
 };
 
-}  // namespace freshet::monitor
+}  // namespace freshet::journal

@@ -1,0 +1,244 @@
+#include "explain/key_explanation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "audit/reports/text_report.h"
+#include "audit/subject.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "rules/mapping/binding.h"
+
+namespace freshet::explain {
+namespace {
+
+using namespace std::chrono_literals;
+using Result = audit::Comparison::Result;
+
+std::string describe_state(const audit::KeyState& state) {
+  using enum audit::KeyState::Kind;
+  if (state.kind == nothing) return "No.";
+  const std::string what = state.kind == string    ? "a string of " + format_bytes(state.size)
+                           : state.kind == hash    ? "a hash"
+                           : state.kind == absence ? "\"no such row\""
+                                                   : "neither a string nor a hash";
+  return fmt::format("Yes, as {}, {}.", what, state.ttl ? "for another " + format_duration(*state.ttl) : "with no TTL");
+}
+
+std::string describe_origin(const Sight& sight) {
+  using enum model::Origin::Kind;
+  const model::Origin& origin = sight.seen.origin;
+  if (origin.kind == own) return " The application wrote it without a miss.";
+  if (origin.kind == edited) return " The application has changed it since it was loaded.";
+  if (origin.kind == unknown) return sight.seen.lease.empty() ? "" : " Someone is loading it.";
+  return fmt::format(" It was loaded {} ago.", format_duration(std::max(Micros(0), sight.evidence.time - origin.time)));
+}
+
+class KeyExplainer {
+ public:
+  KeyExplainer(Inquiry& inquiry, const rules::Match& match, const db::Schema* schema, Explanation& explanation)
+      : inquiry_(inquiry),
+        route_(*match.route),
+        key_(match.key),
+        schema_(schema),
+        out_(explanation),
+        index_(static_cast<std::size_t>(std::ranges::find(rules(), rule_.name, &rules::Rule::name) - rules().begin())),
+        servers_(inquiry.config(), audit::RateLimiter(0, inquiry.options().stop), 3s) {}
+
+  void run() {
+    out_.rule = rule_.name;
+    out_.facts.push_back({"Rule", fmt::format("{}, at {}.", rule_.name, rule_.where)});
+    if (schema_ != nullptr) add_tables(out_.tables, outline_dependencies(rules(), *schema_, index_), true);
+    if (!inquiry_.redis_failure().empty()) return out_.conclude(Verdict::unknown, redis_down());
+
+    look();
+    const audit::KeyState state = servers_.keyspace().measure({&key_, 1}).front();
+    const bool is_pending = rule_.writes_behind() && servers_.keyspace().pending({&key_, 1}).front();
+    out_.cached = state.kind != audit::KeyState::Kind::nothing;
+    out_.ttl = state.ttl;
+    out_.facts.push_back({"Cached", describe_state(state) + describe_origin(sight_)});
+    if (is_pending) {
+      out_.facts.push_back(
+          {"Write-behind",
+           "A write to it has yet to reach SQL. Meanwhile the gateway's readers get what was written."});
+    }
+    const std::string gap = why_changes_are_missed();
+    inquiry_.add_history(out_, {.rule = rule_.name, .keys = {key_}}, gap);
+    const std::string doubt = gap.empty() ? why_not_yet_dropped() : gap;
+    add_vouching(doubt);
+    conclude(doubt, is_pending);
+  }
+
+ private:
+  const rules::Rules& rules() const { return inquiry_.config().rules; }
+  std::string redis_down() const { return "Redis cannot be read: " + inquiry_.redis_failure(); }
+
+  audit::Sighting compare() {
+    const auto sight = [this](audit::Scrutiny scrutiny) {
+      return servers_.compare_batch()(route_, {&key_, 1}, scrutiny).front();
+    };
+    const bool for_stranger = inquiry_.options().for_stranger;
+    std::string obstacle = inquiry_.database_failure();
+    if (obstacle.empty() && for_stranger && !rule_.audit_decoder.empty())
+      obstacle = "its rule has a decoder, which only `freshet explain` and `freshet audit` run";
+    try {
+      if (obstacle.empty()) return sight(audit::Scrutiny::full);
+    } catch (const Stopped&) {
+      throw;
+    } catch (const Error& error) {
+      // The database's message can quote a row.
+      obstacle = for_stranger ? "its query has failed. `freshet explain` shows the error" : error.what();
+    }
+    audit::Sighting seen = sight(audit::Scrutiny::ttl_only);
+    seen.comparison = audit::cannot_compare(obstacle);
+    return seen;
+  }
+
+  /// One look can fall between a commit and its delete. So a value is stale only if the same bytes are still wrong
+  /// after the follower has had its turn, and again after another.
+  void look() {
+    constexpr int kLooksToBeStale = 3;
+    constexpr int kMostLooks = 6;
+    seen_ = compare();
+    sight_ = inquiry_.look_after_follower({&key_, 1}).front();
+    for (int alike = 1, looks = 1; seen_.present && seen_.comparison.is_stale() && alike < kLooksToBeStale; ++looks) {
+      if (looks == kMostLooks) {
+        seen_.comparison = audit::cannot_compare("it keeps changing, from one outdated value to another");
+        return;
+      }
+      if (looks > 1) sight_ = inquiry_.look_after_follower({&key_, 1}).front();
+      const std::size_t before = seen_.fingerprint;
+      seen_ = compare();
+      alike = seen_.fingerprint == before ? alike + 1 : 1;
+    }
+  }
+
+  /// Empty if the follower has read every change that bears on the key.
+  std::string why_changes_are_missed() {
+    if (std::string problem = inquiry_.follower_problem(sight_); !problem.empty()) return problem;
+    const model::Manifest& leaders = inquiry_.manifest();
+    if (const auto why = leaders.uncached.find(rule_.definition); why != leaders.uncached.end())
+      return rules::uncached_problem(rule_.name, why->second);
+    if (!model::is_followed(route_.at({}), sight_.evidence))
+      return "the leader does not have the rule as this config has it. See `freshet status`.";
+    if (schema_ == nullptr) return {};
+    for (const db::Dependency& entry : dependencies(rules(), schema_->derivations, index_)) {
+      const model::Table& table = schema_->tables.at(entry.table);
+      if (table.exists() && table.blind.empty()) continue;
+      return fmt::format("the table {} is not followed: {}. Run `freshet check`.", quoted(entry.table),
+                         table.exists() ? table.blind : "it does not exist");
+    }
+    return {};
+  }
+
+  /// Empty if the follower has acted on all of those.
+  std::string why_not_yet_dropped() const {
+    const model::ParsedWatermark& mark = *sight_.evidence.parsed;
+    if (mark.slots && !(*mark.slots)[model::key_slot(key_)])
+      return "its hash slot has moved, and has yet to be purged.";
+    if (mark.speaks_for(key_)) return {};
+    const std::optional<model::PurgeProgress>& purging = mark.mark.report.purging;
+    return fmt::format("a purge or a sweep that covers it is still under way{}. `freshet sync` waits for that.",
+                       purging ? fmt::format(", at {}%", purging->percent) : "");
+  }
+
+  /// Whether nobody knows that the value was read from the database after its last change.
+  bool lacks_origin() const {
+    return seen_.present && route_.at({.kind = model::Level::Kind::latest}).rules_out(sight_.seen.origin.kind);
+  }
+
+  bool is_held_back() const { return sight_.evidence.parsed && sight_.evidence.parsed->deferral_of(key_); }
+
+  void add_vouching(const std::string& doubt) {
+    out_.vouched = doubt.empty() && seen_.proper_key.empty() && !lacks_origin();
+    std::string text = "Yes. The follower has applied every commit.";
+    if (!doubt.empty()) {
+      text = "No: " + doubt;
+    } else if (!seen_.proper_key.empty()) {
+      text = fmt::format("No: no change would drop it, since its row spells it {}.", quoted(seen_.proper_key));
+    } else if (lacks_origin()) {
+      text =
+          "No. Changes drop it, but it was not stored through the gateway in answer to a miss, so it may have been old "
+          "by then.";
+    } else if (rule_.max_staleness > 0ms) {
+      text = fmt::format("Yes, up to its max_staleness of {}.", format_duration(rule_.max_staleness));
+    }
+    out_.facts.push_back({"Vouched for", text});
+  }
+
+  std::string describe_difference() const {
+    const audit::Comparison& found = seen_.comparison;
+    if (!inquiry_.options().for_stranger) return audit::describe_difference(found) + ".";
+    if (found.result == Result::row_gone) return "Its row is gone.";
+    return found.result == Result::row_exists ? "The row exists." : "It differs. `freshet explain` shows how.";
+  }
+
+  std::string likely_cause(const std::string& doubt) const {
+    constexpr std::string_view kMend = "DEL mends the key, and `freshet audit --repair` all like it.";
+    if (!seen_.proper_key.empty())
+      return fmt::format("Its spelling. Have the application use {}.", quoted(seen_.proper_key));
+    if (!doubt.empty()) return "The follower has not dropped it, since " + doubt;
+    if (is_held_back())
+      return fmt::format("max_staleness lets it outlive a change by {}.", format_duration(rule_.max_staleness));
+    const std::string_view otherwise = "it rests on something that the rule does not follow";
+    if (!out_.history || out_.history->changes.empty()) {
+      return fmt::format(
+          "No change that is remembered explains it. It was stored wrong, or {}, or the rule's query does not give "
+          "what "
+          "is cached. {}",
+          otherwise, kMend);
+    }
+    if (!lacks_origin() && sight_.seen.origin.kind != model::Origin::Kind::unknown) {
+      return fmt::format(
+          "It was stored after its last change. So it was read from a replica or an old snapshot, or {}. {}", otherwise,
+          kMend);
+    }
+    return fmt::format(
+        "Probably a late fill: a change dropped it, and then someone stored the old value. The gateway refuses those, "
+        "if "
+        "all writes go through it. Otherwise {}. {}",
+        otherwise, kMend);
+  }
+
+  void conclude(const std::string& doubt, bool is_pending) {
+    const audit::Comparison& found = seen_.comparison;
+    if (!seen_.present && is_pending) return out_.conclude(Verdict::right, "A write to it is on its way to SQL.");
+    if (!seen_.present) return out_.conclude(Verdict::absent, "It is not cached, so it cannot be stale.");
+    if (found.is_stale()) {
+      out_.facts.push_back({"Database", describe_difference()});
+      out_.facts.push_back({"Cause", likely_cause(doubt)});
+      return out_.conclude(Verdict::stale, "It is stale.");
+    }
+    if (!seen_.proper_key.empty()) {
+      out_.facts.push_back({"Cause", likely_cause(doubt)});
+      return out_.conclude(Verdict::stale, "It is spelled so that no change would drop it.");
+    }
+    if (found.result == Result::unknown) {
+      out_.facts.push_back(
+          {"Database", fmt::format("Not compared: {}{}", found.detail, found.detail.ends_with('.') ? "" : ".")});
+      return out_.conclude(Verdict::unknown, "It is cached, but cannot be compared with the database.");
+    }
+    out_.facts.push_back({"Database", "The same."});
+    out_.conclude(Verdict::right, "It is right.");
+  }
+
+  Inquiry& inquiry_;
+  const rules::Route& route_;
+  const rules::Rule& rule_ = route_.rule();
+  const std::string& key_;
+  const db::Schema* schema_;
+  Explanation& out_;
+  std::size_t index_;
+  audit::AuditServers servers_;
+  audit::Sighting seen_;
+  Sight sight_;
+};
+
+}  // namespace
+
+void explain_key(Inquiry& inquiry, const rules::Match& match, const db::Schema* schema, Explanation& explanation) {
+  KeyExplainer(inquiry, match, schema, explanation).run();
+}
+
+}  // namespace freshet::explain
