@@ -64,13 +64,13 @@ std::string history_text(const Explanation& explanation) {
   if (!explanation.history) return failure;
   const journal::History& history = *explanation.history;
   const std::string since = time_text(history.since_ms);
-  const std::string_view before =
-      history.is_cut ? "Earlier changes are forgotten." : "The leader's record begins then.";
+  const std::string reach = history.is_cut ? fmt::format("Changes before {} are forgotten.", since)
+                                           : fmt::format("The leader's record begins at {}.", since);
   std::string text = list_text("The changes that dropped it", history.changes, history.more_changes, change_cells);
   if (failure.empty() && history.changes.empty()) {
-    text += fmt::format("\nNo row has changed it since {}. {}\n", since, before);
+    text += fmt::format("\n{} No row has changed it since then.\n", reach);
   } else if (failure.empty() && !history.more_changes) {
-    text += fmt::format("There was no other since {}. {}\n", since, before);
+    text += reach + '\n';
   }
   return text + failure +
          list_text("The purges that covered it, if it was cached", history.purges, history.more_purges, purge_cells);

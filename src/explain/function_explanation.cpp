@@ -44,7 +44,7 @@ void add_queries(Inquiry& inquiry, const std::set<std::string>& ids, Explanation
   std::vector<db::ShapeQuery> queries;
   for (const auto& [id, known] : inquiry.manifest().memo.shapes) {
     if (!ids.contains(id) || !known.tracking) continue;
-    out.facts.push_back({"Query", known.shape.sql});
+    out.facts.push_back({"Query shape", known.shape.sql});
     queries.push_back({db::SqlTemplate(known.shape.sql, settings->dialect), known.shape.path, settings});
   }
   rules::RuleList shapes({});
@@ -131,6 +131,9 @@ bool explain_function(Inquiry& inquiry, Explanation& explanation) {
     const Sight sight = inquiry.look_after_follower({&asked, 1}).front();
     inquiry.add_history(explanation, topic,
                         topic.shapes.empty() ? "none of its queries is tracked." : inquiry.follower_problem(sight));
+  } else if (note && note->sessions.size() == memo::FunctionNote::kMostSessions) {
+    explanation.conclude(Verdict::unknown,
+                         "It was not found, but its function has more database sessions than are looked in.");
   } else {
     explanation.cached = false;
     explanation.conclude(Verdict::absent, "It is not cached, so the next call computes it.");

@@ -118,7 +118,7 @@ void Inquiry::add_history(Explanation& explanation, const journal::Topic& topic,
 
 void add_tables(std::vector<TableBehind>& tables, const rules::DependencyOutline& outline, bool with_keys) {
   for (const rules::EntryOutline& entry : outline.entries) {
-    TableBehind table{entry.table, entry.columns, with_keys ? entry.drops : "", entry.why_wide};
+    TableBehind table{entry.table, entry.columns, with_keys ? entry.keys : "", entry.why_wide};
     if (with_keys && !entry.via.empty()) table.drops += ", by a lookup";
     if (std::ranges::find(tables, table) == tables.end()) tables.push_back(std::move(table));
   }

@@ -152,7 +152,8 @@ class KeyExplainer {
 
   void add_vouching(const std::string& doubt) {
     out_.vouched = doubt.empty() && seen_.proper_key.empty() && !lacks_origin();
-    std::string text = "Yes. The follower has applied every commit.";
+    std::string text = seen_.present ? "Yes. The follower has applied every commit, so readers at any level get it."
+                                     : "It would be. The follower has applied every commit.";
     if (!doubt.empty()) {
       text = "No: " + doubt;
     } else if (!seen_.proper_key.empty()) {
@@ -175,7 +176,7 @@ class KeyExplainer {
   }
 
   std::string likely_cause(const std::string& doubt) const {
-    constexpr std::string_view kMend = "DEL mends the key, and `freshet audit --repair` all like it.";
+    constexpr std::string_view kMend = "To mend it, DEL the key. `freshet audit --repair` mends all such keys.";
     if (!seen_.proper_key.empty())
       return fmt::format("Its spelling. Have the application use {}.", quoted(seen_.proper_key));
     if (!doubt.empty()) return "The follower has not dropped it, since " + doubt;

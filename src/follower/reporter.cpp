@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rules/mapping/binding.h"
+#include "rules/mapping/outline.h"
 
 namespace freshet::follower {
 namespace {
@@ -27,7 +28,7 @@ void Reporter::tell_what_is_followed() {
   for (const rules::Rule& rule : watch_.rules()) {
     Followed followed{.name = rule.name};
     for (const db::Dependency& entry : dependencies(watch_.rules(), present.first->derivations, all.size()))
-      followed.tables.push_back({entry.table, entry.why_wide});
+      followed.tables.push_back({entry.table, why_wide(rule, entry)});
     if (rule.shape) {
       followed.sql = rule.shape->sql.text();
       if (const auto& tracking = watch_.manifest().memo.shapes.at(rule.name).tracking)

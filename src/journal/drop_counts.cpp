@@ -10,13 +10,13 @@ void DropCounts::follow(std::span<const follower::Followed> rules) {
   std::map<std::string, Counts> earlier = std::exchange(by_name_, {});
   by_index_.clear();
   for (const follower::Followed& rule : rules) {
-    Counts& before = earlier[rule.name];
-    Counts& counts = by_name_.try_emplace(rule.name, Counts{before.dropped, before.sweeps}).first->second;
+    Counts& counts = by_name_.try_emplace(rule.name, std::move(earlier[rule.name])).first->second;
+    std::erase_if(counts.tables, [](const auto& entry) { return entry.second.drops == 0; });
+    for (auto& [name, table] : counts.tables) table.why_wide.clear();
     Shortcut& shortcut = by_index_.emplace_back(Shortcut{&counts});
     for (const auto& [name, why_wide] : rule.tables) {
       TableDrops& table = counts.tables[name];
       table.table = printable(name);
-      table.drops = before.tables[name].drops;
       if (!why_wide.empty()) table.why_wide = printable(why_wide);
       shortcut.tables.push_back(&table);
     }

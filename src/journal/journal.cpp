@@ -7,8 +7,10 @@ namespace freshet::journal {
 void Journal::became(follower::Role role, std::string_view failure) {
   const std::lock_guard lock(mutex_);
   follower_state_ = {role, std::string(failure)};
+  if (role != follower::Role::leader) return;
   // Another process may have led since the last term, or a part of the log been lost.
-  if (role == follower::Role::leader) led_since_ = wall_time();
+  led_since_ = wall_time();
+  if (!first_led_) first_led_ = led_since_;
 }
 
 void Journal::change_rules(std::shared_ptr<const rules::Rules> rules) {
@@ -66,6 +68,11 @@ std::shared_ptr<const rules::Rules> Journal::rules() const {
 FollowerState Journal::follower_state() const {
   const std::lock_guard lock(mutex_);
   return follower_state_;
+}
+
+std::pair<WallTime, WallTime> Journal::terms() const {
+  const std::lock_guard lock(mutex_);
+  return {first_led_.value_or(led_since_), led_since_};
 }
 
 RuleDrops Journal::drops_of(std::span<const std::string> names) const {

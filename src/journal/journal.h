@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -75,6 +76,9 @@ class Journal final : public follower::Observer {
   std::shared_ptr<const rules::Rules> rules() const;
   FollowerState follower_state() const;
 
+  /// When its first term began, and its latest.
+  std::pair<WallTime, WallTime> terms() const;
+
   /// Of some rules together, by their names, or of some shapes, by their ids.
   RuleDrops drops_of(std::span<const std::string> names) const;
 
@@ -99,6 +103,7 @@ class Journal final : public follower::Observer {
   std::vector<std::string> incarnations_;  ///< By the index of the rule.
   std::shared_ptr<const TrackedShapes> shapes_ = std::make_shared<const TrackedShapes>();
   Ring<AppliedBatch> batches_{kMostChanges};
+  std::optional<WallTime> first_led_;
   WallTime led_since_ = began_;
   WallTime forgotten_until_;
 };

@@ -191,7 +191,10 @@ History recall(const Journal& journal, const Topic& topic) {
 
 Activity summarize(const Journal& journal, const FunctionShapes& functions) {
   Activity activity{.latest = Recollection(journal, nullptr).take()};
-  activity.latest.since_ms = in_millis(journal.began());
+  const auto [first, latest] = journal.terms();
+  activity.counted_since_ms = in_millis(first);
+  activity.latest.since_ms = in_millis(latest);
+  activity.latest.is_cut = false;
   const std::shared_ptr<const rules::Rules> rules = journal.rules();
   for (const rules::Rule& rule : *rules)
     activity.rules[printable(rule.name)] = notable(journal.drops_of({&rule.name, 1}));

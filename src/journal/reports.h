@@ -67,10 +67,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RuleDrops, dropped, sweeps, tabl
 
 /// Of the tables, it has the one with the most drops, and a few of the wide ones.
 struct Activity {
-  History latest;  ///< Its `since_ms` is when the counts began.
+  History latest;                     ///< Its `since_ms` is when the leader's term began.
+  std::int64_t counted_since_ms = 0;  ///< When it first led.
   std::map<std::string, RuleDrops> rules;
   std::map<std::string, std::vector<TableDrops>> functions;
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Activity, latest, rules, functions)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Activity, latest, counted_since_ms, rules, functions)
 
 }  // namespace freshet::journal

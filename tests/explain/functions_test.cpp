@@ -42,7 +42,7 @@ TEST_P(ExplainFunction, FollowsAValueFromItsNameToItsTablesAndChanges) {
   const Explained right = explained(site, name(1));
   EXPECT_EQ(right.verdict(), "right");
   EXPECT_EQ(right.json["function"], "shop.price");
-  EXPECT_THAT(right.fact("Query"), HasSubstr("from product where"));
+  EXPECT_THAT(right.fact("Query shape"), HasSubstr("from product where"));
   EXPECT_EQ(right.json["tables"][0]["table"], "product");
   EXPECT_THAT(right.json["tables"][0]["columns"].get<Keys>(), ElementsAre("id", "price"));
   EXPECT_THAT(right.changes(), IsEmpty());
@@ -79,6 +79,9 @@ TEST(ExplainFunctions, SayWhyACallIsNotCachedAndDoNotVouchWithoutALeader) {
   EXPECT_THAT(explained(site, "probe").fact("A call was not cached"), HasSubstr("now"));
   const std::string query = "select name from brand where id = 1";
   site.cache(query);
+  site.cache("select count(*) from brand where id < 9");
+  EXPECT_TRUE(explained(site, query).json["tables"][0]["why_wide"].is_null());
+  EXPECT_TRUE(explained(site, "select count(*) from brand where id < 9").json["tables"][0]["why_wide"].is_string());
   site.servers().stop();
   const Explained orphan = explained(site, query);
   EXPECT_EQ(std::pair(orphan.status, orphan.verdict()), std::pair(2, std::string("unknown")));

@@ -3,6 +3,7 @@
 
 #include "os/files.h"
 #include "support/gateway/http_client.h"
+#include "support/gateway/memo_client.h"
 #include "support/labels.h"
 #include "support/site.h"
 
@@ -46,6 +47,7 @@ TEST_F(Promtool, AcceptsAScrapeThatHasAllThatTheDocsAndAlertsName) {
   site.servers().start({"--watch"});
   site.servers().sync();
   site.change("update item set name = 'new'");
+  MemoClient(site.port()).lease({"a\"} \xff"});
   std::string scrape;
   ASSERT_TRUE(eventually([&] {
     scrape = http.get("/metrics").body;

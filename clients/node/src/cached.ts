@@ -96,7 +96,8 @@ export class CachedFunction<Arguments extends unknown[], Value> {
     if (reason !== undefined && !isNewShape(reason)) this.host.report(this.name, reason);
   }
 
-  #nameOf({ receiver, args }: Call<Arguments>): string {
+  /** Throws Refusal. */
+  nameOf({ receiver, args }: Omit<Call<Arguments>, "caller">): string {
     const { key } = this.options;
     if (key) return this.#stem + digest(key.apply(receiver, args));
     if (this.#usesReceiver && receiver !== undefined) {
@@ -119,7 +120,7 @@ export class CachedFunction<Arguments extends unknown[], Value> {
     const { host } = this;
     const { using, codec, trustOutside = false } = this.options;
     const parent = call.caller.computation;
-    const name = this.#nameOf(call);
+    const name = this.nameOf(call);
     if ([...(parent?.lineage() ?? [])].some(({ lease }) => lease.name === name)) {
       throw new Refusal("it calls itself with the same arguments");
     }
@@ -182,7 +183,7 @@ export class CachedFunction<Arguments extends unknown[], Value> {
 
   #checkArguments(call: Call<Arguments>, computation: Computation): void {
     try {
-      if (this.#nameOf(call) === computation.lease.name) return;
+      if (this.nameOf(call) === computation.lease.name) return;
     } catch {
       // They made a name before, so they have changed.
     }

@@ -38,6 +38,7 @@ export class Freshet {
   readonly #host: Host;
   readonly #pools = new Set<Pool>();
   readonly #names = new Set<string>();
+  readonly #namers = new WeakMap<object, (args: unknown[]) => string>();
 
   constructor(options: FreshetOptions) {
     checkFreshetOptions(options);
@@ -97,9 +98,18 @@ export class Freshet {
     }
     this.#names.add(name);
     const cached = new CachedFunction(this.#host, name, body, { ...options });
-    return function (this: unknown, ...args) {
+    const wrapper = function (this: unknown, ...args: Arguments): Promise<Value> {
       return cached.call(this, args);
     };
+    this.#namers.set(wrapper, (args) => cached.nameOf({ receiver: undefined, args: args as Arguments }));
+    return wrapper;
+  }
+
+  /** The name of the value that this call has, for `freshet explain`. It throws if such a call is never cached. */
+  nameOf<Arguments extends unknown[]>(cached: (...args: Arguments) => unknown, ...args: Arguments): string {
+    const namer = this.#namers.get(cached);
+    if (!namer) throw new TypeError("nameOf() takes what this object's cached() has returned, and its arguments.");
+    return namer(args);
   }
 
   /** A token that covers every commit so far, for the option `after`. Rejects if the gateway is unavailable. */

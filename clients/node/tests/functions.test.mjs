@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { test } from "node:test";
 import DataLoader from "dataloader";
-import { eventually } from "./support/servers.mjs";
+import { eventually, run } from "./support/servers.mjs";
 import { gate, postgres, useServers } from "./support/shop.mjs";
 import { tap } from "./support/tap.mjs";
 
@@ -20,6 +20,18 @@ test("gives back plain data unchanged, and each caller its own copy", async (t) 
   (await shop.warm(value)).pop();
   assert.deepEqual(await shop.hit(value), make());
   assert.equal(await shop.warm(shop.cached(() => shop.nameOf(9))), undefined);
+});
+
+test("names a call for `freshet explain`", async (t) => {
+  const shop = await open(t);
+  const value = shop.freshet.cached("named", (id) => shop.nameOf(id));
+  const explained = async (name) =>
+    JSON.parse((await run(process.env.FRESHET_BIN, ["explain", "--json", "-c", shop.servers.config, name])).stdout);
+  await shop.warm(() => value(1));
+  const found = await explained(shop.freshet.nameOf(value, 1));
+  assert.deepEqual([found.verdict, found.function], ["right", `${shop.prefix}named`]);
+  assert.equal((await explained(shop.freshet.nameOf(value, 2))).verdict, "absent");
+  assert.throws(() => shop.freshet.nameOf(explained, 1), /what this object's cached\(\) has returned/);
 });
 
 test("caches a class's instance only through a codec", async (t) => {

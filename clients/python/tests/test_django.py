@@ -1,6 +1,7 @@
 import asyncio
 import datetime
 import json
+import subprocess
 import uuid
 from decimal import Decimal
 
@@ -18,6 +19,7 @@ from django.utils.functional import SimpleLazyObject
 from library.models import Author, Book
 from runs import is_hit, ran, run
 
+import freshet
 from freshet.django import cached, position
 from freshet.django._source import source_for
 
@@ -34,6 +36,20 @@ def test_a_value_is_kept_until_its_row_changes(world):
     world.rename("Anna")
     assert name_of(1) == "Anna"
     assert not world.warnings()
+
+
+def test_explain_finds_a_call_by_its_name(world):
+    def explained(name):
+        command = [world.freshet.program, "explain", "--json", "-c", world.freshet.config, name]
+        return json.loads(subprocess.check_output(command))
+
+    world.warm(lambda: name_of(1))
+    found = explained(freshet.name_of(name_of, author_id=1))
+    assert (found["verdict"], found["tables"][0]["table"]) == ("right", "author")
+    assert found["function"].endswith("test_django.name_of")
+    assert explained(freshet.name_of(name_of, 99))["verdict"] == "absent"
+    with pytest.raises(TypeError, match="a cached function"):
+        freshet.name_of(explained, 1)
 
 
 def test_a_page_of_joins_lists_and_counts_follows_each_table(world):

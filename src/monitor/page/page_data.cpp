@@ -168,6 +168,7 @@ std::string activity_json(const Subject& subject, journal::Asker& leader) {
   }
   return dump({{"failure", text_json(failure)},
                {"leader", failure.empty() ? Json(activity.latest) : Json()},
+               {"counted_since_ms", failure.empty() ? Json(activity.counted_since_ms) : Json()},
                {"rule_count", subject.rules().size()},
                {"rules", rules_json(subject, activity)},
                {"functions", subject.memo != nullptr ? functions_json(functions, activity) : Json()}});

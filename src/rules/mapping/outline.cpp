@@ -9,7 +9,9 @@
 namespace freshet::rules {
 namespace {
 
-std::string keys_dropped(const Rules& rules, const db::Schema& schema, model::LookupId id) {
+enum class Naming : bool { columns, placeholders };
+
+std::string keys_dropped(const Rules& rules, const db::Schema& schema, model::LookupId id, Naming naming) {
   std::string keys;
   for (const KeyTemplate::Part& part : rules[id.rule].key.parts()) {
     if (part.kind == KeyTemplate::Part::Kind::literal) {
@@ -19,12 +21,24 @@ std::string keys_dropped(const Rules& rules, const db::Schema& schema, model::Lo
     const db::Binding binding = part.kind == KeyTemplate::Part::Kind::wildcard
                                     ? db::Binding()
                                     : binding_of(rules, schema, id, part.placeholder);
-    keys += binding.from == db::Binding::From::nowhere ? "*" : "{" + binding.column + "}";
+    if (binding.from == db::Binding::From::nowhere) {
+      keys += '*';
+    } else {
+      keys += "{" + (naming == Naming::columns ? binding.column : rules[id.rule].key.placeholders()[part.placeholder]) +
+              "}";
+    }
   }
   return keys;
 }
 
 }  // namespace
+
+// The calls of a shape also differ in their constants, which are no placeholders.
+std::string why_wide(const Rule& rule, const db::Dependency& entry) {
+  const auto is_unbound = [](const db::Binding& binding) { return binding.from == db::Binding::From::nowhere; };
+  if (!entry.why_wide.empty() || !rule.shape || !std::ranges::all_of(entry.bindings, is_unbound)) return entry.why_wide;
+  return "no equality picks the rows that the query reads from it";
+}
 
 std::string describe_updates(const std::optional<std::vector<std::string>>& columns) {
   if (!columns) return "any update";
@@ -36,13 +50,15 @@ DependencyOutline outline_dependencies(const Rules& rules, const db::Schema& sch
   const std::vector<db::Dependency>& entries = dependencies(rules, schema.derivations, rule);
   outline.entries.reserve(entries.size());
   for (const db::Dependency& entry : entries) {
-    outline.entries.push_back({.table = entry.table,
-                               .derived = entry.derived,
-                               .columns = entry.counts_every_update() ? std::nullopt : std::optional(entry.columns),
-                               .drops = keys_dropped(rules, schema, {rule, outline.entries.size()}),
-                               .via = entry.via ? entry.via->text() : "",
-                               .why_wide = entry.why_wide,
-                               .wanted_index = entry.wanted_index});
+    outline.entries.push_back(
+        {.table = entry.table,
+         .derived = entry.derived,
+         .columns = entry.counts_every_update() ? std::nullopt : std::optional(entry.columns),
+         .drops = keys_dropped(rules, schema, {rule, outline.entries.size()}, Naming::columns),
+         .keys = keys_dropped(rules, schema, {rule, outline.entries.size()}, Naming::placeholders),
+         .via = entry.via ? entry.via->text() : "",
+         .why_wide = why_wide(rules[rule], entry),
+         .wanted_index = entry.wanted_index});
     if (!entry.why_wide.empty()) outline.verdict = DependencyOutline::Verdict::wide;
   }
   std::ranges::sort(outline.entries, {},

@@ -16,6 +16,7 @@ struct EntryOutline {
   std::optional<std::vector<std::string>> columns;  ///< Those whose updates count; nothing if every update does.
   /// The key, with the column that each placeholder is taken from in its braces, or `*` for any value.
   std::string drops;
+  std::string keys;  ///< The same, with the names of the placeholders.
   std::string via;
   std::string why_wide;  ///< See db::Dependency, for this and the next.
   std::string wanted_index;
@@ -31,6 +32,9 @@ struct DependencyOutline {
   std::vector<EntryOutline> entries;
   std::vector<std::string> warnings;
 };
+
+/// Why a change drops more of the rule's keys than it bears on; empty if it does not.
+std::string why_wide(const Rule& rule, const db::Dependency& entry);
 
 /// "an update of a, b", for EntryOutline::columns.
 std::string describe_updates(const std::optional<std::vector<std::string>>& columns);

@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _MISSING: Any = object()
 _MOST_FUTILE = 1024
+_NAMING = "_freshet_name_of"
 
 
 class Options:
@@ -151,11 +152,35 @@ def decorator(find_source: Callable[[], Source | None], options: Options) -> Cal
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"{function.__qualname__} yields, so its queries run after it returns. Return a list")
         wrap = _wrap_coroutine if inspect.iscoroutinefunction(function) else _wrap
-        wrapper = functools.wraps(function)(wrap(function, _Function(function, options), find_source))
+        cached = _Function(function, options)
+        wrapper = functools.wraps(function)(wrap(function, cached, find_source))
         setattr(wrapper, WRAPPER_MARK, wrapper)
+        setattr(wrapper, _NAMING, functools.partial(_name, cached, find_source))
         return cast(F, wrapper)
 
     return decorate
+
+
+def name_of(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> str:
+    """The name of the value that this call of a cached function has, for `freshet explain`. It does not make the call.
+
+    Raises ValueError if such a call is never cached.
+    """
+    naming: Callable[[tuple[Any, ...], dict[str, Any]], str] | None = getattr(function, _NAMING, None)
+    if naming is None:
+        raise TypeError(f"name_of() takes a cached function and its arguments, not {function!r}")
+    return naming((function.__self__, *args) if inspect.ismethod(function) else args, kwargs)
+
+
+def _name(
+    function: _Function, find_source: Callable[[], Source | None], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> str:
+    if (source := find_source()) is None:
+        raise ValueError("Caching is turned off, so no value has a name. Set the gateway's URL")
+    try:
+        return function.namer.name(source, args, kwargs, [])
+    except Refusal as refusal:
+        raise ValueError(f"{function.namer.label} is not cached: {refusal}") from None
 
 
 def _wrap(body: Callable[..., Any], function: _Function, find_source: Callable[[], Source | None]) -> Any:
