@@ -15,7 +15,7 @@ if(NOT FRESHET_PROGRAM)
   return()
 endif()
 
-freshet_module(os PUBLIC freshet_base PRIVATE freshet_net)
+freshet_module(os PUBLIC freshet_base freshet_net)
 freshet_module(config PUBLIC freshet_rules freshet_redis PRIVATE freshet_mysql tomlplusplus::tomlplusplus Boost::url)
 freshet_module(sandbox PUBLIC freshet_os PRIVATE freshet_redis freshet_mysql freshet_postgres)
 freshet_module(follower PUBLIC freshet_rules absl::btree)

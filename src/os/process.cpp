@@ -16,8 +16,9 @@
 
 namespace freshet::os {
 
-Process::Process(const ProcessOptions& options)
-    : kill_signal_(options.kill_signal), pid_(spawn(options, {.reaper = &ProcessReaper::instance()})) {}
+Process::Process(const ProcessOptions& options, Streams streams)
+    : kill_signal_(options.kill_signal),
+      pid_(spawn(options, {.reaper = &ProcessReaper::instance(), .streams = streams})) {}
 
 Process::~Process() {
   if (status_) return;

@@ -29,6 +29,13 @@ struct ProcessOptions {
   int kill_signal = SIGKILL;                       ///< What ends it at once. SIGKILL follows if that fails to.
 };
 
+/// Descriptors for a program to have in place of its options' files. A negative one is not given.
+struct Streams {
+  int input = -1;
+  int output = -1;
+  int errors = -1;
+};
+
 /// A running program, which outlives neither this object nor this process, however that ends.
 ///
 /// It has a session of its own, so Ctrl-C does not reach it, and what is left of its process group ends with it. It
@@ -36,7 +43,7 @@ struct ProcessOptions {
 class Process {
  public:
   /// Throws Error if the program cannot be started.
-  explicit Process(const ProcessOptions& options);
+  explicit Process(const ProcessOptions& options, Streams streams = {});
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
   ~Process();

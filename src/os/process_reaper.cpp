@@ -61,7 +61,7 @@ int start_reaper() {
   wait_for_exit(spawn({.arguments = {"/bin/sh", "-c", std::string(kReaperScript), "reaper"},
                        .environment = {{"PATH", "/usr/bin:/bin"}},
                        .directory = "/"},
-                      {.input = theirs.get()}));
+                      {.streams = {.input = theirs.get()}}));
   return ours.release();
 }
 

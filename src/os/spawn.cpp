@@ -81,8 +81,12 @@ class Launch {
   bool redirect() const {
     // Not every library opens its descriptors close-on-exec. Kernels before 5.11 refuse this, and pass those on.
     ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
-    return ::dup2(spawn_options_.input >= 0 ? spawn_options_.input : input_.get(), STDIN_FILENO) >= 0 &&
-           ::dup2(output_.get(), STDOUT_FILENO) >= 0 && ::dup2(errors_.get(), STDERR_FILENO) >= 0;
+    const auto give = [](int stream, const net::Descriptor& file, int number) {
+      return ::dup2(stream >= 0 ? stream : file.get(), number) >= 0;
+    };
+    const auto [input, output, errors] = spawn_options_.streams;
+    return give(input, input_, STDIN_FILENO) && give(output, output_, STDOUT_FILENO) &&
+           give(errors, errors_, STDERR_FILENO);
   }
 
   bool change_account() const {

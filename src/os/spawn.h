@@ -10,7 +10,7 @@ class ProcessReaper;
 
 struct SpawnOptions {
   const ProcessReaper* reaper = nullptr;  ///< Learns of the process before its program runs.
-  int input = -1;                         ///< A descriptor to use as stdin, in place of a file.
+  Streams streams;
 };
 
 /// Starts a program as Process describes, and leaves it to the caller to end and reap. Throws Error.
