@@ -68,5 +68,31 @@ TEST_F(RealClient, NodeRedisAndIoredis) {
   run({"node", kClientScripts + "node_clients.mjs"});
 }
 
+class DjangoFragment : public BrandTest {};
+INSTANTIATE_TEST_SUITE_P(On, DjangoFragment, kEveryBrand, testing::PrintToStringParamName());
+
+TEST_P(DjangoFragment, IsDroppedByARuleThatHashesItsArguments) {
+  Site site(GetParam());
+  const auto fragment = [](const std::string& name, const std::string& hashed) {
+    const std::string md5 = "md5(concat(" + hashed + ", ':'))";
+    const std::string hash = is_postgres() ? md5 : "cast(" + md5 + " as binary)";
+    return rule(":1:template.cache." + name + ".{hash}",
+                R"({ table = "item", via = "select )" + hash + R"( as hash" })");
+  };
+  site.serve(fragment("card", ":id") + fragment("badge", ":id, ':', :name"));
+  const auto render = [&site](const std::string& python, const std::string& text) {
+    const os::Finished finished = os::run_program(
+        {.arguments = {python, "-B", kClientScripts + "django_fragments.py", std::to_string(site.port()), text}},
+        kPatience);
+    return finished.out + finished.err;
+  };
+  EXPECT_EQ(render("/usr/bin/python3", "old"), "old old old old\n");
+  site.change("update item set name = 'thé' where id = 1");
+  // Django 5 has the same keys, or it would not find the second item's.
+  const char* newer = std::getenv("FRESHET_DJANGO_PYTHON");
+  EXPECT_EQ(render(newer != nullptr ? newer : "/usr/bin/python3", "new"), "new new old old\n");
+  EXPECT_EQ(site.servers().keys().size(), 4);
+}
+
 }  // namespace
 }  // namespace freshet::support

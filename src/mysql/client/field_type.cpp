@@ -5,6 +5,11 @@
 #include <string_view>
 
 namespace freshet::mysql {
+namespace {
+
+constexpr unsigned kBinaryCharset = 63;
+
+}  // namespace
 
 ColumnType type_of_field(const MYSQL_FIELD& field) {
   using enum ColumnType::Family;
@@ -37,6 +42,10 @@ ColumnType type_of_field(const MYSQL_FIELD& field) {
     case MYSQL_TYPE_TIMESTAMP:
       type.family = datetime;
       break;
+    case MYSQL_TYPE_VAR_STRING:
+      // A result does not tell its text's collation, so only bytes are known to have one spelling.
+      if (field.charsetnr == kBinaryCharset) type.name = "varbinary";
+      break;
     default:
       break;
   }
@@ -45,7 +54,6 @@ ColumnType type_of_field(const MYSQL_FIELD& field) {
 
 db::LoadedColumn::Kind kind_of_field(const MYSQL_FIELD& field) {
   using Kind = db::LoadedColumn::Kind;
-  constexpr unsigned kBinaryCharset = 63;
   MARIADB_CONST_STRING format{};
   mariadb_field_attr(&format, &field, MARIADB_FIELD_ATTR_FORMAT_NAME);
   if (field.type == MYSQL_TYPE_JSON || std::string_view(format.str, format.length) == "json") return Kind::json;

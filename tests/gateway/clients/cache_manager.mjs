@@ -4,6 +4,7 @@ import process from "node:process";
 
 import { createKeyv } from "@keyv/redis";
 import { createCache } from "cache-manager";
+import { createClient } from "redis";
 
 const cache = createCache({ stores: [createKeyv(`redis://127.0.0.1:${process.env.GATEWAY_PORT}`)] });
 let loads = 0;
@@ -17,4 +18,7 @@ for (let cached = 1; cached <= 20; ++cached) {
   assert.equal(await read(), cached);
   await refreshed;
 }
-await cache.disconnect();
+// The manual gives this key and this envelope for an audit.
+const plain = await createClient({ socket: { port: Number(process.env.GATEWAY_PORT) } }).connect();
+assert.deepEqual(Object.keys(JSON.parse(await plain.get(":1:item:1"))), ["value", "expires"]);
+await Promise.all([cache.disconnect(), plain.close()]);
