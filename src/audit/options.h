@@ -16,6 +16,8 @@ struct OneLineRule {
   std::string format = "text";
   std::string path;
   std::string decoder;
+  std::string interpreter;
+  bool stream = false;
   std::string ttl = "10m";
 };
 

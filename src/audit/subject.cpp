@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "audit/compare/decoder.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/flag.h"
@@ -17,7 +16,13 @@ namespace freshet::audit {
 namespace {
 
 rules::Rule one_line_rule(const OneLineRule& given, db::Dialect dialect) {
-  rules::Rule rule{.name = given.key, .audit_decoder = given.decoder, .where = "--load"};
+  rules::Rule rule{.name = given.key,
+                   .audit_decoder = std::string(trim(given.decoder)),
+                   .audit_interpreter = std::string(trim(given.interpreter)),
+                   .audit_stream = given.stream,
+                   .where = "--load"};
+  if (!given.interpreter.empty() && !rule.has_shipped_decoder())
+    throw ConfigError("--interpreter runs a decoder that Freshet ships. Give --decoder django, rails or laravel.");
   rule.key = config::read_flag("--key", [&] { return rules::KeyTemplate(given.key); });
   rule.load = config::read_flag("--load", [&] { return db::SqlTemplate(given.load, dialect); });
   const std::vector<std::string>& placeholders = rule.key.placeholders();
@@ -94,6 +99,7 @@ AuditServers::AuditServers(const config::Config& config, RateLimiter limiter, Mi
       // A replica's lag would make right keys look wrong.
       database_(drivers::open_load_servers(
           {.url = config.source_url, .connections = RowLoader::kConnections, .timeout = timeout})),
-      comparator_(keyspace_, *database_, run_decoder, std::move(limiter)) {}
+      decoders_(limiter.stop()),
+      comparator_(keyspace_, *database_, std::ref(decoders_), std::move(limiter)) {}
 
 }  // namespace freshet::audit

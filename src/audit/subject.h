@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "audit/compare/batch_comparator.h"
+#include "audit/decoders/decoders.h"
 #include "audit/options.h"
 #include "config/config.h"
 
@@ -21,7 +22,7 @@ rules::Router route_one_line(const config::Config& config, bool will_repair);
 /// For each rule, whether `names` has it, or is empty. Throws ConfigError.
 std::vector<bool> choose_rules(const rules::Rules& rules, const std::vector<std::string>& names);
 
-/// An audit's connections: one to the primary, and one to each shard. They are opened when they are first used.
+/// An audit's connections: to the primary, to each shard and to each decoder. Each is opened at its first use.
 class AuditServers {
  public:
   /// `timeout` is for a batch of loads.
@@ -33,6 +34,7 @@ class AuditServers {
  private:
   Keyspace keyspace_;
   std::unique_ptr<db::LoadServers> database_;
+  Decoders decoders_;
   BatchComparator comparator_;
 };
 

@@ -193,8 +193,14 @@ class CommandLine {
         ->check(CLI::IsMember(rules::format_names()))
         ->needs(key);
     add_part("--path", "A.B", one_line_.path, "Where the value is in a JSON envelope")->needs(key);
-    add_part("--decoder", "COMMAND", one_line_.decoder, "Reads a cached value, and prints it as text or JSON")
-        ->needs(key);
+    CLI::Option* decoder = add_part("--decoder", "COMMAND", one_line_.decoder,
+                                    "django, rails, laravel, or what prints a cached value as text or JSON")
+                               ->needs(key);
+    add_part("--interpreter", "COMMAND", one_line_.interpreter, "The Python, Ruby or PHP for one of those three")
+        ->needs(decoder);
+    audit.add_flag("--stream", one_line_.stream, "The decoder's command stays alive for all keys")
+        ->group(decoder->get_group())
+        ->needs(decoder);
     add_part("--ttl", "DURATION", one_line_.ttl, "The TTL that --repair gives")->capture_default_str()->needs(key);
   }
 

@@ -108,6 +108,21 @@ void read_write_settings(const Section& section, const RuleContext& context, rul
   }
 }
 
+void read_decoder_options(const Section& section, rules::Rule& rule) {
+  if (const auto interpreter = section.find("audit_interpreter")) {
+    rule.audit_interpreter = interpreter->word();
+    if (!rule.has_shipped_decoder()) {
+      interpreter->fail(R"(`audit_interpreter` runs a decoder that Freshet ships. Set `audit_decoder` to "django", )"
+                        R"("rails" or "laravel", or remove it.)");
+    }
+  }
+  if (const auto stream = section.find("audit_stream")) {
+    rule.audit_stream = stream->boolean();
+    if (rule.audit_decoder.empty() || rule.has_shipped_decoder())
+      stream->fail("`audit_stream` is for a command of your own in `audit_decoder`. Write one, or remove it.");
+  }
+}
+
 void read_audit_settings(const Section& section, const RuleContext& context, rules::Rule& rule) {
   if (const auto load = section.find("audit_load")) rule.audit_load = read_sql_of_key(*load, rule.key, context.dialect);
   const auto path = section.find("audit_path");
@@ -120,6 +135,7 @@ void read_audit_settings(const Section& section, const RuleContext& context, rul
   if (decoder && (rule.audit_decoder.empty() || rule.audit_decoder.find('\0') != std::string::npos)) {
     decoder->fail(R"(`audit_decoder` is no command. Write one such as "gunzip", or remove it.)");
   }
+  read_decoder_options(section, rule);
   for (const auto& setting : {path, decoder}) {
     if (setting && !rule.audited_load()) context.unused.push_back(setting->unused_message("without `audit_load`"));
   }
@@ -210,10 +226,14 @@ rules::Rules read_rules(const std::vector<Setting>& tables, const RuleContext& c
   if (tables.size() > kMaxRules) {
     tables[kMaxRules].fail(fmt::format("there are over {} rules. Merge some, with placeholders or {{*}}.", kMaxRules));
   }
-  const std::vector<std::string> known{"name",          "key",           "on",         "load",         "format",
-                                       "ttl",           "freshness",     "refresh",    "delete_again", "fill_window",
-                                       "write",         "delete",        "write_mode", "audit_load",   "audit_path",
-                                       "audit_decoder", "max_staleness", "reads",      "ignore",       "functions"};
+  const std::vector<std::string> known{"name",          "key",           "on",
+                                       "load",          "format",        "ttl",
+                                       "freshness",     "refresh",       "delete_again",
+                                       "fill_window",   "write",         "delete",
+                                       "write_mode",    "audit_load",    "audit_path",
+                                       "audit_decoder", "max_staleness", "reads",
+                                       "ignore",        "functions",     "audit_interpreter",
+                                       "audit_stream"};
   rules::Rules all;
   std::unordered_map<std::string, std::string> place_of_name;
   for (const Setting& table : tables) {

@@ -22,6 +22,11 @@ inline std::vector<std::string> format_names() {
   return {"text", "json", "json-array", "hash"};
 }
 
+/// What `audit_decoder` may name in place of a command.
+inline std::vector<std::string> shipped_decoders() {
+  return {"django", "rails", "laravel"};
+}
+
 /// The tables that each function reads, by its name as the user wrote it.
 using Functions = std::map<std::string, std::vector<std::string>>;
 
@@ -51,7 +56,9 @@ struct Rule {
   std::optional<db::SqlTemplate> audit_load;
   /// The fields that lead into a cached JSON envelope, to what `load` gives. Empty: all of it, read as JSON.
   std::optional<std::vector<std::string>> audit_path;
-  std::string audit_decoder;  ///< A shell command that turns a cached value into text or JSON.
+  std::string audit_decoder;      ///< Turns a cached value into text or JSON: a shell command, or a shipped one's name.
+  std::string audit_interpreter;  ///< The shell command that runs a shipped decoder. Empty: the usual one.
+  bool audit_stream = false;      ///< The decoder's command stays alive for all values.
   std::vector<db::SqlTemplate> reads;
   std::vector<std::string> ignore;
   Functions functions;
@@ -76,6 +83,7 @@ struct Rule {
 
   /// What the audit compares its keys with.
   const std::optional<db::SqlTemplate>& audited_load() const { return audit_load ? audit_load : load; }
+  bool has_shipped_decoder() const { return std::ranges::count(shipped_decoders(), audit_decoder) > 0; }
   bool writes_sql() const { return write || erase; }
   bool writes_behind() const { return behind && writes_sql(); }
   /// Whether its values are the database's, and not the application's own.

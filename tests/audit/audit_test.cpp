@@ -42,7 +42,7 @@ TEST_P(Audit, FindsEachPlantedFaultAndInventsNone) {
   }
   site.servers().cache().run(fill);
   site.sql("update item set name = 'new' where id % 1009 = 0; delete from item where id % 1009 = 1");
-  site.servers().put({"item:1:lock", "item:007", "other:1"});
+  site.servers().put({"item:1:lock", "item:x7", "other:1"});
   site.redis({"ACL", "SETUSER", "reader", "on", ">secret", "~item:*", "~freshet:*", "+@read", "+@connection", "+time"});
   const std::string writer_url = site.servers().redis_url;
   site.servers().redis_url.insert(writer_url.find("//") + 2, "reader:secret@");
@@ -239,6 +239,10 @@ TEST(AuditReports, RefuseWhatCannotBeDone) {
   EXPECT_THAT(one_line("select name from item where id = {id}"), HasSubstr("Write :id for {id}"));
   EXPECT_THAT(one_line("select :id::text", {"--repair"}), HasSubstr("could delete keys that are not the rule's"));
   EXPECT_THAT(one_line(kSelectName, {"--decoder", "no-such-decoder"}), HasSubstr("cannot be run"));
+  EXPECT_THAT(one_line(kSelectName, {"--decoder", "djanog"}), HasSubstr(R"(Did you mean "django"?)"));
+  EXPECT_THAT(one_line(kSelectName, {"--decoder", "rails", "--interpreter", "no-such-ruby"}),
+              testing::ContainsRegex("cannot be run: .*no-such-ruby: not found. Name an interpreter"));
+  EXPECT_THAT(one_line(kSelectName, {"--decoder", "cat", "--interpreter", "sh"}), HasSubstr("Give --decoder django"));
   site.servers().configure(rule("item:{id}", "'itme'"));
   EXPECT_THAT(refusal({}), HasSubstr(R"(Did you mean "item"?)"));
   EXPECT_THAT(refusal({"items"}), HasSubstr("there is no rule"));

@@ -50,6 +50,27 @@ Rows one_product(rules::Format format = rules::Format::json) {
           {.format = format}};
 }
 
+TEST(Compare, AModelCountsOnlyByTheColumnsOfTheLoad) {
+  const Rows rows{{{"name"}, {"price", Kind::number}}, {{"tea", "12.50"}}};
+  EXPECT_EQ(rows.string(R"({"@class": "P", "id": 1, "name": "tea", "price": "12.5", "x": {"@class": "X"}})"), "same");
+  EXPECT_EQ(rows.string(R"({"id": 1, "name": "tea", "price": "12.5"})"), "id: 1 | (missing)");
+  EXPECT_EQ(rows.string(R"({"@class": "P", "name": "tea"})"), "unknown");
+  EXPECT_EQ(rows.string(R"({"@class": "P", "price": 3})"), "price: 3 | 12.50");
+  EXPECT_EQ(rows.string(R"({"name": "tea", "price": {"@class": "Money", "cents": 1250}})"), "unknown");
+  EXPECT_EQ(one_cell(R"({"@class": "A"})", Kind::json).string(R"({"@class": "B"})"), R"(@class: "B" | "A")");
+  EXPECT_EQ(one_product(rules::Format::json_array).string(R"([["tea", 12.5, true, {"a": [1, 2]}, null]])"), "unknown");
+}
+
+TEST(Compare, KnowsHowFrameworksPrintTimesOfDayUuidsAndBytes) {
+  EXPECT_EQ(one_cell("12:00:00.5").string("12:00:00.500000"), "same");
+  EXPECT_EQ(one_cell("12:00:00.5").string("12:00:00"), ": 12:00:00 | 12:00:00.5");
+  EXPECT_EQ(one_cell("a0eebc999c0b4ef8bb6d6bb9bd380a11").string("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"), "same");
+  EXPECT_NE(one_cell("a0eebc999c0b4ef8bb6d6bb9bd380a11").string("a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a12"), "same");
+  const Rows bytes{{{"id", Kind::number}, {"data", Kind::hex_bytes}}, {{"1", "\\x6162"}}};
+  EXPECT_EQ(bytes.string(R"({"id": 1, "data": "ab"})"), "same");
+  EXPECT_NE(bytes.string(R"({"id": 1, "data": "ac"})"), "same");
+}
+
 TEST(Compare, TextIsBytesUnlessItsColumnSaysMore) {
   EXPECT_EQ(one_cell("tea").string("tea"), "same");
   EXPECT_EQ(one_cell("tea").string("tea "), ": tea  | tea");

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <thread>
 
+#include "audit/compare/row_spellings.h"
 #include "support/labels.h"
 #include "support/shop_tables.h"
 
@@ -45,11 +46,24 @@ TEST(AuditLoader, KeepsTheKeysOrderOnTwoConnectionsAndMakesDoWithOne) {
     RowLoader loader(server);
     for (int batch = 0; batch < 2; ++batch) {
       support::Keys loaded;
-      for (const auto& rows : loader.load(route, views).runs) loaded.push_back("k:" + rows.value().at(0).at(0).value());
+      for (const auto& rows : loader.load(route, *rules[0].load, views).runs)
+        loaded.push_back("k:" + rows.value().at(0).at(0).value());
       EXPECT_EQ(loaded, keys);
     }
     EXPECT_EQ(server.second_connections, refuses ? 1 : 2);
   }
+}
+
+TEST(AuditLoader, GoesOnWithoutASpellingQueryThatIsDenied) {
+  struct Denying : EchoingServer {
+    db::Loaded load(const db::LoadQuery& /*query*/) override { throw Error("permission denied"); }
+  } server;
+  const rules::Route route({.key = rules::KeyTemplate("k:{name}")},
+                           {.shapes = {{".*"}, true}, .spelling_queries = {{db::SqlTemplate("select :name"), {0}}}});
+  RowSpellings spellings(server);
+  EXPECT_EQ(spellings.queries_for(route), 1);
+  EXPECT_THAT(spellings.look_up(route, std::vector<std::string_view>{"k:Tea"}), testing::ElementsAre("k:Tea"));
+  EXPECT_EQ(spellings.queries_for(route), 0);
 }
 
 }  // namespace

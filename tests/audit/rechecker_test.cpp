@@ -35,6 +35,7 @@ class Looks : public testing::Test {
                             ttl,
                             std::hash<std::string>()(value),
                             {value == rows_[keys[index]] ? Comparison::Result::same : Comparison::Result::differs}};
+        sightings[index].proper_key = proper_key_;
       }
       return sightings;
     };
@@ -45,6 +46,7 @@ class Looks : public testing::Test {
     std::string said;
     Rechecker rechecker(compare_batch(), clock_, std::move(options), [&said](const KeyVerdict& verdict) {
       said += !verdict.sighting.present ? "skipped" : verdict.is_stale() ? "stale" : "fresh";
+      said += verdict.is_misspelled() ? ", misspelled" : "";
       said += verdict.no_ttl ? ", no TTL" : "";
     });
     rechecker.open(route_, std::vector<std::string>{"k:1"});
@@ -55,6 +57,8 @@ class Looks : public testing::Test {
     }
     return said;
   }
+
+  std::string proper_key_;
 
   std::shared_ptr<const rules::Route> make_route() const {
     return std::make_shared<rules::Route>(rules_[0], rules::RouteBasis{.shapes = {{"[0-9]+"}}});
@@ -84,6 +88,16 @@ class Looks : public testing::Test {
   std::map<std::string, std::string> rows_{{"k:1", "new"}};
   bool down_ = false;
 };
+
+TEST_F(Looks, AKeyIsMisspelledOnlyIfItOutlastsTheDeleteForItsRespelledRow) {
+  rows_["k:1"] = "a";
+  cache_["k:1"] = {"a"};
+  proper_key_ = "k:01";
+  EXPECT_EQ(verdict_on([](int) {}), "fresh, misspelled");
+  EXPECT_EQ(verdict_on([&](int look) { proper_key_ = look == 4 ? "" : proper_key_; }), "fresh");
+  proper_key_ = "k:01";
+  EXPECT_EQ(verdict_on([&](int look) { cache_.erase(look == 4 ? "k:1" : ""); }), "skipped");
+}
 
 TEST_F(Looks, AccuseWhatStaysWrongForTheWholeGrace) {
   const Instant began = clock_.now();

@@ -152,6 +152,8 @@ TEST(ConfigRule, KeepsTheGatewayFromFillingAKeyThatTheApplicationPacks) {
 
 TEST(ConfigRule, RefusesABadSettingAtItsLine) {
   const std::vector<std::pair<std::string, std::string>> cases{
+      {"audit_interpreter = 'php'", "`audit_interpreter` runs a decoder that Freshet ships."},
+      {"audit_stream = true", "`audit_stream` is for a command of your own"},
       {"tll = '1m'", R"(unknown setting "tll" in [[cache]]. Did you mean "ttl"?)"},
       {"format = 'json_array'", R"(`format` has an unknown value. Did you mean "json-array"?)"},
       {"write_mode = 'around the back'", "`write_mode` has an unknown value. Use one of: through, behind."},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "audit/compare/key_speller.h"
 #include "model/fields.h"
 
 namespace freshet::audit {
@@ -13,6 +14,21 @@ constexpr std::uint64_t kBatchBytes = 4'000'000;
 
 constexpr std::string_view kSplitsTwice =
     R"(it can be split in two ways. Put "..." after the name of the placeholder that may hold the separator, as in {path...})";
+
+constexpr std::string_view kMisfitWithoutRow =
+    "it is not spelled as the rule's keys are and no row vouches for it, so it may be another kind of key";
+
+/// For each key, the rule's key that it stands for, which is mostly itself. Empty if there is none.
+std::vector<std::string> meant_keys(const rules::Route& route, std::span<const std::string> keys) {
+  std::vector<std::string> meant(keys.begin(), keys.end());
+  std::optional<KeySpeller> speller;
+  for (std::string& key : meant) {
+    if (key.starts_with(route.prefix()) && route.matches(key)) continue;
+    if (!speller) speller.emplace(route);
+    key = speller->meant_by(key).value_or("");
+  }
+  return meant;
+}
 
 /// Empty if it can be compared.
 std::string_view why_not_compared(const rules::Rule& rule, const KeyState& entry) {
@@ -39,7 +55,11 @@ std::size_t fingerprint_of(const KeyState& entry) {
 }  // namespace
 
 BatchComparator::BatchComparator(Keyspace& keyspace, db::LoadServers& database, Decode decode, RateLimiter limiter)
-    : keyspace_(keyspace), loader_(database), decode_(std::move(decode)), limiter_(std::move(limiter)) {}
+    : keyspace_(keyspace),
+      loader_(database),
+      spellings_(database),
+      decode_(std::move(decode)),
+      limiter_(std::move(limiter)) {}
 
 std::vector<Sighting> BatchComparator::operator()(const rules::Route& route, Keys keys, Scrutiny scrutiny) {
   std::vector<Sighting> sightings(keys.size());
@@ -64,19 +84,30 @@ std::vector<Sighting> BatchComparator::operator()(const rules::Route& route, Key
 
 void BatchComparator::compare(const rules::Route& route, Keys keys, std::span<KeyState> entries,
                               std::span<Sighting> sightings) {
+  std::vector<std::string> meant = meant_keys(route, keys);
   for (std::size_t index = 0; index < keys.size(); ++index) {
-    if (route.rule().audited_load() && !route.ambiguity(keys[index]).empty()) {
-      sightings[index].doubtful = true;
-      sightings[index].comparison = cannot_compare(std::string(kSplitsTwice));
-      entries[index] = {};
-      continue;
+    Sighting& seen = sightings[index];
+    std::string_view reason = why_not_compared(route.rule(), entries[index]);
+    seen.doubtful = meant[index] != keys[index];
+    if (meant[index].empty()) {
+      reason = "it is not a key of the rule";
+    } else if (!route.ambiguity(meant[index]).empty()) {
+      meant[index].clear();
+      seen.doubtful = route.rule().audited_load().has_value();
+      if (seen.doubtful) reason = kSplitsTwice;
     }
-    const std::string_view reason = why_not_compared(route.rule(), entries[index]);
     if (reason.empty()) continue;
-    sightings[index].comparison = cannot_compare(std::string(reason));
-    if (entries[index].kind == KeyState::Kind::other && route.is_doubtful(keys[index])) doubt(sightings[index]);
-    entries[index] = {};
+    seen.comparison = cannot_compare(std::string(reason));
+    const bool is_other = std::exchange(entries[index], {}).kind == KeyState::Kind::other;
+    if (is_other && !seen.doubtful && route.is_doubtful(keys[index])) doubt(seen);
   }
+  compare_values(route, keys, meant, entries, sightings);
+  check_spellings(route, keys, meant, sightings);
+  excuse_pending(keys, sightings);
+}
+
+void BatchComparator::compare_values(const rules::Route& route, Keys keys, std::span<std::string> meant,
+                                     std::span<KeyState> entries, std::span<Sighting> sightings) {
   keyspace_.fetch(keys, entries);
   std::vector<std::size_t> chosen;
   std::vector<std::string_view> cached;
@@ -85,21 +116,43 @@ void BatchComparator::compare(const rules::Route& route, Keys keys, std::span<Ke
     sightings[index].present = entries[index].kind != KeyState::Kind::nothing;
     if (!sightings[index].present) continue;
     chosen.push_back(index);
-    cached.emplace_back(keys[index]);
+    cached.emplace_back(meant[index]);
   }
   if (chosen.empty()) return;
-  const Loads loads = loader_.load(route, cached);
+  const Loads loads = loader_.load(route, *route.rule().audited_load(), cached);
   for (std::size_t run = 0; run < chosen.size(); ++run) {
     const std::size_t index = chosen[run];
     const KeyState entry = std::exchange(entries[index], {});
-    sightings[index].fingerprint = fingerprint_of(entry);
-    sightings[index].comparison =
-        loads.runs[run] ? compare_entry(keys[index], entry, {route.rule(), loads.columns, *loads.runs[run]})
-                        : cannot_compare("`load` fails for it. --verbose shows why");
-    const bool has_row = loads.runs[run] && !loads.runs[run]->empty();
-    if (!has_row && entry.kind != KeyState::Kind::absence && route.is_doubtful(keys[index])) doubt(sightings[index]);
+    Sighting& seen = sightings[index];
+    seen.fingerprint = fingerprint_of(entry);
+    seen.comparison = loads.runs[run]
+                          ? compare_entry(keys[index], entry, {route.rule(), loads.columns, *loads.runs[run]})
+                          : cannot_compare("`load` fails for it. --verbose shows why");
+    if (loads.runs[run] && !loads.runs[run]->empty()) continue;
+    if (meant[index] != keys[index]) {
+      meant[index].clear();
+      seen.comparison = cannot_compare(std::string(kMisfitWithoutRow));
+    } else if (entry.kind != KeyState::Kind::absence && route.is_doubtful(keys[index])) {
+      doubt(seen);
+    }
   }
-  excuse_pending(keys, sightings);
+}
+
+void BatchComparator::check_spellings(const rules::Route& route, Keys keys, Keys meant, std::span<Sighting> sightings) {
+  const std::size_t queries = spellings_.queries_for(route);
+  std::vector<std::size_t> chosen;
+  std::vector<std::string_view> asked;
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    if (!sightings[index].present || meant[index].empty() || (queries == 0 && meant[index] == keys[index])) continue;
+    chosen.push_back(index);
+    asked.emplace_back(meant[index]);
+  }
+  if (chosen.empty()) return;
+  limiter_.take(queries * asked.size());
+  std::vector<std::string> spelled = spellings_.look_up(route, asked);
+  for (std::size_t run = 0; run < chosen.size(); ++run) {
+    if (spelled[run] != keys[chosen[run]]) sightings[chosen[run]].proper_key = std::move(spelled[run]);
+  }
 }
 
 Comparison BatchComparator::compare_entry(const std::string& key, const KeyState& entry, const Truth& truth) const {

@@ -8,6 +8,7 @@
 
 #include "audit/compare/compare.h"
 #include "audit/compare/loader.h"
+#include "audit/compare/row_spellings.h"
 #include "audit/scan/keyspace.h"
 #include "audit/scan/rate_limiter.h"
 #include "rules/keys/router.h"
@@ -21,13 +22,15 @@ struct Sighting {
   std::size_t fingerprint = 0;  ///< Of the cached bytes.
   Comparison comparison;
   bool doubtful = false;  ///< It may not be the rule's key at all.
+  /// If the key is misspelled, so that no change to its row drops it: the key that such a change does drop.
+  std::string proper_key;
 
   bool never_expires() const { return present && !ttl && !doubtful; }
 };
 
 enum class Scrutiny { ttl_only, full };
 
-/// Looks at keys of one route. Throws Error.
+/// Looks at keys of one route: each matches it, or is one that KeySpeller::meant_by() knows. Throws Error.
 using CompareBatch = std::function<std::vector<Sighting>(const rules::Route&, std::span<const std::string>, Scrutiny)>;
 
 /// Runs a rule's decoder on a value. Throws FormatError, with a message that does not depend on the value.
@@ -49,11 +52,18 @@ class BatchComparator {
 
   void compare(const rules::Route& route, Keys keys, std::span<KeyState> entries, std::span<Sighting> sightings);
 
+  /// In these two, `meant` has for each of `keys` the rule's key that it stands for. It is empty for one that is passed
+  /// over.
+  void compare_values(const rules::Route& route, Keys keys, std::span<std::string> meant, std::span<KeyState> entries,
+                      std::span<Sighting> sightings);
+  void check_spellings(const rules::Route& route, Keys keys, Keys meant, std::span<Sighting> sightings);
+
   Comparison compare_entry(const std::string& key, const KeyState& entry, const Truth& truth) const;
   void excuse_pending(Keys keys, std::span<Sighting> sightings);
 
   Keyspace& keyspace_;
   RowLoader loader_;
+  RowSpellings spellings_;
   Decode decode_;
   RateLimiter limiter_;
 };

@@ -22,6 +22,25 @@ constexpr const char* kNotJson = "the value is not JSON. Give the rule a decoder
 constexpr const char* kSqlArray = "a column is an SQL array. Put to_json() around it in `load`";
 constexpr const char* kOtherForm = "the value is JSON of another form than `load` gives. Set the format, or a path";
 constexpr const char* kManyRows = "`load` gives several rows. Have it give one, or set the format json-array";
+constexpr const char* kUnreadObject =
+    "a column is cached as an object that the decoder cannot read. Leave it out of `load`, or write a decoder";
+constexpr const char* kOtherFields =
+    "the cached object lacks a column of `load`. Select only what it holds, under its fields' names";
+
+/// A decoder marks an instance of a class with this field.
+bool is_instance(const JsonValue& value) {
+  return value.kind == JsonKind::object && value.find("@class") != nullptr;
+}
+
+/// A column may hold such JSON itself, also as text.
+bool may_be_instance(const JsonValue& stored) {
+  return is_instance(stored) || stored.text.find("@class") != std::string::npos;
+}
+
+/// A row that is cached as a list of values does not say which column each is.
+bool is_tuple(const JsonValue& cached, int to_columns) {
+  return to_columns == 1 && cached.kind == JsonKind::array && !cached.items.empty();
+}
 
 /// Cuts at whole characters.
 std::string excerpt(std::string_view text, std::size_t from) {
@@ -50,13 +69,19 @@ Comparison compare_json(const JsonValue& cached, const JsonValue& stored, const 
 
 Comparison compare_objects(const JsonValue& cached, const JsonValue& stored, const std::string& place, int to_columns) {
   std::set<std::string> names(stored.names.begin(), stored.names.end());
-  names.insert(cached.names.begin(), cached.names.end());
+  // A model holds more than its row.
+  const bool is_model = to_columns == 1 && is_instance(cached);
+  if (!is_model) names.insert(cached.names.begin(), cached.names.end());
   Comparison worst;
   for (const std::string& name : names) {
     const JsonValue* ours = cached.find(name);
     const JsonValue* theirs = stored.find(name);
     // Many serializers leave a NULL column out.
     if (ours == nullptr && to_columns == 1 && theirs->kind == JsonKind::null) continue;
+    if (ours == nullptr && is_model) {
+      worst = cannot_compare(kOtherFields);
+      continue;
+    }
     if (ours == nullptr || theirs == nullptr) {
       return difference(step_into(place, name), ours != nullptr ? ours->dump() : "(missing)",
                         theirs != nullptr ? theirs->dump() : "(missing)");
@@ -88,8 +113,17 @@ Comparison compare_arrays(const JsonValue& cached, const JsonValue& stored, cons
   return worst;
 }
 
+Comparison compare_column(const JsonValue& cached, const JsonValue& stored, const std::string& place) {
+  const bool is_quantity = stored.kind == JsonKind::number || stored.kind == JsonKind::boolean;
+  if (is_quantity ? same_quantity(cached.text, stored.text) : same_but_for_form(cached.text, stored.text)) return {};
+  if (cached.kind == JsonKind::array && stored.text.starts_with('{')) return cannot_compare(kSqlArray);
+  return difference(place, cached.dump(), stored.dump());
+}
+
 /// `to_columns` is how much further down the columns are. What a JSON column holds has types of its own.
 Comparison compare_json(const JsonValue& cached, const JsonValue& stored, const std::string& place, int to_columns) {
+  if (to_columns <= 0 && is_instance(cached) && !may_be_instance(stored)) return cannot_compare(kUnreadObject);
+  if (is_tuple(cached, to_columns)) return cannot_compare(kOtherForm);
   if (to_columns >= 0 && cached.is_container() != stored.is_container()) {
     // MariaDB's JSON columns are text, and an envelope may hold its payload as a string.
     const JsonValue& plain = cached.is_container() ? stored : cached;
@@ -104,18 +138,13 @@ Comparison compare_json(const JsonValue& cached, const JsonValue& stored, const 
   if (cached.kind == JsonKind::array && stored.kind == JsonKind::array)
     return compare_arrays(cached, stored, place, to_columns);
   if (cached == stored) return {};
-  if (to_columns == 0) {
-    const bool is_quantity = stored.kind == JsonKind::number || stored.kind == JsonKind::boolean;
-    if (is_quantity ? same_quantity(cached.text, stored.text) : same_time_or_bit(cached.text, stored.text)) return {};
-    if (cached.kind == JsonKind::array && stored.text.starts_with('{')) return cannot_compare(kSqlArray);
-  }
-  return difference(place, cached.dump(), stored.dump());
+  return to_columns == 0 ? compare_column(cached, stored, place) : difference(place, cached.dump(), stored.dump());
 }
 
 /// One column, against the bytes that an application made of it.
 Comparison compare_cell(std::string_view cached, std::string_view stored, CellKind kind, const std::string& place) {
   const bool is_quantity = kind == CellKind::number || kind == CellKind::boolean;
-  if (cached == stored || (is_quantity ? same_quantity(cached, stored) : same_time_or_bit(cached, stored))) return {};
+  if (cached == stored || (is_quantity ? same_quantity(cached, stored) : same_but_for_form(cached, stored))) return {};
   if (kind == CellKind::bytes || kind == CellKind::hex_bytes) return difference(place, cached, stored);
   if (is_serialized(cached) && !is_serialized(stored)) return cannot_compare(kOpaque);
   const std::optional<JsonValue> ours = JsonValue::parse(cached);

@@ -15,12 +15,6 @@ constexpr int kMostFailuresRunning = 20;
 // A slower failure is a lock or a timeout, which each key would meet in turn.
 constexpr Duration kQuickFailure = std::chrono::seconds(2);
 
-[[noreturn]] void give_up_on(const rules::Rule& rule, const std::string& cause) {
-  throw ConfigError(
-      fmt::format("{}: `load` of the rule {} failed: {}. Check the query, the account's grants, and for locks.",
-                  rule.where, quoted(rule.name), cause));
-}
-
 db::Loaded load_in_halves(db::LoadServers& database, db::LoadQuery query) {
   const auto half = std::ssize(query.runs) / 2;
   db::LoadQuery rest = query;
@@ -37,19 +31,25 @@ db::Loaded load_in_halves(db::LoadServers& database, db::LoadQuery query) {
 
 }  // namespace
 
-Loads RowLoader::load(const rules::Route& route, std::span<const std::string_view> keys) {
+void RowLoader::give_up_on(const rules::Rule& rule, const std::string& cause) const {
+  throw ConfigError(
+      fmt::format("{}: {} of the rule {} failed: {}. Check the query, the account's grants, and for locks.", rule.where,
+                  kind_, quoted(rule.name), cause));
+}
+
+Loads RowLoader::load(const rules::Route& route, const db::SqlTemplate& sql, std::span<const std::string_view> keys) {
   Loads loads;
-  const std::optional<std::string> failure = add_runs(route, keys, loads);
+  const std::optional<std::string> failure = add_runs(route, sql, keys, loads);
   int running = 0;
   for (std::size_t index = 0; failure && index < keys.size(); ++index) {
-    const std::optional<std::string> cause = add_runs(route, keys.subspan(index, 1), loads);
+    const std::optional<std::string> cause = add_runs(route, sql, keys.subspan(index, 1), loads);
     running = cause ? running + 1 : 0;
     if (!cause) continue;
     if (running == kMostFailuresRunning) give_up_on(route.rule(), *cause);
-    log::debug("`load` failed for {}: {}", quoted(keys[index]), *cause);
+    log::debug("{} failed for {}: {}", kind_, quoted(keys[index]), *cause);
     loads.runs.emplace_back();
   }
-  if (failure && !proven_.contains(&route.rule())) give_up_on(route.rule(), *failure);
+  if (failure && !proven_.contains(&sql)) give_up_on(route.rule(), *failure);
   return loads;
 }
 
@@ -65,9 +65,9 @@ db::Loaded RowLoader::run(const db::LoadQuery& query) {
   return database_.load(query);
 }
 
-std::optional<std::string> RowLoader::add_runs(const rules::Route& route, std::span<const std::string_view> keys,
-                                               Loads& loads) {
-  db::LoadQuery query = route.query(*route.rule().audited_load(), Instant::max());
+std::optional<std::string> RowLoader::add_runs(const rules::Route& route, const db::SqlTemplate& sql,
+                                               std::span<const std::string_view> keys, Loads& loads) {
+  db::LoadQuery query = route.query(sql, Instant::max());
   query.runs.reserve(keys.size());
   for (const std::string_view key : keys) query.runs.push_back(route.arguments(query.sql, key));
   const Instant began = now();
@@ -76,7 +76,7 @@ std::optional<std::string> RowLoader::add_runs(const rules::Route& route, std::s
     // There are none if no key could even be read as its parameter's type.
     if (!loaded.columns.empty()) {
       loads.columns = std::move(loaded.columns);
-      proven_.insert(&route.rule());
+      proven_.insert(&sql);
     }
     std::ranges::move(loaded.runs, std::back_inserter(loads.runs));
     return std::nullopt;

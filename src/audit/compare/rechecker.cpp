@@ -29,11 +29,15 @@ void Rechecker::open(const std::shared_ptr<const rules::Route>& route, std::span
   std::vector<Docket> lasting;
   for (std::size_t index = 0; index < keys.size(); ++index) {
     Sighting& seen = sightings[index];
-    if (seen.comparison.is_stale() && route->rule().max_staleness > kPatience)
+    const bool may_linger = route->rule().max_staleness > kPatience;
+    const bool misspelled = !seen.proper_key.empty();
+    if (seen.comparison.is_stale() && may_linger)
       seen.comparison = cannot_compare("it differs, but max_staleness allows that for longer than an audit waits");
-    if (seen.present && seen.comparison.is_stale()) {
-      stale.suspects.push_back({keys[index], seen.fingerprint, seen.ttl, true, !seen.ttl});
-    } else if (seen.never_expires()) {
+    // A key also looks misspelled between a commit that respells its row and its delete.
+    if (seen.present && (seen.comparison.is_stale() || (misspelled && !may_linger))) {
+      stale.suspects.push_back(
+          {keys[index], seen.fingerprint, seen.ttl, seen.comparison.is_stale(), !seen.ttl, misspelled});
+    } else if (seen.never_expires() && !misspelled) {
       watch_ttl(lasting, route, keys[index], seen.comparison);
     } else {
       decided_({route, keys[index], std::move(seen)});
@@ -83,7 +87,7 @@ void Rechecker::step() {
 }
 
 bool Rechecker::must_wait(const Docket& docket, const Suspect& suspect) const {
-  if (!suspect.stale) return docket.looks < kLooksAtTtl;
+  if (!suspect.stale && !suspect.misspelled) return docket.looks < kLooksAtTtl;
   if (docket.looks < (suspect.renewed ? kLooksIfRenewed : kLooksInGrace)) return true;
   return options_.follower_owes && clock_.now() < docket.opened + docket.route->rule().max_staleness + kPatience &&
          options_.follower_owes(suspect.key, docket.opened);
@@ -106,11 +110,13 @@ void Rechecker::look_again(Docket& docket) {
     if (docket.scrutiny == Scrutiny::ttl_only) seen.comparison = docket.comparison;
     if (seen.comparison.is_stale() && (!suspect.stale || seen.fingerprint != suspect.fingerprint)) seen.present = false;
     suspect.stale = seen.present && seen.comparison.is_stale();
+    if (!suspect.misspelled) seen.proper_key.clear();
+    suspect.misspelled = seen.present && !seen.proper_key.empty();
     suspect.no_ttl = suspect.no_ttl && seen.never_expires();
     suspect.renewed = suspect.renewed || seen.ttl > suspect.ttl;
     suspect.ttl = seen.ttl;
     const bool needs_more = waits[index] || (suspect.stale && suspect.renewed && docket.looks < kLooksIfRenewed);
-    if (needs_more && (suspect.stale || suspect.no_ttl)) {
+    if (needs_more && (suspect.stale || suspect.misspelled || suspect.no_ttl)) {
       remaining.push_back(std::move(suspect));
     } else {
       decided_({docket.route, std::move(suspect.key), std::move(seen), suspect.no_ttl});

@@ -16,12 +16,19 @@ namespace freshet::audit {
 struct KeyVerdict {
   std::shared_ptr<const rules::Route> route;
   std::string key;
-  /// The latest. It is stale, or has no TTL, only if it has been so at every look. A key that has changed from one
-  /// wrong value to another is not `present`: each may have been right when it was stored.
+  /// The latest. It is stale, is misspelled or has no TTL only if it has been so at every look. A key that has changed
+  /// from one wrong value to another is not `present`: each may have been right when it was stored.
   Sighting sighting;
   bool no_ttl = false;
 
   bool is_stale() const { return sighting.present && sighting.comparison.is_stale(); }
+  bool is_misspelled() const { return sighting.present && !sighting.proper_key.empty(); }
+
+  /// Whether a repair drops it. It never drops what may be another kind of key, as one that cannot be compared may be.
+  bool must_go() const {
+    const bool is_compared = sighting.comparison.result != Comparison::Result::unknown;
+    return (is_stale() || is_misspelled()) && is_compared && !sighting.doubtful;
+  }
 };
 
 struct RecheckOptions {
@@ -61,6 +68,7 @@ class Rechecker {
     std::optional<Millis> ttl;
     bool stale = false;
     bool no_ttl = false;
+    bool misspelled = false;
     bool renewed = false;  ///< Its TTL has gone up: it was stored again, or its reads extend it.
   };
 

@@ -60,6 +60,18 @@ bool same_time(std::string_view cached, std::string_view stored) {
          (ours->instant() == theirs->instant() || (one_has_no_zone && ours->wall == theirs->wall));
 }
 
+bool same_time_of_day(std::string_view cached, std::string_view stored) {
+  constexpr std::string_view kAnyDay = "2000-01-01 ";
+  const bool may_be_one = stored.size() >= 8 && stored[2] == ':';
+  return may_be_one && same_time(std::string(kAnyDay).append(cached), std::string(kAnyDay).append(stored));
+}
+
+/// Where there is no type for UUIDs, Django stores them without their dashes.
+bool same_uuid(std::string_view cached, std::string_view stored) {
+  if (cached.size() != 36 || stored.size() != 32) return false;
+  return std::string(stored).insert(20, "-").insert(16, "-").insert(12, "-").insert(8, "-") == cached;
+}
+
 bool same_truth(std::string_view cached, std::string_view stored) {
   return truth_of(stored) && truth_of(cached) == truth_of(stored);
 }
@@ -75,9 +87,10 @@ bool same_quantity(std::string_view cached, std::string_view stored) {
   return same_number(cached, stored) || same_truth(cached, stored);
 }
 
-bool same_time_or_bit(std::string_view cached, std::string_view stored) {
+bool same_but_for_form(std::string_view cached, std::string_view stored) {
   const bool is_bit = stored == "\x01" || stored == "\0"sv || stored.starts_with("\\x");
-  return is_bit ? same_truth(cached, stored) : same_time(cached, stored);
+  if (is_bit) return same_truth(cached, stored) || stored == "\\x" + hex(cached);
+  return same_time(cached, stored) || same_time_of_day(cached, stored) || same_uuid(cached, stored);
 }
 
 // Pickle, Marshal, Java's serialization, MessagePack and compression are binary. What is text is PHP's serialization,

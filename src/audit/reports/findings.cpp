@@ -16,6 +16,8 @@ void KeyCounts::add(const KeyVerdict& verdict) {
   const bool unknown = verdict.sighting.comparison.result == Comparison::Result::unknown;
   ++(!verdict.sighting.present ? skipped : verdict.is_stale() ? stale : unknown ? cannot_compare : fresh);
   no_ttl += verdict.no_ttl ? 1 : 0;
+  misspelled += verdict.is_misspelled() ? 1 : 0;
+  left_alone += verdict.is_misspelled() && !verdict.must_go() ? 1 : 0;
 }
 
 Findings::Findings(bool keep_all) {
@@ -26,21 +28,27 @@ Findings::Findings(bool keep_all) {
   }
 }
 
-void Findings::add(KeyVerdict verdict) {
+void Findings::add(const KeyVerdict& verdict) {
   RuleFindings& of_rule = by_rule_[verdict.route->rule().name];
   counts_.add(verdict);
   of_rule.counts.add(verdict);
   if (const Sighting& seen = verdict.sighting; seen.present && seen.comparison.result == Comparison::Result::unknown) {
     ++of_rule.obstacles.try_emplace(seen.comparison.detail, 0, verdict.key).first->second.first;
   }
-  if (!verdict.is_stale() && !verdict.no_ttl) return;
-  const Rank rank = !verdict.is_stale() ? no_ttl : verdict.no_ttl ? stale_for_good : stale;
+  if (verdict.is_stale()) list(verdict.no_ttl ? stale_for_good : stale, verdict);
+  if (verdict.is_misspelled()) list(misspelled, verdict);
+  if (verdict.no_ttl) list(no_ttl, verdict);
+}
+
+void Findings::list(Rank rank, const KeyVerdict& verdict) {
   if (directory_) {
-    if (verdict.is_stale()) files_.at(rank) << stale_json(verdict) << '\n';
-    if (verdict.no_ttl) files_.at(no_ttl) << no_ttl_json(verdict) << '\n';
-    if (!files_.at(rank) || !files_.at(no_ttl)) throw Error(kNoSpace);
+    const std::string line = rank == no_ttl       ? no_ttl_json(verdict)
+                             : rank == misspelled ? misspelled_json(verdict)
+                                                  : stale_json(verdict);
+    if (!(files_.at(rank) << line << '\n')) throw Error(kNoSpace);
   }
-  if (shown_.at(rank).size() < kShownOfRank) shown_.at(rank).push_back(std::move(verdict));
+  const bool is_shown_as_stale = rank == no_ttl && verdict.is_stale();
+  if (!is_shown_as_stale && shown_.at(rank).size() < kShownOfRank) shown_.at(rank).push_back(verdict);
 }
 
 RuleFindings Findings::of(const rules::Rule& rule) const {

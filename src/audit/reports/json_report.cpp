@@ -30,7 +30,8 @@ Report counts_of(const KeyCounts& counts) {
           {"stale", counts.stale},
           {"no_ttl", counts.no_ttl},
           {"cannot_compare", counts.cannot_compare},
-          {"skipped", counts.skipped}};
+          {"skipped", counts.skipped},
+          {"misspelled", counts.misspelled}};
 }
 
 }  // namespace
@@ -44,6 +45,16 @@ std::string stale_json(const KeyVerdict& verdict, std::optional<Millis> age) {
   finding["field"] = found.detail.empty() ? Report() : Report(found.detail);
   finding["cached"] = found.result == row_exists ? Report() : Report(found.cached);
   finding["database"] = found.result == row_gone ? Report() : Report(found.stored);
+  return report_text(finding);
+}
+
+std::string misspelled_json(const KeyVerdict& verdict) {
+  const std::string& proper_key = verdict.sighting.proper_key;
+  Report finding = finding_of(verdict, "misspelled");
+  finding["proper_key"] = proper_key;
+  if (!is_utf8(proper_key)) finding["proper_key_hex"] = hex(proper_key);
+  finding["repairable"] = verdict.must_go();
+  finding["fix"] = kSpellingFix;
   return report_text(finding);
 }
 

@@ -11,6 +11,7 @@ namespace freshet::audit {
 
 // Each of these is one line.
 std::string stale_json(const KeyVerdict& verdict, std::optional<Millis> age = std::nullopt);
+std::string misspelled_json(const KeyVerdict& verdict);
 std::string no_ttl_json(const KeyVerdict& verdict);
 std::string tallies_json(const std::vector<AgeTally>& tallies);
 

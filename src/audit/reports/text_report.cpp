@@ -38,18 +38,25 @@ std::string percentage(double share) {
   return fmt::format("{:.{}f}%", 100 * share, digits);
 }
 
+Cells finding_row(std::size_t rank, const KeyVerdict& verdict) {
+  const Sighting& seen = verdict.sighting;
+  const Comparison& found = seen.comparison;
+  const std::string key = shown_value(verdict.key);
+  const std::string ttl = seen.ttl ? format_duration(*seen.ttl) : "none";
+  if (rank == Findings::no_ttl) return {key, "no TTL", ttl};
+  if (rank == Findings::misspelled) return {key, "misspelled", ttl, "(the key)", key, shown_value(seen.proper_key)};
+  return {key,
+          rank == Findings::stale ? "stale" : "stale for good",
+          ttl,
+          found.detail.empty() ? "" : shown_value(found.detail),
+          shown_cached(found),
+          shown_stored(found)};
+}
+
 void print_findings(const Findings& findings) {
   std::vector<Cells> rows{{"KEY", "PROBLEM", "TTL", "FIELD", "REDIS", "DATABASE"}};
-  for (const std::vector<KeyVerdict>& rank : findings.shown()) {
-    for (const KeyVerdict& verdict : rank) {
-      const Comparison& found = verdict.sighting.comparison;
-      const std::optional<Millis>& ttl = verdict.sighting.ttl;
-      Cells& row = rows.emplace_back(Cells{shown_value(verdict.key), "no TTL", ttl ? format_duration(*ttl) : "none"});
-      if (!verdict.is_stale()) continue;
-      row[1] = verdict.no_ttl ? "stale for good" : "stale";
-      row.insert(row.end(),
-                 {found.detail.empty() ? "" : shown_value(found.detail), shown_cached(found), shown_stored(found)});
-    }
+  for (std::size_t rank = 0; rank < Findings::kRanks; ++rank) {
+    for (const KeyVerdict& verdict : findings.shown().at(rank)) rows.push_back(finding_row(rank, verdict));
   }
   if (rows.size() == 1) return;
   const auto is_cut = [](const auto& rank) { return rank.size() == Findings::kShownOfRank; };
@@ -80,9 +87,27 @@ void print_advice(const AuditSummary::Rule& audited, const RuleFindings& found) 
     print_line("Cannot compare {} of {}, such as {}: {}.", counted(keys.first, "key"), name, quoted(keys.second),
                reason);
   }
+  if (found.counts.misspelled > 0) {
+    print_line("No change to the row drops {} of {}. {}", counted(found.counts.misspelled, "misspelled key"), name,
+               kSpellingFix);
+  }
   if (found.counts.fresh == 0 && found.counts.stale >= kTooManyForChance) {
     print_line("No key of {} is fresh. Check that `load` gives what the application caches, in the same form.", name);
   }
+}
+
+void print_repairs(const KeyCounts& counts, bool repaired) {
+  const bool drops_misspelled = counts.misspelled > counts.left_alone;
+  if (drops_misspelled || counts.stale + counts.no_ttl > 0) {
+    const char* wrong = drops_misspelled ? "stale and misspelled" : "stale";
+    repaired ? print_line("Repaired: the {} keys are invalidated, and the others have a TTL.", wrong)
+             : print_line("--repair invalidates the {} keys, and gives a TTL to those that have none.", wrong);
+  }
+  if (counts.left_alone == 0) return;
+  print_line(
+      "--repair does not delete {} that may not be the rule's, even if stale. Delete those yourself; --json lists "
+      "them.",
+      counted(counts.left_alone, "misspelled key"));
 }
 
 }  // namespace
@@ -97,18 +122,17 @@ void print_text_report(const AuditSummary& summary, const Findings& findings) {
                quoted(summary.misfit));
   if (counts.skipped > 0)
     print_line("Skipped {} that went or changed during the audit.", counted(counts.skipped, "key"));
-  print_line("Scanned {}{} in {}: {} fresh, {} stale, {} that cannot be compared; {} with no TTL.",
+  print_line("Scanned {}{} in {}: {} fresh, {} stale, {} that cannot be compared; {} with no TTL{}.",
              summary.sampled ? fmt::format("a sample of {} of ", counts.scanned()) : "",
              counted(summary.sampled ? summary.matched : counts.scanned(), "key"), format_duration(summary.elapsed),
-             counts.fresh, counts.stale, counts.cannot_compare, counts.no_ttl);
+             counts.fresh, counts.stale, counts.cannot_compare, counts.no_ttl,
+             counts.misspelled == 0 ? "" : fmt::format(", {} misspelled", counts.misspelled));
   if (summary.matched == 0 && !summary.unmatched) print_line("Nothing is cached for these rules, so no key is wrong.");
   if (const std::optional<Estimate>& rate = summary.stale_rate) {
     print_line("The stale rate is {}: between {} and {}, with 95% confidence.", percentage(rate->rate),
                percentage(rate->low), percentage(rate->high));
   }
-  if (counts.stale + counts.no_ttl == 0) return;
-  print_line("{}", summary.repaired ? "Repaired: the stale keys are invalidated, and the others have a TTL."
-                                    : "--repair invalidates the stale keys, and gives a TTL to those that have none.");
+  print_repairs(counts, summary.repaired);
 }
 
 std::string describe_difference(const Comparison& found) {

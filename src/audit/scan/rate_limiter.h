@@ -24,6 +24,8 @@ class RateLimiter {
   /// A batch that takes about a tenth of a second's share.
   std::size_t batch(std::size_t most) const { return rate_ == 0 ? most : std::clamp<std::size_t>(rate_ / 10, 1, most); }
 
+  const std::stop_token& stop() const { return stop_; }
+
  private:
   std::uint32_t rate_;
   std::stop_token stop_;

@@ -16,8 +16,8 @@ class Repairs {
 
   void add(const KeyVerdict& verdict) {
     constexpr std::size_t kBatch = 500;
-    if (!verdict.is_stale() && !verdict.no_ttl) return;
-    (verdict.is_stale() ? stale_ : lasting_[verdict.route->rule().ttl]).push_back(verdict.key);
+    if (!verdict.must_go() && !verdict.no_ttl) return;
+    (verdict.must_go() ? stale_ : lasting_[verdict.route->rule().ttl]).push_back(verdict.key);
     if (++waiting_ == kBatch) flush();
   }
 

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "audit/compare/key_speller.h"
 #include "base/random.h"
 
 namespace freshet::audit {
@@ -35,7 +36,9 @@ class Surveyor {
         prefix_(common_prefix(router, options.chosen)),
         census_{std::vector<std::uint64_t>(options.chosen.size())} {
     for (std::size_t rule = 0; rule < options.chosen.size(); ++rule) {
-      if (options.chosen[rule]) index_of_[router.routes()[rule].get()] = rule;
+      if (!options.chosen[rule]) continue;
+      index_of_[router.routes()[rule].get()] = rule;
+      spellers_.try_emplace(rule, *router.routes()[rule]);
     }
   }
 
@@ -65,8 +68,10 @@ class Surveyor {
     const rules::Match match = router_.find(key);
     // "item:007" is not a key of "item:{id}", although the gateway would answer for it.
     const bool fits = match && match.key == key && (match.refusal.empty() || match.route->matches(key));
-    if (!fits && !prefix_.empty() && key.starts_with(prefix_) && census_.misfits++ == 0) census_.misfit = key;
-    const auto found = index_of_.find(fits ? plainest_route(*match.route, key) : nullptr);
+    const rules::Route* route = fits ? plainest_route(*match.route, key) : meant_route(key);
+    if (route == nullptr && !prefix_.empty() && key.starts_with(prefix_) && census_.misfits++ == 0)
+      census_.misfit = key;
+    const auto found = index_of_.find(route);
     if (found == index_of_.end()) return;
     ++census_.matched[found->second];
     ++total_;
@@ -87,6 +92,14 @@ class Surveyor {
       return key.starts_with(route->prefix()) && route->matches(key) && !route->is_doubtful(key);
     });
     return other == router_.routes().end() ? &first : other->get();
+  }
+
+  /// The chosen rule whose key `key` is in another spelling; null if there is none.
+  const rules::Route* meant_route(std::string_view key) const {
+    for (const auto& [rule, speller] : spellers_) {
+      if (speller.meant_by(key)) return router_.routes()[rule].get();
+    }
+    return nullptr;
   }
 
   void add_to_batch(MatchedKey matched) {
@@ -112,6 +125,7 @@ class Surveyor {
   Rechecker& rechecker_;
   const SurveyOptions& options_;
   std::map<const rules::Route*, std::size_t> index_of_;
+  std::map<std::size_t, KeySpeller> spellers_;  ///< By the index of the rule.
   std::string prefix_;
   Census census_;
   std::uint64_t total_ = 0;

@@ -20,8 +20,8 @@ struct SurveyOptions {
 
 struct Census {
   std::vector<std::uint64_t> matched;  ///< For each rule.
-  std::uint64_t misfits = 0;           ///< Keys that begin as all the chosen rules' do, and that no rule matches.
-  std::string misfit;                  ///< One of those.
+  std::uint64_t misfits = 0;  ///< Keys that begin as all the chosen rules' do, and that are no rule's in any spelling.
+  std::string misfit;         ///< One of those.
 };
 
 /// Has `rechecker` give a verdict on each key of the chosen rules, or on a sample of them. Its memory does not grow

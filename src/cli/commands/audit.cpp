@@ -57,9 +57,9 @@ ExitStatus audit_keys(const config::Config& config, const std::function<rules::R
   audit::Repairs repairs(servers.keyspace());
   const SteadyClock clock;
   audit::Rechecker rechecker(servers.compare_batch(), clock, {grace, audit::FollowerDebt(config.redis, config.name)},
-                             [&](audit::KeyVerdict verdict) {
+                             [&](const audit::KeyVerdict& verdict) {
                                if (options.repair) repairs.add(verdict);
-                               findings.add(std::move(verdict));
+                               findings.add(verdict);
                              });
   const std::uint32_t scan_rate = rate == 0 ? 0 : std::max(rate, config.sweep_rate);
   std::optional<ProgressBar> bar(std::in_place);
@@ -78,7 +78,7 @@ ExitStatus audit_keys(const config::Config& config, const std::function<rules::R
   options.json ? audit::print_json_report(summary, findings) : audit::print_text_report(summary, findings);
   if (const std::vector<std::string> gaps = audit::find_gaps(summary, findings); !gaps.empty())
     throw ConfigError(join(gaps, "\n"));
-  return findings.counts().stale + findings.counts().no_ttl == 0 ? ExitStatus::fine : ExitStatus::finding;
+  return findings.counts().has_findings() ? ExitStatus::finding : ExitStatus::fine;
 }
 
 /// Status 1 says that a key is wrong, so an audit that could not be done must not end with it.

@@ -52,6 +52,37 @@ std::vector<db::SpellingQuery> spelling_queries_for(const Rule& rule, const db::
   return queries;
 }
 
+bool holds_placeholder(const Rules& rules, std::size_t index, const db::Schema& schema, const std::string& table,
+                       std::size_t place) {
+  const auto binds = [&](const db::Dependency& entry) {
+    return entry.derived && entry.table == table && entry.bindings[place].from == db::Binding::From::row;
+  };
+  const auto found = schema.tables.find(table);
+  return std::ranges::any_of(dependencies(rules, schema.derivations, index), binds) ||
+         (found != schema.tables.end() &&
+          find_column(found->second.columns, rules[index].key.placeholders()[place]) != nullptr);
+}
+
+bool is_spelled_by_via(const Rules& rules, std::size_t index, const db::Schema& schema) {
+  const std::vector<db::Dependency>& entries = dependencies(rules, schema.derivations, index);
+  const std::vector<std::string>& names = rules[index].key.placeholders();
+  for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+    for (std::size_t place = 0; place < names.size() && !entries[entry].derived; ++place) {
+      const model::Column* result = find_column(via_columns(schema, {index, entry}), names[place]);
+      const bool is_free = result != nullptr && (result->folds || result->shape == model::kAnything);
+      if (is_free && holds_placeholder(rules, index, schema, entries[entry].table, place)) return true;
+    }
+  }
+  return false;
+}
+
+bool leaves_spelling_open(const Rules& rules, std::size_t index, const db::Schema& schema, std::size_t place) {
+  return std::ranges::any_of(dependencies(rules, schema.derivations, index), [&](const db::Dependency& entry) {
+    return entry.derived && entry.bindings[place].from == db::Binding::From::nowhere &&
+           holds_placeholder(rules, index, schema, entry.table, place);
+  });
+}
+
 void take_derivation(const Rule& rule, const db::Derivation& derivation, RouteBasis& basis) {
   basis.is_cached = derivation.problem.empty();
   basis.meaning = derivation.meaning;
@@ -81,11 +112,14 @@ std::optional<RouteBasis> basis_in(const Rules& rules, std::size_t index, const 
   if (!shapes) return std::nullopt;
   const std::set<std::size_t> folding = folding_by_name(rules, index, schema);
   RouteBasis basis{.shapes = std::move(*shapes),
-                   .spelling_queries = spelling_queries_for(rules[index], schema, dialect, folding)};
+                   .spelling_queries = spelling_queries_for(rules[index], schema, dialect, folding),
+                   .spelled_by_via = is_spelled_by_via(rules, index, schema)};
   for (const db::Dependency& entry : dependencies(rules, schema.derivations, index)) basis.tables.insert(entry.table);
   const auto derived = schema.derivations.find(index);
   if (derived == schema.derivations.end()) return basis;
   take_derivation(rules[index], derived->second, basis);
+  basis.drops_any_spelling = std::ranges::any_of(
+      folding, [&](std::size_t place) { return leaves_spelling_open(rules, index, schema, place); });
   const std::vector<db::SpellingQuery>& more = derived->second.spellings;
   if (folding.empty() || !basis.spelling_queries.empty())
     basis.spelling_queries.insert(basis.spelling_queries.end(), more.begin(), more.end());

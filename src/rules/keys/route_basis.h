@@ -26,6 +26,11 @@ struct RouteBasis {
   db::LoadSettings settings;
   std::vector<std::string> integers;  ///< The placeholders that the SQL takes for integers, and that always are.
   std::vector<db::SpellingQuery> spelling_queries;
+  /// A `via` in `on` computes text for a placeholder from the very row that holds it, as with lower(). Changes then
+  /// drop keys in a spelling that no row has.
+  bool spelled_by_via = false;
+  /// A change to the row that holds a placeholder that folds drops the keys with any value for it.
+  bool drops_any_spelling = false;
   std::set<std::string> tables;  ///< Those that are followed.
 };
 
