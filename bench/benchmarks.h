@@ -83,4 +83,7 @@ Figures write_behind(const Options& options);
 /// The rate of `freshet audit` on each database, beside a shell loop, and its memory at two sizes.
 Figures audit_keys(const Options& options);
 
+/// Its rate with each shipped decoder, beside a process for each key.
+Figures audit_decoders(const Options& options);
+
 }  // namespace freshet::bench

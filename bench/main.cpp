@@ -39,7 +39,8 @@ constexpr auto kBenchmarks = std::to_array<Benchmark>({{"backlog", backlog},
                                                        {"cache-aside", cache_aside},
                                                        {"connections", gateway_connections},
                                                        {"write-behind", write_behind},
-                                                       {"audit", audit_keys}});
+                                                       {"audit", audit_keys},
+                                                       {"audit-decoders", audit_decoders}});
 
 /// One that fails does not cost the others their figures. Returns whether all is well.
 bool run_chosen(const std::vector<std::string>& chosen, const Options& options) {
