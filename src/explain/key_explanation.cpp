@@ -74,25 +74,30 @@ class KeyExplainer {
   const rules::Rules& rules() const { return inquiry_.config().rules; }
   std::string redis_down() const { return "Redis cannot be read: " + inquiry_.redis_failure(); }
 
+  audit::Sighting sight(const rules::Route& route, audit::Scrutiny scrutiny, const std::string& obstacle = {}) {
+    audit::Sighting seen = servers_.compare_batch()(route, {&key_, 1}, scrutiny).front();
+    if (!obstacle.empty()) seen.comparison = audit::cannot_compare(obstacle);
+    return seen;
+  }
+
   audit::Sighting compare() {
-    const auto sight = [this](audit::Scrutiny scrutiny) {
-      return servers_.compare_batch()(route_, {&key_, 1}, scrutiny).front();
-    };
+    using enum audit::Scrutiny;
     const bool for_stranger = inquiry_.options().for_stranger;
-    std::string obstacle = inquiry_.database_failure();
-    if (obstacle.empty() && for_stranger && !rule_.audit_decoder.empty())
-      obstacle = "its rule has a decoder, which only `freshet explain` and `freshet audit` run";
+    if (!inquiry_.database_failure().empty()) return sight(route_, ttl_only, inquiry_.database_failure());
     try {
-      if (obstacle.empty()) return sight(audit::Scrutiny::full);
+      if (!for_stranger || rule_.audit_decoder.empty()) return sight(route_, full);
+      // Without a query, only the key's spelling is checked.
+      rules::Rule unread = rule_;
+      unread.load = unread.audit_load = std::nullopt;
+      return sight(rules::Route(std::move(unread), route_.basis()), full,
+                   "its rule has a decoder, which only `freshet explain` and `freshet audit` run");
     } catch (const Stopped&) {
       throw;
     } catch (const Error& error) {
       // The database's message can quote a row.
-      obstacle = for_stranger ? "its query has failed. `freshet explain` shows the error" : error.what();
+      return sight(route_, ttl_only,
+                   for_stranger ? "its query has failed. `freshet explain` shows the error" : error.what());
     }
-    audit::Sighting seen = sight(audit::Scrutiny::ttl_only);
-    seen.comparison = audit::cannot_compare(obstacle);
-    return seen;
   }
 
   /// One look can fall between a commit and its delete. So a value is stale only if the same bytes are still wrong
@@ -162,6 +167,8 @@ class KeyExplainer {
       text =
           "No. Changes drop it, but it was not stored through the gateway in answer to a miss, so it may have been old "
           "by then.";
+    } else if (!seen_.present && route_.folds()) {
+      text = "It would be, if its row spells it just so. The follower has applied every commit.";
     } else if (rule_.max_staleness > 0ms) {
       text = fmt::format("Yes, up to its max_staleness of {}.", format_duration(rule_.max_staleness));
     }

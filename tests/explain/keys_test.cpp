@@ -40,6 +40,24 @@ TEST_P(ExplainKey, SaysWhetherAKeyIsRightAndWhatDroppedIt) {
                                HasSubstr("late fill"), HasSubstr("with no TTL"), HasSubstr(" UTC  log position ")));
 }
 
+TEST(ExplainKeys, FindsAKeyThatItsRowSpellsOtherwiseAndLeavesDecodersToTheCommand) {
+  const HttpPort http;
+  Site site(Brand::mariadb);
+  site.sql("create table member (mail varchar(50) primary key, age int); insert into member values ('Bob@x', 30)");
+  site.servers().follow(http.section() + R"([[cache]]
+key = "member:{mail}"
+audit_load = "select age from member where mail = :mail"
+audit_decoder = "tr -d '<>'"
+)");
+  site.redis({"MSET", "member:bob@x", "<30>", "member:Bob@x", "<30>"});
+  for (const Explained& misspelled : {explained(site, "member:bob@x"), explained(http, "member:bob@x")}) {
+    EXPECT_EQ(misspelled.verdict(), "stale");
+    EXPECT_THAT(misspelled.fact("Cause"), HasSubstr(R"(use "member:Bob@x")"));
+  }
+  EXPECT_EQ(explained(site, "member:Bob@x").verdict(), "right");
+  EXPECT_THAT(explained(http, "member:Bob@x").fact("Database"), HasSubstr("has a decoder"));
+}
+
 TEST(ExplainKeys, NamesTheNearestRuleForAKeyThatNoneMatches) {
   Site site;
   site.configure(item_rule("item:{id}", kLoadName) + item_rule("page:{id}:{*}"));

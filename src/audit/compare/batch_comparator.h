@@ -21,7 +21,6 @@ struct Sighting {
   std::optional<Millis> ttl;
   std::size_t fingerprint = 0;  ///< Of the cached bytes.
   Comparison comparison;
-  std::string proper_key;
   bool doubtful = false;  ///< It may not be the rule's key at all.
   /// If the key is misspelled, so that no change to its row drops it: the key that such a change does drop.
   std::string proper_key;
