@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rules/keys/key_template.h"
+
+namespace freshet::rules {
+
+/// `text` as a template writes it, so that none of it is a placeholder.
+std::string literal_in_key(std::string_view text);
+
+/// The template with these parts, as a config writes it. Their placeholders are indexes into `names`.
+std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::vector<std::string>& names);
+
+}  // namespace freshet::rules
