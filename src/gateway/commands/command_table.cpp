@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/error.h"
+
 namespace freshet::gateway {
 
 void CommandTable::load(const redis::Host& host, Then then) {
