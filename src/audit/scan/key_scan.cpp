@@ -30,18 +30,16 @@ KeyScan::KeyScan(redis::Endpoint endpoint, std::string_view prefix)
       // A guard ends in its key, so one pass finds both.
       glob_("*" +
             model::PatternSet(std::set{model::KeyPattern{std::string(prefix), std::string(model::kAnything)}}).glob()),
-      hosts_{{endpoint_.host, endpoint_.port}} {
+      nodes_{redis::Node{.host = {endpoint_.host, endpoint_.port}}} {
   endpoint_.no_touch = true;
-  if (!endpoint_.topology) return;
-  hosts_.clear();
-  const std::shared_ptr<const redis::Layout> layout = endpoint_.topology->fresh_layout(now() + std::chrono::seconds(5));
-  for (const redis::Node& node : layout->nodes) hosts_.push_back(node.host);
+  if (endpoint_.topology) nodes_ = endpoint_.topology->fresh_layout(now() + std::chrono::seconds(5))->nodes;
 }
 
 std::vector<std::string> KeyScan::next() {
   if (!connection_) {
-    connection_.emplace(endpoint_.at(hosts_[node_]));
+    connection_.emplace(endpoint_.at(nodes_[node_].host));
     if (!endpoint_.is_cluster()) refuse_a_shard(*connection_);
+    if (endpoint_.is_cluster()) gauge_.emplace(*connection_);
   }
   redis::Pipeline pipeline;
   add_scan(pipeline, cursor_, glob_, kPageKeys);
@@ -77,7 +75,9 @@ void KeyScan::replace_guards(std::vector<std::string>& keys) {
 }
 
 double KeyScan::progress() const {
-  return (static_cast<double>(node_) + model::scanned_fraction(cursor_)) / static_cast<double>(hosts_.size());
+  if (done()) return 1;
+  const double within = gauge_ ? gauge_->fraction(cursor_, nodes_[node_].slots) : model::scanned_fraction(cursor_);
+  return (static_cast<double>(node_) + within) / static_cast<double>(nodes_.size());
 }
 
 }  // namespace freshet::audit

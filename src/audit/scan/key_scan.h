@@ -7,6 +7,7 @@
 
 #include "redis/client/connection.h"
 #include "redis/client/layout.h"
+#include "redis/store/scan_gauge.h"
 
 namespace freshet::audit {
 
@@ -21,7 +22,7 @@ class KeyScan {
   /// It gives at least the keys that begin with `prefix`.
   KeyScan(redis::Endpoint endpoint, std::string_view prefix);
 
-  bool done() const { return node_ == hosts_.size(); }
+  bool done() const { return node_ == nodes_.size(); }
 
   /// The next page, which may be empty. Among them are the keys whose guard says "no such row".
   std::vector<std::string> next();
@@ -34,9 +35,10 @@ class KeyScan {
 
   redis::Endpoint endpoint_;
   std::string glob_;
-  std::vector<redis::Host> hosts_;
+  std::vector<redis::Node> nodes_;
   std::size_t node_ = 0;
   std::optional<redis::Connection> connection_;
+  std::optional<redis::ScanGauge> gauge_;  ///< Only in a cluster.
   std::uint64_t cursor_ = 0;
   std::unordered_set<std::string> last_page_;
 };

@@ -21,6 +21,7 @@ void ScanWalk::begin(const model::SweepList& patterns) {
   narrow(patterns);
   guards_ = true;
   cursor_ = 0;
+  scanned_ = 0;
 }
 
 void ScanWalk::narrow(const model::SweepList& patterns) {
@@ -37,6 +38,7 @@ Walk::Page ScanWalk::page() {
     if (key && patterns_.matches(*key)) page.keys.emplace_back(*key);
   }
   cursor_ = scanned.cursor;
+  scanned_ = guards_ && cursor_ == 0 ? 0 : scanned.progress;
   guards_ = guards_ && cursor_ != 0;
   return page;
 }

@@ -40,7 +40,7 @@ class ScanWalk final : public Walk {
   void narrow(const model::SweepList& patterns);
 
   /// From 0 to 1.
-  double progress() const { return ((guards_ ? 0 : 1) + model::scanned_fraction(cursor_)) / 2; }
+  double progress() const { return ((guards_ ? 0 : 1) + scanned_) / 2; }
 
  private:
   model::Store& store_;
@@ -48,6 +48,7 @@ class ScanWalk final : public Walk {
   model::PatternSet patterns_;
   bool guards_ = true;
   std::uint64_t cursor_ = 0;
+  double scanned_ = 0;  ///< Of this pass.
 };
 
 /// Through the keys that an index has under the patterns' prefixes. It must have caught up just before begin(), and be

@@ -12,6 +12,7 @@ namespace freshet::model {
 struct ScanPage {
   std::vector<std::string> keys;
   std::uint64_t cursor = 0;  ///< Zero after the last page.
+  double progress = 0;       ///< From a Store: how much of the scan is done, from 0 to 1.
 };
 
 /// Redis will not announce keys, or some may have gone unheard. The Store is still usable, and the tracker is not.

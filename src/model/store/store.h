@@ -22,7 +22,8 @@ struct Checkpoint {
   std::string manifest;
 };
 
-/// How far a scan has got, from 0 to 1. SCAN counts with its cursor's bits reversed.
+/// How far a scan of one hash table has got, from 0 to 1. SCAN counts with its cursor's bits reversed. A cluster's node
+/// may have many tables: see redis::ScanGauge.
 inline double scanned_fraction(std::uint64_t cursor) {
   double fraction = 0;
   for (double bit = 0.5; cursor != 0; cursor >>= 1U, bit /= 2) fraction += static_cast<double>(cursor & 1U) * bit;

@@ -301,22 +301,23 @@ void ClusterStore::record_changes(std::string_view entry, Millis keep) {
 }
 
 model::ScanPage ClusterStore::scan(std::uint64_t cursor, std::string_view glob, std::size_t count) {
-  if (cursor == 0) cursors_.clear();
+  if (cursor == 0) scan_ = {};
   for (std::size_t index = 0; cursor == 0 && index < shards_.size(); ++index)
-    cursors_.push_back({shards_[index].get()});
-  return scan_page(cursors_, glob, count, false);
+    scan_.cursors.push_back({shards_[index].get()});
+  return scan_page(scan_, glob, count, false);
 }
 
 model::ScanPage ClusterStore::scan_strays(std::uint64_t cursor, std::string_view glob, std::size_t count) {
-  if (cursor == 0) stray_cursors_.clear();
+  if (cursor == 0) stray_scan_ = {};
   for (const auto& shard : shards_) {
-    if (cursor == 0 && shard->purging().any()) stray_cursors_.push_back({shard.get()});
+    if (cursor == 0 && shard->purging().any()) stray_scan_.cursors.push_back({shard.get()});
   }
-  return scan_page(stray_cursors_, glob, count, true);
+  return scan_page(stray_scan_, glob, count, true);
 }
 
-model::ScanPage ClusterStore::scan_page(std::deque<Cursor>& cursors, std::string_view glob, std::size_t count,
-                                        bool strays) {
+model::ScanPage ClusterStore::scan_page(Scan& scan, std::string_view glob, std::size_t count, bool strays) {
+  std::deque<Cursor>& cursors = scan.cursors;
+  scan.shards = std::max(scan.shards, cursors.size());
   std::erase_if(cursors, [](const Cursor& cursor) { return !cursor.shard->failure.empty(); });
   const std::size_t scanned = std::min(cursors.size(), kShardsInOnePage);
   for (std::size_t index = 0; index < scanned; ++index) {
@@ -325,6 +326,7 @@ model::ScanPage ClusterStore::scan_page(std::deque<Cursor>& cursors, std::string
     add_scan(shard.commands, cursors[index].at, glob, count);
     // SCAN is never redirected. It just misses the keys that are away.
     shard.commands.add({"CLUSTER", "NODES"});
+    if (!shard.gauge) attempt(shard, [&shard](Connection& connection) { shard.gauge.emplace(connection); });
   }
   exchange();
 
@@ -338,12 +340,14 @@ model::ScanPage ClusterStore::scan_page(std::deque<Cursor>& cursors, std::string
       if (!strays || shard.purging()[model::key_slot(key)]) all.keys.push_back(std::move(key));
     }
     cursors[index].at = page.cursor;
+    cursors[index].progress = shard.gauge->fraction(page.cursor, shard.owned());
     if (page.cursor == 0) cursors.erase(cursors.begin() + static_cast<std::ptrdiff_t>(index));
   }
   tell_of_moves();
 
-  // The highest bit counts for next to nothing as progress.
-  if (!cursors.empty()) all.cursor = cursors.front().at | std::uint64_t{1} << 63U;
+  all.cursor = cursors.size();
+  all.progress = 1;
+  for (const Cursor& cursor : cursors) all.progress -= (1 - cursor.progress) / static_cast<double>(scan.shards);
   return all;
 }
 

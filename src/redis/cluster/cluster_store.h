@@ -67,6 +67,12 @@ class ClusterStore final : public model::Store, public model::StraySlots {
   struct Cursor {
     Shard* shard = nullptr;
     std::uint64_t at = 0;
+    double progress = 0;
+  };
+
+  struct Scan {
+    std::deque<Cursor> cursors;  ///< Of the shards that are not done.
+    std::size_t shards = 0;      ///< That it began with.
   };
 
   void exchange();
@@ -80,7 +86,7 @@ class ClusterStore final : public model::Store, public model::StraySlots {
   void unlink(std::span<const std::string> keys);
   std::vector<Reply> exists(std::span<const std::string> keys);
   void settle_as_of(Micros as_of);
-  model::ScanPage scan_page(std::deque<Cursor>& cursors, std::string_view glob, std::size_t count, bool strays);
+  model::ScanPage scan_page(Scan& scan, std::string_view glob, std::size_t count, bool strays);
 
   Client detours_;  ///< For the deletes that are redirected. No watermark speaks for those.
   Attendance attendance_;
@@ -96,8 +102,8 @@ class ClusterStore final : public model::Store, public model::StraySlots {
   std::string manifest_;
   model::Position begun_;
   std::deque<Reading> readings_;
-  std::deque<Cursor> cursors_;
-  std::deque<Cursor> stray_cursors_;
+  Scan scan_;
+  Scan stray_scan_;
   std::vector<Report> reports_;
 };
 

@@ -11,6 +11,7 @@
 #include "model/watermark.h"
 #include "redis/client/layout.h"
 #include "redis/store/checkpointer.h"
+#include "redis/store/scan_gauge.h"
 
 namespace freshet::redis {
 
@@ -24,8 +25,9 @@ class Shard {
 
   Pipeline commands;  ///< For the next exchange.
   std::vector<Reply> replies;
-  bool doubted = true;  ///< It should be surveyed soon.
-  std::string failure;  ///< Once it has one, it has no replies and must get no commands.
+  std::optional<ScanGauge> gauge;  ///< From its first scan on.
+  bool doubted = true;             ///< It should be surveyed soon.
+  std::string failure;             ///< Once it has one, it has no replies and must get no commands.
 
   Connection& connection() { return connection_; }
   const Node& node() const { return node_; }  ///< As it was when this was made.

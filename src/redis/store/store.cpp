@@ -70,7 +70,9 @@ model::ScanPage Store::scan(std::uint64_t cursor, std::string_view glob, std::si
   finish_invalidating();
   Pipeline pipeline;
   add_scan(pipeline, cursor, glob, count);
-  return scan_page_in(connection_.run(pipeline).front());
+  model::ScanPage page = scan_page_in(connection_.run(pipeline).front());
+  page.progress = page.cursor == 0 ? 1 : model::scanned_fraction(page.cursor);
+  return page;
 }
 
 std::unique_ptr<model::KeyTracker> Store::track(const std::set<std::string>& prefixes) {
