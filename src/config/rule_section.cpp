@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "config/key_variables.h"
 #include "rules/formats/json_path.h"
 #include "rules/mapping/binding.h"
 
@@ -147,13 +148,29 @@ void read_derivation_settings(const Section& section, const RuleContext& context
   }
 }
 
+/// The parameters of all of a rule's SQL that is given a key's values.
+std::vector<std::string> parameters_in(const Section& section, db::Dialect dialect) {
+  const auto reads = section.find("reads");
+  std::vector<Setting> queries = reads ? reads->list() : std::vector<Setting>();
+  for (const std::string_view name : {"load", "audit_load", "write", "delete"}) {
+    if (const auto sql = section.find(name)) queries.push_back(*sql);
+  }
+  std::vector<std::string> names;
+  for (const Setting& sql : queries) std::ranges::copy(read_sql(sql, dialect).parameters(), std::back_inserter(names));
+  return names;
+}
+
 rules::Rule read_rule(const Section& section, const RuleContext& context) {
   const db::Dialect dialect = context.dialect;
   const Setting key = section.require("key", R"(Add one, such as key = "item:{id}".)");
   const std::string_view key_text = key.text();
-  rules::Rule rule{.key = key.located([&] { return rules::KeyTemplate(key_text); }), .where = key.where()};
+  const std::vector<std::string> parameters =
+      key_text.find("${") == std::string_view::npos ? std::vector<std::string>() : parameters_in(section, dialect);
+  ExpandedKey expanded = key.located([&] { return expand_key(key_text, parameters); });
+  rules::Rule rule{
+      .key = std::move(expanded.key), .key_variables = std::move(expanded.variables), .where = key.where()};
   const auto name = section.find("name");
-  rule.name = name ? name->word() : key_text;
+  rule.name = name ? name->word() : std::string_view(rule.key.text());
 
   const auto on = section.find("on");
   for (const Setting& entry : on ? on->list() : std::vector<Setting>())

@@ -35,7 +35,8 @@ struct RuleQuery {
 struct Rule {
   std::string name;
   KeyTemplate key;
-  std::vector<db::Dependency> on;  ///< As it is written. See dependencies() for what is followed.
+  std::vector<std::string> key_variables;  ///< The environment variables whose values are in `key`.
+  std::vector<db::Dependency> on;          ///< As it is written. See dependencies() for what is followed.
   std::optional<db::SqlTemplate> load;
   Format format = Format::text;
   Millis ttl = std::chrono::minutes(10);

@@ -10,6 +10,11 @@ std::string literal_in_key(std::string_view text) {
   return result;
 }
 
+bool is_variable_in_key(std::string_view name) {
+  return !name.empty() && (name.front() < '0' || name.front() > '9') &&
+         name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
+}
+
 std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::vector<std::string>& names) {
   using Kind = KeyTemplate::Part::Kind;
   std::string key;
@@ -18,8 +23,9 @@ std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::ve
       key += literal_in_key(part.text);
       continue;
     }
-    const std::string name = part.kind == Kind::wildcard ? "*" : names[part.placeholder];
-    key += fmt::format("{{{}{}}}", name, part.holds_separator ? "..." : "");
+    const std::string name =
+        (part.kind == Kind::wildcard ? "*" : names[part.placeholder]) + (part.holds_separator ? "..." : "");
+    key += fmt::format("{{{1}{0}{1}}}", name, key.ends_with('$') && is_variable_in_key(name) ? " " : "");
   }
   return key;
 }

@@ -11,6 +11,9 @@ namespace freshet::rules {
 /// `text` as a template writes it, so that none of it is a placeholder.
 std::string literal_in_key(std::string_view text);
 
+/// Whether a config reads ${`name`} in a key as an environment variable.
+bool is_variable_in_key(std::string_view name);
+
 /// The template with these parts, as a config writes it. Their placeholders are indexes into `names`.
 std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::vector<std::string>& names);
 
