@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -23,6 +24,13 @@ struct Diagnosis {
 };
 
 struct TableOutline {
+  /// A foreign key of one column.
+  struct Link {
+    std::string column;
+    std::string table;  ///< Its `sql_name`.
+    std::string target;
+  };
+
   std::string name;                  ///< With its schema, if the session would not find it without.
   std::string reference;             ///< The same, with quotes where a rule's `on` needs them.
   std::string sql_name;              ///< The same, for a statement.
@@ -31,6 +39,12 @@ struct TableOutline {
   std::string schema;
   std::string bare_name;
   bool in_default_schema = false;
+  std::vector<std::string> unique;  ///< The columns that have a unique index to themselves.
+  std::vector<Link> links;
+
+  bool refers_to(const TableOutline& other) const {
+    return std::ranges::count(links, other.sql_name, &Link::table) > 0;
+  }
 };
 
 struct LogState {

@@ -1,8 +1,29 @@
 #include "postgres/schema/tables.h"
 
+#include <map>
+
+#include "postgres/schema/table_links.sql.h"
 #include "postgres/schema/tables.sql.h"
 
 namespace freshet::postgres {
+namespace {
+
+void add_links(Connection& connection, std::vector<TableOutline>& tables) {
+  std::map<std::string, TableOutline*> by_name;
+  for (TableOutline& table : tables) by_name[table.sql_name] = &table;
+  const Result found = connection.query(std::string(embedded::table_links_sql));
+  for (std::size_t row = 0; row < found.rows(); ++row) {
+    const auto table = by_name.find(found.text(row, 0));
+    if (table == by_name.end()) continue;
+    if (found.value(row, 2)) {
+      table->second->links.push_back({found.text(row, 1), found.text(row, 2), found.text(row, 3)});
+    } else {
+      table->second->unique.push_back(found.text(row, 1));
+    }
+  }
+}
+
+}  // namespace
 
 std::vector<TableOutline> list_tables(Connection& connection) {
   const Result found = connection.query(std::string(embedded::tables_sql));
@@ -20,6 +41,7 @@ std::vector<TableOutline> list_tables(Connection& connection) {
     tables.back().key.push_back(found.text(row, 2));
     tables.back().sql_key.push_back(found.text(row, 4));
   }
+  add_links(connection, tables);
   return tables;
 }
 
