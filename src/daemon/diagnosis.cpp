@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "daemon/mixed_ports.h"
 #include "drivers/drivers.h"
 #include "gateway/io/event_loop.h"
 #include "gateway/preflight.h"
@@ -57,9 +60,40 @@ void check_rules(const config::Config& config, const db::Schema& schema, std::ve
   }
 }
 
+/// A key's ${NAME} might have been meant as a dollar sign and a placeholder, and would then never match.
+void check_key_variables(const rules::Rules& rules, const db::Schema& schema, std::vector<std::string>& problems) {
+  for (const rules::Rule& rule : rules) {
+    for (const std::string& name : rule.key_variables) {
+      const auto has_it = [&](const db::Dependency& entry) {
+        const auto table = schema.tables.find(entry.table);
+        return table != schema.tables.end() && model::find_column(table->second.columns, name) != nullptr;
+      };
+      const auto is_result = [&](const auto& lookup) {
+        return &rule - rules.data() == static_cast<std::ptrdiff_t>(lookup.first.rule) &&
+               model::find_column(lookup.second.columns, name) != nullptr;
+      };
+      if (std::ranges::none_of(rule.on, has_it) && std::ranges::none_of(schema.lookups, is_result)) continue;
+      problems.push_back(
+          fmt::format("{0}: ${{{1}}} in the key names both an environment variable and a column. Rename the variable, "
+                      "or write ${{ {1} }} for a dollar sign and then the column.",
+                      rule.where, name));
+    }
+  }
+}
+
 }  // namespace
 
+redis::Connection connect_to_redis(const redis::Endpoint& endpoint, Duration timeout) try {
+  return redis::Connection(endpoint, timeout);
+} catch (const ConnectionError&) {
+  // A gateway does not answer as a cluster's node or a sentinel would.
+  const std::string problem = endpoint.topology ? gateway_in_place_of_redis(endpoint) : "";
+  if (problem.empty()) throw;
+  throw ConfigError(problem);
+}
+
 std::vector<std::string> redis_problems(const config::Config& config, redis::Connection& connection) {
+  if (std::string problem = gateway_in_place_of_redis(connection.endpoint()); !problem.empty()) return {problem};
   return preflight(connection, config.redis.is_cluster(), config.name, example_keys(config.rules));
 }
 
@@ -102,7 +136,9 @@ ServingDiagnosis diagnose_serving(const config::Config& config, db::Source& sour
   }
   for (BrokenStatement& statement : broken_statements(config, Statements::all))
     (statement.by_row_security ? diagnosis.refusals : problems).push_back(std::move(statement.message));
-  check_rules(config, *source.schema(), diagnosis.warnings);
+  const std::shared_ptr<const db::Schema> schema = source.schema();
+  check_rules(config, *schema, diagnosis.warnings);
+  check_key_variables(config.rules, *schema, problems);
   if (config.http && !gateway::is_loopback(config.http->host)) {
     diagnosis.warnings.push_back(
         fmt::format("[http] listens on {}, which other machines can reach, and has no authentication. Its page shows "

@@ -11,7 +11,10 @@
 
 namespace freshet::daemon {
 
-/// See redis::preflight().
+/// Throws as Connection does, but ConfigError if the reason is that a gateway is there.
+redis::Connection connect_to_redis(const redis::Endpoint& endpoint, Duration timeout = std::chrono::seconds(5));
+
+/// See redis::preflight() and gateway_in_place_of_redis().
 std::vector<std::string> redis_problems(const config::Config& config, redis::Connection& connection);
 
 struct BrokenStatement {

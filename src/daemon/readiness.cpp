@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/one_rule.h"
 #include "daemon/diagnosis.h"
+#include "daemon/mixed_ports.h"
 #include "daemon/sync.h"
 #include "drivers/drivers.h"
 #include "gateway/io/event_loop.h"
@@ -83,6 +84,8 @@ ServingDiagnosis require_ready(const config::Config& config, bool with_refusals,
 Readiness require_startable(const config::Config& config, const std::stop_token& stop) {
   const bool serves = config.gateway.has_value();
   if (serves) gateway::check_tls(config.gateway->listen);
+  if (const std::vector<std::string> clashes = port_clashes(config); !clashes.empty())
+    throw ConfigError(join(clashes, "\n"));
   const auto ask_database = [&] {
     drivers::open_source(config::with_rules(config, {}), {.stop = stop, .deadline = now() + kAnswerAtStart});
   };
@@ -90,7 +93,9 @@ Readiness require_startable(const config::Config& config, const std::stop_token&
   bool redis_answers = false;
   try {
     redis_answers = gets_answer(serves, [&] {
-      redis::Connection cache(config.redis, kAnswerAtStart);
+      redis::Connection cache = connect_to_redis(config.redis, kAnswerAtStart);
+      if (const std::string problem = gateway_in_place_of_redis(cache.endpoint()); !problem.empty())
+        throw Error(problem);
       known = stored_manifest(config, cache);
       const std::string exposure = serves ? gateway::exposure(*config.gateway, cache.endpoint()) : "";
       if (!exposure.empty()) throw Error(exposure);

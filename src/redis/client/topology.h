@@ -34,6 +34,7 @@ class Topology {
 
   bool is_cluster() const { return seeds_.service.empty(); }
   std::string address() const;
+  const std::vector<Host>& seeds() const { return seeds_.hosts; }
 
   /// The latest that is known. The pointer changes only when the layout does. Throws ConnectionError if there is none
   /// by `deadline`.
