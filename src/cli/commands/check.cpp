@@ -2,32 +2,21 @@
 
 #include "base/output.h"
 #include "cli/commands.h"
+#include "cli/keyspace/misplaced_keys.h"
 #include "daemon/diagnosis.h"
+#include "daemon/mixed_ports.h"
 #include "daemon/sync.h"
 #include "drivers/drivers.h"
 #include "follower/index/key_index.h"
 #include "follower/takeover/rule_drift.h"
 #include "follower/takeover/takeover.h"
-#include "model/guard.h"
 #include "redis/store/store.h"
 #include "rules/keys/overlap.h"
 
 namespace freshet::cli {
 namespace {
 
-/// Sorted.
-std::vector<std::string> sample_keys(model::Store& store) {
-  constexpr int kPages = 10;
-  std::set<std::string> keys;
-  std::uint64_t cursor = 0;
-  for (int page = 0; page < kPages && (page == 0 || cursor != 0); ++page) {
-    const model::ScanPage found = store.scan(cursor, "*", 1000);
-    keys.insert(found.keys.begin(), found.keys.end());
-    cursor = found.cursor;
-  }
-  std::erase_if(keys, model::is_own_key);
-  return {keys.begin(), keys.end()};
-}
+constexpr std::size_t kSampledPages = 10;
 
 void print_matches(const config::Config& config, const rules::Mapper& mapper, const std::vector<std::string>& sample) {
   print_line("Of {} sampled from Redis at {}:", counted(sample.size(), "key"), config.redis.address());
@@ -74,11 +63,27 @@ void check_memo(const db::MemoSettings& memo, db::Source& source, std::vector<st
   }
 }
 
+ExitStatus print_findings(const std::vector<std::string>& problems, const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) print_line("warning: {}", warning);
+  for (const std::string& problem : problems) print_line("problem: {}", problem);
+  print_line("{}, {}.", counted(problems.size(), "problem"), counted(warnings.size(), "warning"));
+  return problems.empty() ? ExitStatus::fine : ExitStatus::finding;
+}
+
 }  // namespace
 
 ExitStatus check_command(const config::Config& config) {
   const std::unique_ptr<db::Source> source = drivers::open_source(config);
-  redis::Connection cache(config.redis);
+  std::optional<redis::Connection> connection;
+  try {
+    connection.emplace(daemon::connect_to_redis(config.redis));
+  } catch (const ConnectionError&) {
+    // Nothing answers at the address of a gateway that has yet to start.
+    const std::vector<std::string> clashes = daemon::port_clashes(config);
+    if (clashes.empty()) throw;
+    return print_findings(clashes, {});
+  }
+  redis::Connection& cache = *connection;
   auto [problems, warnings] = source->diagnose();
   // Without the settings and grants for it, there may be no position to take.
   const bool has_positions = problems.empty();
@@ -87,7 +92,10 @@ ExitStatus check_command(const config::Config& config) {
   const std::optional<db::LogState> log = source->log_state(config.retention_alarm);
   if (log && !log->retention_problem.empty()) problems.push_back(log->retention_problem);
 
-  const rules::Mapper mapper(config.rules, source->schema(), {});
+  std::ranges::move(daemon::port_clashes(config), std::back_inserter(problems));
+
+  const std::shared_ptr<const db::Schema> schema = source->schema();
+  const rules::Mapper mapper(config.rules, schema, {});
   for (const auto& [first, second, key] : find_overlaps(config.rules, mapper)) {
     warnings.push_back(fmt::format(
         "{}: the rules {} and {} both match keys such as {}, so a sweep of one drops keys of the "
@@ -104,7 +112,12 @@ ExitStatus check_command(const config::Config& config) {
     problems.insert(problems.end(), serving.refusals.begin(), serving.refusals.end());
     warnings.insert(warnings.end(), serving.warnings.begin(), serving.warnings.end());
     const std::unique_ptr<model::Store> store = redis::open_store(config.redis, config.name);
-    print_matches(config, mapper, sample_keys(*store));
+    const KeySample sample = sample_keys(config.redis, kSampledPages);
+    print_matches(config, mapper, sample.keys);
+    const db::Diagnosis misplaced =
+        find_misplaced_keys({config.rules, *schema, db::dialect_of(config.source_url)}, config.redis, sample);
+    problems.insert(problems.end(), misplaced.problems.begin(), misplaced.problems.end());
+    warnings.insert(warnings.end(), misplaced.warnings.begin(), misplaced.warnings.end());
     check_tracking(config, mapper, *store, warnings);
     const std::optional<model::Watermark> mark = daemon::read_watermark(*store);
     const std::string clash =
@@ -117,10 +130,7 @@ ExitStatus check_command(const config::Config& config) {
     }
   }
 
-  for (const std::string& warning : warnings) print_line("warning: {}", warning);
-  for (const std::string& problem : problems) print_line("problem: {}", problem);
-  print_line("{}, {}.", counted(problems.size(), "problem"), counted(warnings.size(), "warning"));
-  return problems.empty() ? ExitStatus::fine : ExitStatus::finding;
+  return print_findings(problems, warnings);
 }
 
 }  // namespace freshet::cli
