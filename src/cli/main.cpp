@@ -69,7 +69,7 @@ class CommandLine {
                       "freshet lab --explain slow-reader delete-after", [this] { return lab_command(lab_, verbose_); }),
                   lab_);
 
-    CLI::App& init = add("init", "Print a config with a rule for each table",
+    CLI::App& init = add("init", "Print a config, with rules drafted from the keys in Redis",
                          "freshet init --source postgres://app@127.0.0.1/shop --redis redis://127.0.0.1 > freshet.toml",
                          [this] { return init_command(init_); });
     init.add_option("--source", init_.source_url, "The database")->type_name("URL")->required();

@@ -1,18 +1,20 @@
-#include <toml++/toml.h>
-
-#include <algorithm>
-#include <sstream>
-
 #include "base/log.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/keyspace/drafted_rules.h"
 #include "config/url.h"
+#include "daemon/mixed_ports.h"
 #include "drivers/drivers.h"
-#include "model/guard.h"
 
 namespace freshet::cli {
 namespace {
+
+constexpr std::string_view kDraftAdvice = R"(
+# These rules were drafted from {} in Redis. Freshet deletes whatever a rule's key matches, so a doubtful
+# draft is commented out. A key does not show all that its value is made from: `reads` must have each query behind it.
+# Then run `freshet check`.
+)";
 
 constexpr std::string_view kRuleAdvice = R"(
 # One rule for each table. Change each key to the one that your application uses, and remove the rules that you do not
@@ -23,12 +25,6 @@ constexpr std::string_view kRuleAdvice = R"(
 #   reads = ["select ...", "select ..."]      in place of `load` and `format`, if your application stores the value itself
 )";
 
-std::string toml_string(const std::string& text) {
-  std::ostringstream out;
-  out << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
-  return out.str();
-}
-
 std::string url_setting(const std::string& url, std::string_view variable) {
   const std::string safe = config::with_password_variable(url, variable);
   if (safe == url) return fmt::format("url = {}\n", toml_string(url));
@@ -36,26 +32,38 @@ std::string url_setting(const std::string& url, std::string_view variable) {
   return fmt::format("url = {}  # {} comes from the environment\n", toml_string(safe), variable);
 }
 
-std::string rule_for(const db::TableOutline& table) {
-  std::string key = model::is_own_key(table.name + ":") ? "table:" : "";
-  for (const char byte : table.name) key.append(byte == '{' || byte == '}' ? 2 : 1, byte);
-  const auto spellable = [](const std::string& column) {
-    return column.find_first_of("{}") == std::string::npos && column != "*" && trim(column) == column;
-  };
-  const bool keyed = !table.key.empty() && std::ranges::all_of(table.key, spellable);
-  if (!keyed) {
-    return fmt::format(
-        "\n[[cache]]\nkey = {}  # it has no key to go by, so each change drops all of these\non = [{}]\n",
-        toml_string(key + ":{*}"), toml_string(table.reference));
+/// Has no keys, and logs why, if Redis is empty or cannot be read.
+KeySample sample_for_drafts(const redis::Endpoint& endpoint) {
+  constexpr std::size_t kKeysInThousands = 100;
+  constexpr std::size_t kPagesOfAShard = 20;
+  if (const std::string problem = daemon::gateway_in_place_of_redis(endpoint); !problem.empty())
+    throw ConfigError("--redis: " + problem);
+  try {
+    KeySample sample = sample_keys(endpoint, endpoint.is_cluster() ? kPagesOfAShard : kKeysInThousands);
+    if (!sample.keys.empty()) return sample;
+    log::info("Redis at {} has no keys to draft rules from, so there is a rule for each table", endpoint.address());
+    for (const OtherDatabase& other : sample_other_databases(endpoint, 1))
+      log::info("its database {0} has keys. If those are your application's, end --redis in /{0}", other.number);
+  } catch (const Error& error) {
+    log::warning("Redis's keys cannot be read, so there is a rule for each table: {}", error.what());
   }
-  std::vector<std::string> conditions;
-  conditions.reserve(table.key.size());
-  for (const std::string& column : table.key) {
-    key += ":{" + column + "}";
-    conditions.push_back(fmt::format("{} = {}", table.sql_key[conditions.size()], db::sql_parameter(column)));
+  return {};
+}
+
+std::string rules_text(const config::Config& servers, const std::vector<db::TableOutline>& tables) {
+  const KeySample sample = sample_for_drafts(servers.redis);
+  std::string text;
+  if (!sample.keys.empty()) {
+    const DraftedRules drafted = draft_rules(servers, tables, sample);
+    const std::string keys = (sample.is_whole ? "the " : "a sample of ") + counted(sample.keys.size(), "key");
+    log::info("drafted {} from {} in Redis, and {} more in comments{}", counted(drafted.active, "rule"), keys,
+              drafted.doubtful, drafted.active > 0 ? "" : ". So there is a rule for each table too");
+    text = fmt::format(kDraftAdvice, keys) + drafted.text;
+    if (drafted.active > 0) return text;
   }
-  return fmt::format("\n[[cache]]\nkey = {}\nload = {}\nformat = \"json\"\n", toml_string(key),
-                     toml_string(fmt::format("select * from {} where {}", table.sql_name, join(conditions, " and "))));
+  const DraftedRules made_up = rules_for_tables(tables, sample.keys);
+  if (made_up.active == 0) log::warning("every rule is commented out. Choose some before you run `freshet check`");
+  return text.append(kRuleAdvice).append(made_up.text);
 }
 
 }  // namespace
@@ -63,9 +71,9 @@ std::string rule_for(const db::TableOutline& table) {
 ExitStatus init_command(const InitOptions& options) {
   const std::string source(trim(options.source_url));
   const std::string cache(trim(options.redis_url));
-  const config::Config config{.source_url = config::expand_variables(source)};
+  config::Config config{.source_url = config::expand_variables(source)};
   config::check_source_url(config.source_url);
-  redis::Endpoint::parse(config::expand_variables(cache));
+  config.redis = redis::Endpoint::parse(config::expand_variables(cache));
   const std::unique_ptr<db::Source> database = drivers::open_source(config);
   const std::vector<db::TableOutline> tables = database->list_tables();
   if (tables.empty()) {
@@ -76,9 +84,7 @@ ExitStatus init_command(const InitOptions& options) {
   text +=
       "\n# Applications that use this port in place of Redis's have their late fills refused.\n# [gateway]\n# listen = "
       "\"127.0.0.1:6380\"\n";
-  text += kRuleAdvice;
-  for (const db::TableOutline& table : tables) text += rule_for(table);
-  print_text(text);
+  print_text(text + rules_text(config, tables));
   return ExitStatus::fine;
 }
 
