@@ -180,10 +180,11 @@ TEST(Refusals, AServerThatLacksWhatTheScriptsNeed) {
       {RewritingProxy::replacing("#!lua", "#?lua"), "does not know Redis 7's `#!lua` line"},
       {RewritingProxy::replacing("acl_check_cmd", "no_such_thing"), "lack Redis 7's redis.acl_check_cmd"},
       {RewritingProxy::replacing("EVAL", "EVIL"), "Allow this user EVAL."}};
+  const net::ReservedPort gateway;
   for (const auto& [rewrite, cause] : servers) {
     const RewritingProxy proxy(shop.redis.port(), rewrite);
     shop.redis_url = "redis://127.0.0.1:" + std::to_string(proxy.port());
-    shop.configure("[gateway]\nlisten = '127.0.0.1:" + std::to_string(proxy.port()) + "'\n" + kShopRules);
+    shop.configure("[gateway]\nlisten = '127.0.0.1:" + std::to_string(gateway.number()) + "'\n" + kShopRules);
     expect_refusal(shop, {"check", "run"}, 1, {cause});
   }
 }
