@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "audit/scan/key_scan.h"
+#include "follower/deletes/walks.h"
 #include "redis/store/store.h"
 #include "support/labels.h"
 #include "support/servers/redis_cluster.h"
@@ -43,6 +44,18 @@ TEST(ScanProgress, IsTheShareOfAClustersKeysThatHaveBeenSeen) {
     expect_progress(keys, scan.progress());
   }
   EXPECT_EQ(last, 1);
+
+  // A sweep's first half looks for guards, of which there are none.
+  model::SweepList everything;
+  everything.add({"item:", ".*"}, {"item:", ".*"});
+  follower::ScanWalk walk(*store, nullptr);
+  walk.begin(everything);
+  seen = last = 0;
+  for (follower::Walk::Page found; !found.last;) {
+    found = walk.page();
+    if (!found.keys.empty()) expect_progress(found.keys.size(), 2 * walk.progress() - 1);
+  }
+  EXPECT_EQ(walk.progress(), 1);
 }
 
 }  // namespace
