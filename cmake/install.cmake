@@ -24,7 +24,8 @@ if(FRESHET_PROGRAM)
   install(FILES packaging/freshet.service DESTINATION lib/systemd/system)
   install(FILES packaging/freshet.toml docs/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/freshet)
   install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME freshet)
-  install(FILES packaging/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d RENAME freshet.fish)
+  install(FILES packaging/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d
+    RENAME freshet.fish)
   # Under /usr, Debian's zsh looks in a folder of its own. The package's prefix is known only when it is installed.
   install(CODE [[
     set(zsh_folder site-functions)

@@ -134,6 +134,10 @@ TEST(InitFromKeys, ReadsOtherFrameworksKeysAndLeavesDoubtfulOnesAlone) {
     EXPECT_THAT(drafted.text, HasSubstr(reason));
   EXPECT_THAT(drafted.text, AllOf(Not(HasSubstr("sesame")), Not(HasSubstr("ann"))));
 
+  shop.cache().call({"ACL", "SETUSER", "default", "-getrange"});
+  EXPECT_THAT(draft(shop).text, HasSubstr("None of their values could be read"));
+  shop.cache().call({"ACL", "SETUSER", "default", "+getrange"});
+
   cache_only(shop, {{"sessions:1", "text"}});
   EXPECT_THAT(draft(shop).keys, AllOf(testing::Contains("users:{id}"), Not(testing::Contains("sessions:{id}"))));
 

@@ -90,6 +90,7 @@ class Trial {
   db::Loaded select(const RowName& row, const std::vector<std::string>& where, const std::vector<std::string>& shown,
                     const Members& members) {
     std::vector<std::string> parameters;
+    parameters.reserve(where.size());
     for (std::size_t place = 0; place < where.size(); ++place) parameters.push_back(fmt::format("p{}", place));
     db::LoadQuery query{.sql = db::SqlTemplate(select_row(*row.table, shown, where, parameters, dialect_), dialect_),
                         .deadline = std::min(now() + kTimeForAQuery, deadline_),
@@ -173,6 +174,8 @@ class Trial {
     const auto has = [&values](Peeked kind) { return std::ranges::count(values, kind, &PeekedValue::kind) > 0; };
     const auto is_row = [&](const PeekedValue& value) { return has_only_columns(value, row); };
     const auto is_other_hash = [&](const PeekedValue& value) { return value.kind == Peeked::hash && !is_row(value); };
+    if (std::ranges::all_of(values, [](const PeekedValue& value) { return value.kind == Peeked::unknown; }))
+      draft.add_doubt("None of their values could be read. Allow this Redis user GETRANGE on them.");
     if (has(Peeked::number)) draft.add_doubt("They hold plain numbers, which may be counters.");
     if (has(Peeked::collection) || std::ranges::any_of(values, is_other_hash))
       draft.add_doubt("They hold lists, sets or hashes that are not the table's rows, and may be the only copy.");

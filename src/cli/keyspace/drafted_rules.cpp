@@ -62,6 +62,7 @@ class RuleWriter {
           start, toml_string(select_row(*row.table, draft_.loaded, row.columns(), parameters_of(row), dialect_)));
     }
     std::vector<std::string> reads;
+    reads.reserve(draft_.rows.size() + draft_.listed.size());
     for (const RowName& row : draft_.rows)
       reads.push_back(toml_string(select_row(*row.table, {}, row.columns(), parameters_of(row), dialect_)));
     for (const db::TableOutline* listed : draft_.listed) {

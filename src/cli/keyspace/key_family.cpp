@@ -16,6 +16,8 @@ constexpr std::string_view kBetweenSegments = ":/|{}";
 constexpr std::string_view kBetweenWords = "_-.\\";
 constexpr std::size_t kUuidSize = 36;
 constexpr std::size_t kMostHolesInAFrame = 8;
+/// Between two holes. It bounds the time for a key, since each segment is judged by the words before it.
+constexpr std::size_t kLongestLiteral = 200;
 
 bool begins_with_uuid(std::string_view text) {
   if (text.size() < kUuidSize) return false;
@@ -34,7 +36,7 @@ class FrameReader {
     frame.prefix = key.substr(0, prefix_size);
     while (!rest_.empty()) {
       const std::size_t size = std::min(rest_.find_first_of(kBetweenSegments), rest_.size());
-      if (frame.holes.size() >= kMostHolesInAFrame) {
+      if (frame.holes.size() >= kMostHolesInAFrame || frame.end.size() + size > kLongestLiteral) {
         take_hole(KeyHole::Kind::opaque, rest_.size());
       } else if (size == 0) {
         take_literal(1);
@@ -119,8 +121,8 @@ std::set<std::string_view> django_names(const std::vector<std::string>& keys, co
   std::map<std::string_view, Use> uses;
   for (const std::string_view key : keys) {
     const std::size_t size = django_prefix_size(key);
-    if (size == 0) continue;
-    const std::string_view rest = key.substr(size);
+    if (size == 0 || size > kLongestLiteral) continue;
+    const std::string_view rest = key.substr(size, kLongestLiteral);
     Use& use = uses[key.substr(0, key.find(':'))];
     use.versions.insert(key.substr(0, size));
     use.has_own_keys = use.has_own_keys || rest.starts_with("django.") || rest.starts_with("views.decorators.");

@@ -21,6 +21,7 @@ bool is_packed(std::string_view value) {
 
 PeekedValue read_string_value(const std::string& value) {
   using enum PeekedValue::Kind;
+  // So is the reply for a key that has gone.
   if (value.empty()) return {};
   if (is_packed(value)) return {packed};
   const auto parsed = nlohmann::ordered_json::parse(value, nullptr, false);
