@@ -43,7 +43,7 @@ class ScanWalk final : public Walk {
   /// Goes on with a part of the patterns that it began with.
   void narrow(const model::SweepList& patterns);
 
-  double progress() const override { return ((guards_ ? 0 : 1) + model::scanned_fraction(cursor_)) / 2; }
+  double progress() const override { return ((guards_ ? 0 : 1) + scanned_) / 2; }
 
  private:
   model::Store& store_;
@@ -51,6 +51,7 @@ class ScanWalk final : public Walk {
   model::PatternSet patterns_;
   bool guards_ = true;
   std::uint64_t cursor_ = 0;
+  double scanned_ = 0;  ///< Of this pass.
 };
 
 /// Through the keys that an index has under the patterns' prefixes. It must have caught up just before begin(), and be
