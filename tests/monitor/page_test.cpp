@@ -57,9 +57,9 @@ class Visit {
     site.change("update item set name = 'secret' where id = 1");
     EXPECT_EQ(site.client()({"GET", "item:1"}), bulk("secret"));
     page.show("#changes", position + "…" + kZone + " item:1 update on ….item ");
-    page.explain("item:1", R"(Right "item:1"…Tables behind it….item…Changes that dropped it…item:1 update on)");
+    page.explain("item:1", R"(Right "item:1"…Tables behind it…item…Changes that dropped it…item:1 update on)");
     page("lacks", "body", "secret");
-    page("announced", "Right. ", 1);
+    page("announced", R"("item:1": It is right.)", 1);
   }
 
   /// A scan of `redis` at sweep_rate takes longer than any test waits, until the keys that hold it up are deleted.
@@ -88,9 +88,12 @@ class Visit {
     page.show("#health", "problem");
     page.show("#problems", R"("label:{id}"…text)");
     page("announced", R"(Problem: …"label:{id}")", 1);
+    page.explain("label:1", "Changes may be missing");
+    page("lacks", "#answer", "No row has changed it");
   }
 
   void see_it_stop() {
+    page.explain("item:1", "Changes that dropped it");
     site.servers().stop();
     page.show("#health", "No answer");
     page.show("#silence", "Freshet does not answer. It last answered at …" + kZone + ", … s ago");
@@ -126,16 +129,16 @@ void explain_keys_without_changes(Visit& visit) {
   page.explain("item:2", "Rule item:{id}…No row has changed it since …" + kZone +
                              ". The present leader did not follow it before then…Purges that covered it…no_watermark");
 
-  page.explain("item:" + std::string(9000, '7'), R"(777… (9,005 characters in all)"…Answered) ");
-      page.explain(std::string(70'000, 'k'), "Too long…70,000 characters…Run freshet explain KEY");
+  page.explain("item:" + std::string(9000, '7'), "777… (9,005 characters in all)…Answered");
+  page.explain(std::string(70'000, 'k'), "Too long…70,000 characters…Run freshet explain KEY");
   page.show("#health", "Healthy");
 }
 
 void keep_text_as_text(Visit& visit) {
   Browsers& page = visit.page;
-  visit.site.change("insert into item values (3, '" + kHtml + "'), (4, E'two\\nlines')");
+  visit.site.change("insert into person values ('" + kHtml + "'), (E'two\\nlines')");
   page.show("#changes", "name:" + kHtml);
-  page.explain("name:" + kHtml, "Rule <i>names</i>…Changes that dropped it…name:" + kHtml + " insert on public.item");
+  page.explain("name:" + kHtml, "Rule <i>names</i>…Changes that dropped it…name:" + kHtml + " insert on public.person");
   page("has", "body :is(img, script, i)", 0);
   page.explain("name:two\\x0alines", "Changes that dropped it…name:two\\x0alines insert on");
 }
@@ -157,10 +160,10 @@ void show_what_is_worth_caching(Visit& visit) {
 
   Browsers& page = visit.page;
   page.show("#rules", "Reads through this process since …" + kZone + ". Drops by the leader since …" + kZone);
-  page.show("#rules [data-id='label:{id}']", "75% of 4 reads …s of 1 load 0 0 0 1 public.label 1 time");
-  page.show("#rules [data-id='search:{word}']", "public.label wide 1 time wide public.label: ");
+  page.show("#rules [data-id='label:{id}']", "75% of 4 reads …s of 1 load 0 0 0 1 …label 1 time");
+  page.show("#rules [data-id='search:{word}']", "label wide 1 time wide …label: no equality");
   page.show("#rules", "A change to a wide table drops many keys");
-  page.show("#functions [data-id='shop.cheap']", "50% of 4 calls …s of 2 runs 0 …public.item wide 1 time");
+  page.show("#functions [data-id='shop.cheap']", "50% of 4 calls …s of 2 runs 0 …item …1 time");
   page.show("#functions [data-id='shop.fails']", "0% of 1 call …of 1 run 1 0 …last error it threw");
   page.show("#tiles", "Overall hit rate …% of 10 reads since …" + kZone);
   page.show("#hit-rate", "Hit rate in each second");
@@ -174,7 +177,7 @@ void keep_the_focus_under_traffic(Visit& visit) {
     visit.site.change(fmt::format("insert into item select n, null from generate_series({0}, {0} + 11) n", first));
   };
   visit.site.change("insert into item values (98, null); insert into item values (99, null)");
-  page.show("#changes tbody", "item:99");
+  page.show("#changes a", "item:99");
   page("focus", "#changes a");
   insert_twelve(100);
   page("refreshes");
@@ -189,7 +192,7 @@ void keep_the_focus_under_traffic(Visit& visit) {
   // Both this row and those beside it change.
   page("select", "#rules [data-id='item:{id}'] code");
   insert_twelve(200);
-  page.show("#changes", "item:211");
+  page.show("#changes a", "item:211");
   page("hasSelected", "item:{id}");
   page("select", "#changes a");
   insert_twelve(300);
@@ -226,8 +229,9 @@ void explain_a_large_update_on_a_standby(Visit& visit) {
 
 TEST_F(PageInBrowsers, ExplainsKeysAndShowsEachStateOnPostgres) {
   Visit visit({"chromium", "firefox"});
+  visit.site.sql("create table person (name text primary key)");
   visit.site.sql("create table tag (item_id int primary key); create table shelf (item_id int, number int)");
-  visit.open(item_rule("name:{name}", "name = '<i>names</i>'") +
+  visit.open(rule("name:{name}", "'person'", "name = '<i>names</i>'") +
              rule("shelf:{n}", "{ table = 'tag', via = 'select number as n from shelf where item_id = :item_id' }") +
              "[[cache]]\nkey = 'search:{word}'\nreads = 'select id from label where text like :word'\n" + kMemo +
              "tables = ['item']\n");
@@ -250,7 +254,6 @@ TEST_F(PageInBrowsers, ExplainsKeysAndShowsEachStateOnPostgres) {
   visit.page.show("#problems", R"("shelf:{n}"…"number" does not exist)");
   visit.page("refreshes");
   visit.page("announced", R"(Problem: …"label:{id}")", 1);
-  visit.page.explain("item:1", "Changes that dropped it");
   visit.see_it_stop();
 }
 

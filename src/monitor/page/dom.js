@@ -36,9 +36,11 @@ export const note = (...children) => element("p", "note", ...children);
 /** A second, smaller line of a cell. @param {Content[]} children */
 export const remark = (...children) => element("small", "", ...children);
 
-/** Sets the commands that a sentence names as code. Other backticks may be a part of a name. @param {string} text */
+/** Sets what is between backticks as code, but not within quotes, where they are a user's. @param {string} text */
 export function prose(text) {
-  return element("span", "", ...text.split(/`(freshet [^`]+)`/).map((part, index) => (index % 2 ? code(part) : part)));
+  const parts = text.split(/("(?:[^"\\]|\\.)*"|`[^`]+`)/);
+  const isCode = (/** @type {number} */ index) => index % 2 === 1 && parts[index].startsWith("`");
+  return element("span", "", ...parts.map((part, index) => (isCode(index) ? code(part.slice(1, -1)) : part)));
 }
 
 /** @param {number} share @param {string} label */
@@ -137,6 +139,6 @@ export function fill(id, ...children) {
 /** Has a screen reader say `text`, once. @param {string} text */
 export function announce(text) {
   const log = byId("announcements");
-  log.append(element("p", "", text));
+  log.append(element("p", "", prose(text)));
   if (log.children.length > MOST_ANNOUNCEMENTS) log.firstElementChild?.remove();
 }

@@ -1,7 +1,7 @@
 // Changes and purges, as both the latest ones and a key's explanation list them.
 
 import { byId, code, element, fill, isInUse, note, progressBar, prose, remark, table, withAttributes } from "./dom.js";
-import { abridged, clock, count, percent, timeOfDay } from "./text.js";
+import { abridged, clock, count, progressText, timeOfDay } from "./text.js";
 
 /**
  * @typedef {{time_ms: number, key: string, is_pattern: boolean, via: boolean, cascade: boolean, rule: string,
@@ -67,11 +67,16 @@ export function changesTable(changes, isOfOneKey) {
   );
 }
 
+/** A line breaks between two rules rather than within one. @param {Purge} purge */
+function keysCell({ keys }) {
+  return element("code", "", ...keys.split(/(?<=, )/).map((key) => element("span", "whole", key)));
+}
+
 /** @param {Purge} purge */
 function stateCell({ state, progress, done_ms }) {
   if (state === "done") return element("div", "", "Done", remark(`at ${timeOfDay(done_ms)}`));
-  if (state === "stopped") return element("span", "badge warn", `Stopped at ${percent(progress)}`);
-  return element("div", "", `Purging, ${percent(progress)}`, progressBar(progress, "Progress of the purge"));
+  if (state === "stopped") return element("span", "badge warn", `Stopped at ${progressText(progress)}`);
+  return element("div", "", `Purging, ${progressText(progress)}`, progressBar(progress, "Progress of the purge"));
 }
 
 /** @param {Purge[]} purges */
@@ -87,7 +92,7 @@ export function purgesTable(purges) {
       id: `${purge.time_ms} ${purge.keys}`,
       cells: [
         timeElement(purge.time_ms),
-        code(purge.keys),
+        keysCell(purge),
         element(
           "div",
           "",

@@ -45,7 +45,7 @@ function show(key, { label, tone }, ...rest) {
 /** @param {string} key @param {string} label @param {string} reason */
 function showFailure(key, label, reason) {
   show(key, { label, tone: "bad" }, element("p", "summary", prose(reason)));
-  announce(reason.replaceAll("`", ""));
+  announce(reason);
 }
 
 /** @param {Source} source */
@@ -57,40 +57,48 @@ function columnsCell({ columns }) {
 /** @param {Source[]} sources */
 function sourcesPart(sources) {
   if (sources.length === 0) return [];
+  const hasKeys = sources.some(({ drops }) => drops !== null);
   const columns = [
     { name: "Table", className: "lead" },
     { name: "Columns that count", className: "long" },
-    { name: "A change drops", className: "long" },
+    ...(hasKeys ? [{ name: "A change drops", className: "long" }] : []),
   ];
   const rows = sources.map((source) => ({
     id: source.table,
-    cells: [code(source.table), columnsCell(source), source.drops === null ? UNKNOWN : code(source.drops)],
+    cells: [code(source.table), columnsCell(source), ...(hasKeys ? [code(source.drops ?? UNKNOWN)] : [])],
     notes: source.why_wide === null ? [] : [element("p", "", wideBadge(), ` ${source.why_wide}`)],
   }));
   return [element("h4", "", "Tables behind it"), table(columns, rows)];
 }
 
-/** @param {History} history */
-function historyPart({ since_ms, is_cut, changes, more_changes, purges, more_purges }) {
-  const since = clock(since_ms);
-  const before = is_cut
+/** @param {?History} history @param {?string} failure Why changes can be missing from it. */
+function changesPart(history, failure) {
+  const changes = history?.changes ?? [];
+  const isSure = changes.every(({ unnamed }) => unnamed === 0);
+  const listed = [
+    element("h4", "", isSure ? "Changes that dropped it" : "Changes that dropped it, or may have"),
+    changes.length > 0 && changesTable(changes, true),
+    cutNote(changes, history?.more_changes ?? false),
+  ];
+  if (failure) return [...listed, element("p", "caveat", prose(sentence(failure)))];
+  if (!history) return [];
+  if (history.more_changes) return listed;
+  const since = clock(history.since_ms);
+  const before = history.is_cut
     ? "Earlier changes are forgotten, and one of them may have dropped it."
     : "The present leader did not follow it before then, so nothing earlier is known.";
-  const isSure = changes.every(({ unnamed }) => unnamed === 0);
-  const extent = cutNote(changes, more_changes) || note(`These are all since ${since}. ${before}`);
+  if (changes.length > 0) return [...listed, note(`No other change has dropped it since ${since}. ${before}`)];
+  return [...listed, element("p", "", `No row has changed it since ${since}. ${before}`)];
+}
+
+/** @param {?History} history */
+function purgesPart(history) {
+  if (!history?.purges.length) return [];
   return [
-    element("h4", "", isSure ? "Changes that dropped it" : "Changes that dropped it, or may have"),
-    ...(changes.length === 0
-      ? [element("p", "", `No row has changed it since ${since}. ${before}`)]
-      : [changesTable(changes, true), extent]),
-    ...(purges.length === 0
-      ? []
-      : [
-          element("h4", "", "Purges that covered it"),
-          purgesTable(purges),
-          cutNote(purges, more_purges),
-          note("A purge dropped it only if it was cached then."),
-        ]),
+    element("h4", "", "Purges that covered it"),
+    purgesTable(history.purges),
+    cutNote(history.purges, history.more_purges),
+    note("A purge dropped it only if it was cached then."),
   ];
 }
 
@@ -103,12 +111,10 @@ function showExplanation({ key, time_ms, verdict, summary, facts, tables, histor
     element("p", "summary", prose(summary)),
     element("dl", "facts", ...terms, element("dt", "", "Answered"), element("dd", "", clock(time_ms))),
     ...sourcesPart(tables),
-    ...(history ? historyPart(history) : []),
-    ...(history_failure
-      ? [element("h4", "", "Changes that dropped it"), element("p", "", prose(sentence(history_failure)))]
-      : []),
+    ...changesPart(history, history_failure),
+    ...purgesPart(history),
   );
-  announce(`${VERDICTS[verdict].label}. ${summary}`);
+  announce(`"${abridged(key)}": ${summary}`);
 }
 
 /** @param {string} key */

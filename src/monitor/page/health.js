@@ -1,7 +1,7 @@
 // The verdict at the top of the page, with its reasons. A screen reader is told of each once.
 
 import { announce, byId, element, fill, progressBar, prose, withAttributes } from "./dom.js";
-import { clock, counted, duration, percent, sentence } from "./text.js";
+import { clock, counted, duration, progressText, sentence } from "./text.js";
 
 /** @typedef {{rules: string, progress: number}} Purging */
 
@@ -18,7 +18,7 @@ function showVerdict(verdict, tone, news) {
   byId("health").className = `badge ${tone}`;
   fill("health", verdict);
   document.title = `${verdict} · Freshet`;
-  for (const text of news) if (!announced.has(gist(text))) announce(text.replaceAll("`", ""));
+  for (const text of news) if (!announced.has(gist(text))) announce(text);
   announced = new Set(news.map(gist));
 }
 
@@ -28,8 +28,8 @@ function showPurging(purging) {
   const { rules, progress } = purging;
   fill(
     "purging",
-    element("p", "", element("strong", "", `Purging ${rules}.`), " Their keys can be stale until it ends."),
-    element("div", "meter", progressBar(progress, "Progress of the purge"), percent(progress)),
+    element("p", "", element("strong", "", `Purging ${rules}.`), " Keys can be stale until it ends."),
+    element("div", "meter", progressBar(progress, "Progress of the purge"), progressText(progress)),
   );
 }
 
@@ -45,7 +45,7 @@ export function showHealth(problems, purging) {
   const news = problems.map((text) => `Problem: ${sentence(text)}`);
   if (purging) news.push("Purging. Keys can be stale until it ends.");
   if (problems.length > 0) showVerdict(counted(problems.length, "problem") + (purging ? ", purging" : ""), "bad", news);
-  else if (purging) showVerdict(`Purging, ${Math.floor(purging.progress * 100)}%`, "warn", news);
+  else if (purging) showVerdict(`Purging, ${progressText(purging.progress)}`, "warn", news);
   else showVerdict("Healthy", "good", ["Freshet is healthy."]);
 }
 

@@ -51,8 +51,13 @@ function currentActivity() {
 
 /** @param {Overview} known @returns {?Purging} */
 function purging(known) {
-  const purge = currentActivity()?.leader?.purges.find(({ state }) => state === "purging");
-  return known.purging ?? (purge ? { rules: purge.keys, progress: purge.progress } : null);
+  const purges = currentActivity()?.leader?.purges.filter(({ state }) => state === "purging") ?? [];
+  if (purges.length === 0) return known.purging;
+  // The overview's progress is up to a second older than that in the list of purges, and it lacks `freshet purge`.
+  return {
+    rules: purges.length === 1 ? purges[0].keys : `${purges[0].keys} and more`,
+    progress: Math.min(...purges.map(({ progress }) => progress)),
+  };
 }
 
 function activityFailure() {

@@ -36,9 +36,9 @@ function errorCell({ errors }) {
 
 /** @param {Row} row */
 function culpritCell({ tables }) {
-  if (!tables) return UNKNOWN;
-  const most = tables.at(0);
-  if (!most || most.drops === 0) return element("span", "faint", "nothing yet");
+  const most = tables?.at(0);
+  if (!most) return UNKNOWN;
+  if (most.drops === 0) return element("span", "faint", "nothing yet");
   const wide = most.why_wide !== null && wideBadge();
   return element("div", "", code(most.table), wide && " ", wide, remark(counted(most.drops, "time")));
 }

@@ -31,6 +31,12 @@ export function percent(share) {
   return share === null ? UNKNOWN : `${Math.floor(share * 1000) / 10}%`;
 }
 
+/** @param {number} share */
+export function progressText(share) {
+  // In binary, 0.29 is a little less than that.
+  return `${Math.floor(share * 100 + 1e-9)}%`;
+}
+
 /** @param {number} part @param {number} whole */
 export function ratio(part, whole) {
   return whole > 0 ? part / whole : null;
