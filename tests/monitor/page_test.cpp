@@ -163,7 +163,7 @@ void show_what_is_worth_caching(Visit& visit) {
   page.show("#rules [data-id='label:{id}']", "75% of 4 reads …s of 1 load 0 0 0 1 …label 1 time");
   page.show("#rules [data-id='search:{word}']", "label wide 1 time wide …label: no equality");
   page.show("#rules", "A change to a wide table drops many keys");
-  page.show("#functions [data-id='shop.cheap']", "50% of 4 calls …s of 2 runs 0 …item …1 time");
+  page.show("#functions [data-id='shop.cheap']", "50% of 4 calls …s of 2 runs 0 …item wide 1 time wide …item: ");
   page.show("#functions [data-id='shop.fails']", "0% of 1 call …of 1 run 1 0 …last error it threw");
   page.show("#tiles", "Overall hit rate …% of 10 reads since …" + kZone);
   page.show("#hit-rate", "Hit rate in each second");
@@ -246,6 +246,10 @@ TEST_F(PageInBrowsers, ExplainsKeysAndShowsEachStateOnPostgres) {
   visit.site.servers().succeed({"purge", "item:{id}"});
   visit.page.show("#purges tbody", "item:{id} Because …freshet purge…Done");
   visit.page.show("#health", "Healthy");
+
+  visit.page("getsOtherJson");
+  visit.page.show("#silence", "cannot read Freshet's answer…Reload it.");
+  visit.page.show("#health", "No answer");
   visit.page("open", visit.http.number());
   visit.see_a_purge(visit.site.servers().redis);
 

@@ -126,7 +126,7 @@ export function showLatest(events) {
     return fill("purges", note(unknown));
   }
   const { since_ms, changes, more_changes, purges, more_purges } = events;
-  const none = () => note(`None since ${clock(since_ms)}.`);
+  const none = () => note(`None since ${clock(since_ms)}, when the leader took the lead.`);
   if (!isPaused) {
     fill("changes", changes.length > 0 ? changesTable(changes, false) : none(), cutNote(changes, more_changes));
   }

@@ -60,3 +60,10 @@ export function showSilence(reason, answeredAt) {
   );
   showVerdict("No answer", "bad", ["Freshet does not answer. The figures are out of date."]);
 }
+
+/** For a page that has stayed open through an upgrade, and must not go on saying what it said before. */
+export function showConfusion() {
+  const reason = "This page cannot read Freshet's answer, as after an upgrade. Reload it.";
+  fill("silence", element("strong", "", reason), " The figures are out of date.");
+  showVerdict("No answer", "bad", [reason]);
+}

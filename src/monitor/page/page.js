@@ -4,8 +4,8 @@ import { showCharts } from "./charts.js";
 import { fill, prose } from "./dom.js";
 import { showLatest } from "./events.js";
 import { answerQuestions } from "./explanation.js";
-import { showHealth, showSilence } from "./health.js";
-import { repeat, request } from "./requests.js";
+import { showConfusion, showHealth, showSilence } from "./health.js";
+import { request } from "./requests.js";
 import { showFunctions, showRules, showShards } from "./tables.js";
 import { clock, sentence } from "./text.js";
 import { showTiles } from "./tiles.js";
@@ -20,13 +20,15 @@ import { showTiles } from "./tiles.js";
  *   started_ms: number, problems: string[], age_ms: ?number, retained: ?string,
  *   commits: {count: number, median_ms: ?number, most_ms: ?number}, purging: ?Purging,
  *   redis: ?{shards: Shard[], backlog: number, dead_letters: number}, history: Moment[]}} Overview
- * @typedef {{failure: ?string, leader: ?Events, rule_count: number, rules: RuleRow[], functions: ?Row[]}} Activity
+ * @typedef {{failure: ?string, leader: ?Events, counted_since_ms: ?number, rule_count: number, rules: RuleRow[],
+ *   functions: ?Row[]}} Activity
  */
 /**
  * @template Data
  * @typedef {{last: ?{data: Data, time: number}, failure: string}} Feed `failure` is empty if the last request worked.
  */
 
+const REFRESH_EVERY = 1000;
 const OVERVIEW_PATIENCE = 5000;
 // The leader is asked for this one, which can take ten seconds when a server hangs.
 const ACTIVITY_PATIENCE = 15_000;
@@ -36,6 +38,7 @@ const ACTIVITY_IS_CURRENT_FOR = 5000;
 const overview = { last: null, failure: "" };
 /** @type {Feed<Activity>} */
 const activity = { last: null, failure: "" };
+let isConfused = false;
 
 /** @template Data @param {Feed<Data>} feed @param {string} route @param {number} patience */
 async function read(feed, route, patience) {
@@ -69,6 +72,7 @@ function activityFailure() {
 }
 
 function showState() {
+  if (isConfused) return;
   const { last, failure } = overview;
   if (failure) showSilence(failure, last && last.time);
   else if (last) showHealth(last.data.problems, purging(last.data));
@@ -105,6 +109,20 @@ async function refreshActivity() {
   if (activity.failure) return;
   showState();
   showActivity();
+}
+
+/** @param {() => Promise<void>} refresh */
+async function repeat(refresh) {
+  try {
+    while (!isConfused) {
+      await refresh();
+      await new Promise((resolve) => setTimeout(resolve, REFRESH_EVERY));
+    }
+  } catch (error) {
+    isConfused = true;
+    showConfusion();
+    console.error(error);
+  }
 }
 
 answerQuestions();

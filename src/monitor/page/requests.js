@@ -4,8 +4,6 @@ import { sentence } from "./text.js";
 
 /** @typedef {{status: number, reason: string}} Failure The status is 0 if nothing came back. */
 
-const REFRESH_EVERY = 1000;
-
 /**
  * Never rejects.
  * @param {string} route @param {number} patience In milliseconds.
@@ -23,9 +21,4 @@ export async function request(route, patience) {
     const reason = signal.aborted ? `Freshet did not answer within ${patience / 1000} s.` : "Freshet does not answer.";
     return { status: 0, reason };
   }
-}
-
-/** Runs `refresh` again a second after each run has ended. @param {() => Promise<void>} refresh */
-export function repeat(refresh) {
-  refresh().finally(() => setTimeout(repeat, REFRESH_EVERY, refresh));
 }

@@ -61,10 +61,10 @@ function wideLegend(rows, nouns) {
 }
 
 /** @param {string | false} own What this process counts. @param {Overview} overview @param {Activity} activity */
-function periods(own, { started_ms }, { leader }) {
+function periods(own, { started_ms }, { counted_since_ms }) {
   return note(
     own && `${own} through this process since ${clock(started_ms)}. `,
-    leader && `Drops by the leader since ${clock(leader.since_ms)}.`,
+    counted_since_ms !== null && `Drops by the leader since ${clock(counted_since_ms)}.`,
   );
 }
 

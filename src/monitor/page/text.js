@@ -43,7 +43,7 @@ export function ratio(part, whole) {
 }
 
 /** @param {string} text */
-const unbroken = (text) => text.replaceAll(" ", "\u00a0");
+export const unbroken = (text) => text.replaceAll(" ", "\u00a0");
 
 /** In the browser's zone, which it names. @param {number} time */
 export function timeOfDay(time) {

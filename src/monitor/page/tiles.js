@@ -1,5 +1,5 @@
 import { element, fill } from "./dom.js";
-import { UNKNOWN, clock, count, counted, duration, percent, ratio } from "./text.js";
+import { UNKNOWN, clock, count, counted, duration, percent, ratio, unbroken } from "./text.js";
 
 /** @import {Overview} from "./page.js" */
 
@@ -20,7 +20,8 @@ function watermarkTile({ age_ms, redis }) {
 function commitTile({ commits, role, binlog }) {
   const name = "Commit to delete";
   if (commits.count === 0) return tile(name, UNKNOWN, role === "standby" ? "on the leader's page" : "no commit yet");
-  const bound = (/** @type {?number} */ millis) => (millis === null ? "> 5 min" : `≤ ${duration(millis)}`);
+  /** @param {?number} millis */
+  const bound = (millis) => (millis === null ? "> 5 min" : unbroken(`≤ ${duration(millis)}`));
   const caveat = binlog ? ". On MariaDB, up to 1 s too high" : "";
   return tile(name, bound(commits.median_ms), `median; 99% ${bound(commits.most_ms)}${caveat}`);
 }

@@ -8,9 +8,6 @@ import { Visitor } from "./visitor.mjs";
 
 const [port, ...programs] = process.argv.slice(2);
 
-// Puppeteer kills its browsers when this process exits, but not when a signal ends it.
-process.on("SIGTERM", () => process.exit());
-
 const visitors = await Promise.all(
   programs.map(async (program) => {
     const [name, path] = program.split("=");

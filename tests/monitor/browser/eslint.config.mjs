@@ -4,5 +4,8 @@ export default [
   js.configs.recommended,
   // tsc knows the browser's names, and checks them.
   { files: ["src/**"], rules: { "no-undef": "off" } },
-  { files: ["tests/**"], languageOptions: { globals: { document: "readonly", getComputedStyle: "readonly" } } },
+  {
+    files: ["tests/**"],
+    languageOptions: { globals: { AbortController: "readonly", document: "readonly", getComputedStyle: "readonly" } },
+  },
 ];

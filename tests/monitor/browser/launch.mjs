@@ -1,4 +1,5 @@
 // Starts a browser that resolves no name and uses no proxy, so that its own services reach nobody.
+import process from "node:process";
 import puppeteer from "puppeteer-core";
 
 const options = {
@@ -30,6 +31,12 @@ const options = {
   },
 };
 
+// Left to itself, Puppeteer kills only every other browser when this process exits.
+const ending = new AbortController();
+process.on("exit", () => ending.abort());
+process.on("SIGTERM", () => process.exit());
+
 export function launch(name, executablePath) {
-  return puppeteer.launch({ ...options[name], executablePath, handleSIGTERM: false, timeout: 120_000 });
+  const { signal } = ending;
+  return puppeteer.launch({ ...options[name], executablePath, signal, handleSIGTERM: false, timeout: 120_000 });
 }

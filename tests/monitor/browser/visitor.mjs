@@ -132,6 +132,11 @@ export class Visitor {
     await Promise.all([twice("page/overview"), twice("page/activity")]);
   }
 
+  /** As if another release of Freshet answered from now on. */
+  async getsOtherJson() {
+    await this.#page.evaluate("Response.prototype.json = async () => ({})");
+  }
+
   /** How often a screen reader was told `text`. */
   async announced(text, times) {
     const all = await this.#page.$$eval("[aria-live] > *", (found) => found.map((line) => line.textContent));
