@@ -21,7 +21,8 @@ const std::regex kSharedMetric(
 std::string interpolated(std::string query, const std::string& job) {
   const std::map<std::string, std::string> variables{
       {"job", job}, {"rule", ".*"}, {"function", ".*"}, {"__rate_interval", "4m"}, {"__range", "4m"}};
-  for (const auto& [name, value] : variables) query = std::regex_replace(query, std::regex("\\$" + name), value);
+  for (const auto& [name, value] : variables)
+    query = std::regex_replace(query, std::regex(fmt::format(R"(\${})", name)), value);
   return query;
 }
 

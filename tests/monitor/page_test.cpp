@@ -83,7 +83,7 @@ class Visit {
   }
 
   void see_a_broken_load() {
-    site.sql("alter table label rename column text to words");
+    site.change("alter table label rename column text to words");
     EXPECT_THAT(site.client()({"GET", "label:1"}), StartsWith("-"));
     page.show("#health", "problem");
     page.show("#problems", R"("label:{id}"…text)");
@@ -181,6 +181,7 @@ void keep_the_focus_under_traffic(Visit& visit) {
   page("focus", "#changes a");
   insert_twelve(100);
   page("refreshes");
+  page("announced", R"("item:1": It is right.)", 1);
   page("hasFocusOn", "item:99");
   page.show("#paused", "Paused");
   page("press", "Tab");
@@ -198,7 +199,6 @@ void keep_the_focus_under_traffic(Visit& visit) {
   insert_twelve(300);
   page("refreshes");
   page("hasSelected", "item:211");
-  page("announced", "Freshet is healthy", 1);
 }
 
 void never_answer_for_another_key(Visit& visit) {
