@@ -22,7 +22,7 @@ if(FRESHET_PROGRAM)
   install(TARGETS freshet_binary)
   install(FILES packaging/freshet.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES packaging/freshet.service DESTINATION lib/systemd/system)
-  install(FILES packaging/freshet.toml docs/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/freshet)
+  install(FILES packaging/freshet.toml docs/alerts.yml docs/dashboard.json DESTINATION ${CMAKE_INSTALL_DATADIR}/freshet)
   install(FILES packaging/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME freshet)
   install(FILES packaging/completion.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d
     RENAME freshet.fish)
