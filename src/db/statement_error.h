@@ -20,9 +20,9 @@ class StatementError : public Error {
   }
 
  protected:
-  /// `message` up to its first quotation.
-  static std::string before_quotes(const std::string& message) {
-    const std::size_t first = message.find_first_of("\"'(");
+  /// `message` up to the first thing that may be or begin a value.
+  static std::string before_values(const std::string& message) {
+    const std::size_t first = message.find_first_of("\"'(:0123456789");
     return first == std::string::npos ? message : message.substr(0, first) + "...";
   }
 

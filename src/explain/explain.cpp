@@ -52,28 +52,55 @@ void explain_stray_key(Inquiry& inquiry, const rules::Router& router, Explanatio
   }
 }
 
-}  // namespace
+/// For a key that is in Redis, as "item:007" may be, and that `meant` spells otherwise.
+void explain_misspelled(const rules::Match& meant, Explanation& out) {
+  out.conclude(Verdict::stale, "It is spelled so that no change would drop it.");
+  out.rule = meant.rule().name;
+  out.cached = true;
+  out.vouched = false;
+  out.facts.push_back({"Rule", fmt::format("{}, at {}.", out.rule, meant.rule().where)});
+  out.facts.push_back({"Cause", fmt::format("Its spelling. Have the application use {}.", quoted(meant.key))});
+}
 
-Explanation explain(const config::Config& config, const std::string& asked, const ExplainOptions& options) {
-  Inquiry inquiry(config, options);
+void investigate(Inquiry& inquiry, const std::string& asked, Explanation& out) {
+  const config::Config& config = inquiry.config();
   const bool has_redis = inquiry.redis_failure().empty();
-  Explanation out{.key = journal::unescaped(asked), .time_ms = journal::in_millis(journal::wall_time())};
   if (out.key != asked && has_redis && exists(inquiry, asked)) out.key = asked;
 
   const std::shared_ptr<const db::Schema> schema = inquiry.read_schema(config.rules);
   const rules::Router router(config.rules, {.schema = schema.get(), .manifest = &inquiry.manifest()},
                              db::dialect_of(config.source_url));
   const rules::Match match = router.find(out.key);
+  const rules::Match meant = match ? match : router.respelled(out.key, false);
   if (match.is_guess()) {
     out.conclude(Verdict::unknown,
                  schema ? match.refusal : "The database cannot be read: " + inquiry.database_failure());
-  } else if (match && match.key == out.key) {
-    explain_key(inquiry, match, schema.get(), out);
+  } else if (meant && meant.key != out.key && has_redis && exists(inquiry, out.key)) {
+    explain_misspelled(meant, out);
+  } else if (match && (match.key != out.key || match.route->matches(out.key))) {
+    if (match.key != out.key)
+      out.facts.push_back(
+          {"Spelling", fmt::format("The gateway takes it for {}. So does this answer.", quoted(match.key))});
+    explain_key(inquiry, router, match, schema.get(), out);
   } else if (config.memo && !has_redis) {
     out.conclude(Verdict::unknown,
                  "No rule matches it, and Redis cannot be asked for cached functions: " + inquiry.redis_failure());
   } else if (!config.memo || !explain_function(inquiry, out)) {
     model::is_own_key(out.key) ? explain_own_key(out) : explain_stray_key(inquiry, router, out);
+  }
+}
+
+}  // namespace
+
+Explanation explain(const config::Config& config, const std::string& asked, const ExplainOptions& options) {
+  Inquiry inquiry(config, options);
+  Explanation out{.key = journal::unescaped(asked), .time_ms = journal::in_millis(journal::wall_time())};
+  try {
+    investigate(inquiry, asked, out);
+  } catch (const Stopped&) {
+    throw;
+  } catch (const Error& error) {
+    out.conclude(Verdict::unknown, redis_down(error.what()));
   }
   return out;
 }

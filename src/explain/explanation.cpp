@@ -33,19 +33,24 @@ std::string tables_text(const std::vector<TableBehind>& tables) {
 }
 
 Cells change_cells(const journal::ChangeReport& change) {
+  // MariaDB gives a commit's time in whole seconds.
+  constexpr std::int64_t kPromptMs = 2000;
   std::string what = fmt::format("{} on {}", change.kind, change.table);
   if (change.via) what += ", by a lookup";
   if (change.is_pattern) what += fmt::format(", {} {}", change.cascade ? "a cascade to some of" : "all of", change.key);
   if (change.unnamed > 0) what += fmt::format(", perhaps: {} of its keys were too many to remember", change.unnamed);
+  if (change.applied_ms > change.time_ms + kPromptMs) what += ", applied at " + time_text(change.applied_ms);
   if (change.due_ms != 0) what += ", held back until " + time_text(change.due_ms) + " at the latest";
   return {time_text(change.time_ms), "log position " + change.position, one_line(what)};
 }
 
 Cells purge_cells(const journal::PurgeReport& purge) {
   return {time_text(purge.time_ms),
-          purge.state == "done" ? purge.state : fmt::format("{} at {:.0f}%", purge.state, 100 * purge.progress),
+          purge.state == "done"      ? purge.state
+          : purge.state == "waiting" ? "waiting for a shard"
+                                     : fmt::format("{} at {:.0f}%", purge.state, 100 * purge.progress),
           one_line(fmt::format("because {}{}", purge.reason,
-                               purge.times > 1 ? fmt::format(" ({} times)", purge.times) : ""))};
+                               purge.times > 1 ? fmt::format(" (begun {} times)", purge.times) : ""))};
 }
 
 template <class Item>
@@ -66,7 +71,9 @@ std::string history_text(const Explanation& explanation) {
   const std::string since = time_text(history.since_ms);
   const std::string reach = history.is_cut ? fmt::format("Changes before {} are forgotten.", since)
                                            : fmt::format("The leader's record begins at {}.", since);
-  std::string text = list_text("The changes that dropped it", history.changes, history.more_changes, change_cells);
+  const bool is_certain = std::ranges::all_of(history.changes, &journal::ChangeReport::is_certain);
+  std::string text = list_text(is_certain ? "The changes that dropped it" : "The changes that dropped it, or may have",
+                               history.changes, history.more_changes, change_cells);
   if (failure.empty() && history.changes.empty()) {
     text += fmt::format("\n{} No row has changed it since then.\n", reach);
   } else if (failure.empty() && !history.more_changes) {

@@ -68,6 +68,10 @@ class Inquiry {
   std::map<std::string, Micros> asked_;  ///< When the wait for the follower began, by the clock of each node.
 };
 
+inline std::string redis_down(std::string_view failure) {
+  return "Redis cannot be read: " + std::string(failure);
+}
+
 /// Adds those that `tables` lacks.
 void add_tables(std::vector<TableBehind>& tables, const rules::DependencyOutline& outline, bool with_keys);
 

@@ -35,11 +35,19 @@ std::string describe_origin(const Sight& sight) {
   return fmt::format(" It was loaded {} ago.", format_duration(std::max(Micros(0), sight.evidence.time - origin.time)));
 }
 
+/// Whether the gateway's readers of `rule` get WRONGTYPE.
+bool has_wrong_type(const rules::Rule& rule, audit::KeyState::Kind kind) {
+  using Kind = audit::KeyState::Kind;
+  return rule.load && kind == (rule.format == rules::Format::hash ? Kind::string : Kind::hash);
+}
+
 class KeyExplainer {
  public:
-  KeyExplainer(Inquiry& inquiry, const rules::Match& match, const db::Schema* schema, Explanation& explanation)
+  KeyExplainer(Inquiry& inquiry, const rules::Router& router, const rules::Match& match, const db::Schema* schema,
+               Explanation& explanation)
       : inquiry_(inquiry),
-        route_(*match.route),
+        router_(router),
+        route_(router.plainest(*match.route, match.key)),
         key_(match.key),
         schema_(schema),
         out_(explanation),
@@ -50,8 +58,31 @@ class KeyExplainer {
     out_.rule = rule_.name;
     out_.facts.push_back({"Rule", fmt::format("{}, at {}.", rule_.name, rule_.where)});
     if (schema_ != nullptr) add_tables(out_.tables, outline_dependencies(rules(), *schema_, index_), true);
-    if (!inquiry_.redis_failure().empty()) return out_.conclude(Verdict::unknown, redis_down());
+    add_other_rules();
+    if (!inquiry_.redis_failure().empty()) return out_.conclude(Verdict::unknown, redis_down(inquiry_.redis_failure()));
+    try {
+      examine();
+    } catch (const Stopped&) {
+      throw;
+    } catch (const Error& error) {
+      // In a cluster, the key's shard alone may be down.
+      out_.conclude(Verdict::unknown, redis_down(error.what()));
+      inquiry_.add_history(out_, topic_, {});
+    }
+  }
 
+ private:
+  const rules::Rules& rules() const { return inquiry_.config().rules; }
+
+  void add_other_rules() {
+    for (const std::shared_ptr<const rules::Route>& other : router_.routes()) {
+      if (!other || other.get() == &route_ || !key_.starts_with(other->prefix()) || !other->matches(key_)) continue;
+      topic_.rules.insert(other->rule().name);
+      out_.facts.push_back({"Other rule", other->rule().name + " matches it too, so its changes can drop it."});
+    }
+  }
+
+  void examine() {
     look();
     const audit::KeyState state = servers_.keyspace().measure({&key_, 1}).front();
     const bool is_pending = rule_.writes_behind() && servers_.keyspace().pending({&key_, 1}).front();
@@ -63,16 +94,14 @@ class KeyExplainer {
           {"Write-behind",
            "A write to it has yet to reach SQL. Meanwhile the gateway's readers get what was written."});
     }
+    if (rule_.writes_behind() && !is_pending && servers_.keyspace().has_dead_letter(key_))
+      out_.facts.push_back({"Write-behind", "SQL has refused its last write. See `freshet dead-letters`."});
     const std::string gap = why_changes_are_missed();
-    inquiry_.add_history(out_, {.rule = rule_.name, .keys = {key_}}, gap);
+    inquiry_.add_history(out_, topic_, gap.empty() ? why_unlisted() : gap);
     const std::string doubt = gap.empty() ? why_not_yet_dropped() : gap;
     add_vouching(doubt);
-    conclude(doubt, is_pending);
+    conclude(doubt, is_pending, state.kind);
   }
-
- private:
-  const rules::Rules& rules() const { return inquiry_.config().rules; }
-  std::string redis_down() const { return "Redis cannot be read: " + inquiry_.redis_failure(); }
 
   audit::Sighting sight(const rules::Route& route, audit::Scrutiny scrutiny, const std::string& obstacle = {}) {
     audit::Sighting seen = servers_.compare_batch()(route, {&key_, 1}, scrutiny).front();
@@ -153,16 +182,32 @@ class KeyExplainer {
     return seen_.present && route_.at({.kind = model::Level::Kind::latest}).rules_out(sight_.seen.origin.kind);
   }
 
-  bool is_held_back() const { return sight_.evidence.parsed && sight_.evidence.parsed->deferral_of(key_); }
+  /// Without the row, nobody can tell how it spelled the key.
+  bool may_be_misspelled() const {
+    return route_.folds() && seen_.present && seen_.comparison.result == Result::row_gone;
+  }
+
+  /// Empty if the changes to its row are listed under this key.
+  std::string why_unlisted() const {
+    if (!seen_.proper_key.empty()) return fmt::format("those to its row drop {} instead.", quoted(seen_.proper_key));
+    return may_be_misspelled() ? "its row may have spelled it otherwise." : "";
+  }
+
+  template <class Test>
+  bool has_change(Test test) const {
+    return out_.history && std::ranges::any_of(out_.history->changes, test);
+  }
 
   void add_vouching(const std::string& doubt) {
-    out_.vouched = doubt.empty() && seen_.proper_key.empty() && !lacks_origin();
+    out_.vouched = doubt.empty() && why_unlisted().empty() && !lacks_origin();
     std::string text = seen_.present ? "Yes. The follower has applied every commit, so readers at any level get it."
                                      : "It would be. The follower has applied every commit.";
     if (!doubt.empty()) {
       text = "No: " + doubt;
     } else if (!seen_.proper_key.empty()) {
       text = fmt::format("No: no change would drop it, since its row spells it {}.", quoted(seen_.proper_key));
+    } else if (may_be_misspelled()) {
+      text = "Only if its row spelled it just so.";
     } else if (lacks_origin()) {
       text =
           "No. Changes drop it, but it was not stored through the gateway in answer to a miss, so it may have been old "
@@ -182,34 +227,32 @@ class KeyExplainer {
     return found.result == Result::row_exists ? "The row exists." : "It differs. `freshet explain` shows how.";
   }
 
+  std::string how_to_mend() const {
+    return rule_.erase ? "To mend it, run `freshet audit --repair`. A DEL through the gateway would delete its row."
+                       : "To mend it, DEL the key. `freshet audit --repair` mends all such keys.";
+  }
+
   std::string likely_cause(const std::string& doubt) const {
-    constexpr std::string_view kMend = "To mend it, DEL the key. `freshet audit --repair` mends all such keys.";
     if (!seen_.proper_key.empty())
       return fmt::format("Its spelling. Have the application use {}.", quoted(seen_.proper_key));
     if (!doubt.empty()) return "The follower has not dropped it, since " + doubt;
-    if (is_held_back())
+    if (has_change([](const journal::ChangeReport& change) { return change.due_ms != 0; }))
       return fmt::format("max_staleness lets it outlive a change by {}.", format_duration(rule_.max_staleness));
-    const std::string_view otherwise = "it rests on something that the rule does not follow";
-    if (!out_.history || out_.history->changes.empty()) {
+    const std::string otherwise = "it rests on something that the rule does not follow. " + how_to_mend();
+    if (!has_change(&journal::ChangeReport::is_certain)) {
       return fmt::format(
-          "No change that is remembered explains it. It was stored wrong, or {}, or the rule's query does not give "
-          "what "
-          "is cached. {}",
-          otherwise, kMend);
+          "No remembered change is known to have dropped it. {}It may have been stored wrong, or the "
+          "rule's query does not give what is cached, or {}",
+          may_be_misspelled() ? "Its row may have spelled it otherwise, as in another letter case. " : "", otherwise);
     }
-    if (!lacks_origin() && sight_.seen.origin.kind != model::Origin::Kind::unknown) {
-      return fmt::format(
-          "It was stored after its last change. So it was read from a replica or an old snapshot, or {}. {}", otherwise,
-          kMend);
-    }
-    return fmt::format(
-        "Probably a late fill: a change dropped it, and then someone stored the old value. The gateway refuses those, "
-        "if "
-        "all writes go through it. Otherwise {}. {}",
-        otherwise, kMend);
+    if (!lacks_origin() && sight_.seen.origin.kind != model::Origin::Kind::unknown)
+      return "It was stored after its last change. So it was read from a replica or an old snapshot, or " + otherwise;
+    return "Probably a late fill: a change dropped it, and then someone stored the old value. The gateway refuses "
+           "those, if all writes go through it. Otherwise " +
+           otherwise;
   }
 
-  void conclude(const std::string& doubt, bool is_pending) {
+  void conclude(const std::string& doubt, bool is_pending, audit::KeyState::Kind kind) {
     const audit::Comparison& found = seen_.comparison;
     if (!seen_.present && is_pending) return out_.conclude(Verdict::right, "A write to it is on its way to SQL.");
     if (!seen_.present) return out_.conclude(Verdict::absent, "It is not cached, so it cannot be stale.");
@@ -222,6 +265,10 @@ class KeyExplainer {
       out_.facts.push_back({"Cause", likely_cause(doubt)});
       return out_.conclude(Verdict::stale, "It is spelled so that no change would drop it.");
     }
+    if (has_wrong_type(rule_, kind)) {
+      out_.facts.push_back({"Cause", "It was stored around the gateway, or under another `format`. " + how_to_mend()});
+      return out_.conclude(Verdict::stale, "It has another type than its rule gives, so readers get WRONGTYPE.");
+    }
     if (found.result == Result::unknown) {
       out_.facts.push_back(
           {"Database", fmt::format("Not compared: {}{}", found.detail, found.detail.ends_with('.') ? "" : ".")});
@@ -232,6 +279,7 @@ class KeyExplainer {
   }
 
   Inquiry& inquiry_;
+  const rules::Router& router_;
   const rules::Route& route_;
   const rules::Rule& rule_ = route_.rule();
   const std::string& key_;
@@ -241,12 +289,14 @@ class KeyExplainer {
   audit::AuditServers servers_;
   audit::Sighting seen_;
   Sight sight_;
+  journal::Topic topic_{.rules = {rule_.name}, .keys = {key_}};
 };
 
 }  // namespace
 
-void explain_key(Inquiry& inquiry, const rules::Match& match, const db::Schema* schema, Explanation& explanation) {
-  KeyExplainer(inquiry, match, schema, explanation).run();
+void explain_key(Inquiry& inquiry, const rules::Router& router, const rules::Match& match, const db::Schema* schema,
+                 Explanation& explanation) {
+  KeyExplainer(inquiry, router, match, schema, explanation).run();
 }
 
 }  // namespace freshet::explain

@@ -6,6 +6,7 @@
 namespace freshet::explain {
 
 /// For a key that `match` has found as it is spelled. `schema` is that of the config's rules, or null.
-void explain_key(Inquiry& inquiry, const rules::Match& match, const db::Schema* schema, Explanation& explanation);
+void explain_key(Inquiry& inquiry, const rules::Router& router, const rules::Match& match, const db::Schema* schema,
+                 Explanation& explanation);
 
 }  // namespace freshet::explain

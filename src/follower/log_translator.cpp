@@ -53,7 +53,7 @@ void LogTranslator::translate(std::span<const model::Entry> entries) {
                                          .by_ancestor = options_.by_ancestor};
   for (const model::Entry& entry : entries) {
     for (const model::Change& change : entry.changes) {
-      if (options_.traces) trace.begin(change, entry.commit);
+      if (options_.traces) trace.begin(change, entry.commit, entry.time);
       watch_.mapper().map(change, invalidations);
     }
   }

@@ -52,8 +52,8 @@ class Observer {
   /// What the indexes of rules stand for from now on: the config's rules, and then the shapes.
   virtual void follows(std::vector<Followed> rules) = 0;
 
-  /// All earlier purges are done, but for these.
-  virtual void sweeping(const WholeSweeps& sweeps) = 0;
+  /// All earlier purges are done, but for these. With `lacks_shards`, a shard that is down has been left out.
+  virtual void sweeping(const WholeSweeps& sweeps, bool lacks_shards) = 0;
 
   /// These have been queued.
   virtual void purging(const Reason& reason, const std::set<model::Purge>& purges) = 0;

@@ -56,9 +56,9 @@ void Reporter::applied(std::span<const model::Entry> entries, rules::Invalidatio
   observer_->applied(entries, replayed_, std::move(*invalidations.trace));
 }
 
-model::LeaderReport Reporter::report(const WholeSweeps& sweeps) {
+model::LeaderReport Reporter::report(const WholeSweeps& sweeps, bool lacks_shards) {
   tell_what_is_followed();
-  if (observer_ != nullptr) observer_->sweeping(sweeps);
+  if (observer_ != nullptr) observer_->sweeping(sweeps, lacks_shards);
   model::LeaderReport report;
   for (std::size_t rule = 0; !sweeps.empty() && rule < rules_.size(); ++rule) {
     const auto sweep = sweeps.find(watch_.mapper().pattern(rule));

@@ -27,7 +27,7 @@ class Reporter {
   void applied(std::span<const model::Entry> entries, rules::InvalidationBatch& invalidations);
 
   /// For a watermark that is about to be written.
-  model::LeaderReport report(const WholeSweeps& sweeps);
+  model::LeaderReport report(const WholeSweeps& sweeps, bool lacks_shards);
 
  private:
   struct Failure {

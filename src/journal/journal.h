@@ -63,7 +63,9 @@ class Journal final : public follower::Observer {
   void dropped(std::size_t rule, std::size_t keys, bool sweeps) override;
   void applied(std::span<const model::Entry> entries, model::Offset replayed, rules::InvalidationTrace trace) override;
   void follows(std::vector<follower::Followed> rules) override;
-  void sweeping(const follower::WholeSweeps& sweeps) override { purges_.sweeping(sweeps); }
+  void sweeping(const follower::WholeSweeps& sweeps, bool lacks_shards) override {
+    purges_.sweeping(sweeps, lacks_shards);
+  }
   void purging(const follower::Reason& reason, const std::set<model::Purge>& purges) override {
     purges_.add(reason, purges);
   }

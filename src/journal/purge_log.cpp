@@ -45,7 +45,7 @@ PurgeLog::Record& PurgeLog::begin(const follower::Reason& reason, const std::set
   ++record.times;
   record.began = record.heard = wall_time();
   record.progress = 0;
-  record.is_done = false;
+  record.is_done = record.waits_for_shard = false;
   return record;
 }
 
@@ -54,7 +54,7 @@ void PurgeLog::add(const follower::Reason& reason, const std::set<model::Purge>&
   begin(reason, purges);
 }
 
-void PurgeLog::sweeping(const follower::WholeSweeps& sweeps) {
+void PurgeLog::sweeping(const follower::WholeSweeps& sweeps, bool lacks_shards) {
   const std::lock_guard lock(mutex_);
   for (Record& record : records_) {
     if (record.is_done || !record.id.empty()) continue;
@@ -67,6 +67,8 @@ void PurgeLog::sweeping(const follower::WholeSweeps& sweeps) {
       record.progress = std::min(record.progress, sweep->second);
       record.is_done = false;
     }
+    record.waits_for_shard = record.is_done && lacks_shards;
+    if (lacks_shards) record.is_done = false;
   }
 }
 
@@ -100,9 +102,10 @@ std::vector<PurgeReport> PurgeLog::find(const std::function<bool(const model::Ke
                      .reason = printable(one_line(record.reason.text)),
                      .keys = name_keys(*record.purges),
                      .times = record.times,
-                     .state = record.is_done ? "done"
-                              : has_stopped  ? "stopped"
-                                             : "purging",
+                     .state = record.is_done           ? "done"
+                              : has_stopped            ? "stopped"
+                              : record.waits_for_shard ? "waiting"
+                                                       : "purging",
                      .progress = record.progress,
                      .done_ms = record.is_done ? in_millis(record.heard) : 0});
   }

@@ -36,7 +36,7 @@ class PurgeLog {
 
   /// For the leader's own. See follower::Observer.
   void add(const follower::Reason& reason, const std::set<model::Purge>& purges);
-  void sweeping(const follower::WholeSweeps& sweeps);
+  void sweeping(const follower::WholeSweeps& sweeps, bool lacks_shards);
 
   void hear(const PurgeNews& news);
 
@@ -56,6 +56,7 @@ class PurgeLog {
     WallTime heard;
     double progress = 0;
     bool is_done = false;
+    bool waits_for_shard = false;
     std::string id;  ///< Empty for the leader's own.
   };
 

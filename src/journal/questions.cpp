@@ -30,7 +30,8 @@ std::string answer_note(const Json& question) {
 
 // Keys are bytes, and JSON has only text.
 Json encode(const Topic& topic) {
-  Json json{{"rule", hex(topic.rule)}, {"keys", Json::array()}, {"shapes", topic.shapes}};
+  Json json{{"rules", Json::array()}, {"keys", Json::array()}, {"shapes", topic.shapes}};
+  for (const std::string& rule : topic.rules) json["rules"].push_back(hex(rule));
   for (const std::string& key : topic.keys) json["keys"].push_back(hex(key));
   return json;
 }
@@ -40,7 +41,8 @@ std::string bytes_in(const Json& digits) {
 }
 
 Topic topic_in(const Json& json) {
-  Topic topic{.rule = bytes_in(json.at("rule")), .shapes = json.at("shapes")};
+  Topic topic{.shapes = json.at("shapes")};
+  for (const Json& rule : json.at("rules")) topic.rules.insert(bytes_in(rule));
   for (const Json& key : json.at("keys")) topic.keys.insert(bytes_in(key));
   return topic;
 }

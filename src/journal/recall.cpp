@@ -43,7 +43,7 @@ class Relevance {
 
   bool of_pattern(const model::KeyPattern& pattern) {
     if (topic_ == nullptr) return true;
-    if (topic_->rule.empty() || topic_->keys.empty()) return pattern == model::all_stamps();
+    if (topic_->rules.empty() || topic_->keys.empty()) return pattern == model::all_stamps();
     if (!key().starts_with(pattern.prefix)) return false;
     const auto [known, is_new] = answers_.try_emplace(pattern);
     if (is_new) known->second = model::PatternSet(std::set{pattern}).matches(key());
@@ -60,7 +60,7 @@ class Relevance {
 
   bool of_unnamed(const AppliedBatch& batch, std::uint32_t rule) const {
     if (topic_ == nullptr) return true;
-    return rule < batch.rules->size() ? (*batch.rules)[rule].name == topic_->rule
+    return rule < batch.rules->size() ? topic_->rules.contains((*batch.rules)[rule].name)
                                       : incarnations_.contains(batch.incarnations.at(rule));
   }
 
@@ -111,12 +111,14 @@ class Recollection {
 
   ChangeReport describe(const AppliedBatch& batch, const Trace::Provenance& from) const {
     const Trace::TracedChange& change = batch.trace.source(from);
-    ChangeReport report{.time_ms = in_millis(batch.time),
-                        .via = from.via,
-                        .cascade = from.cascade,
-                        .table = printable(batch.trace.table(from)),
-                        .kind = kind_text(change.kind),
-                        .position = position_text(dialect_, change.commit)};
+    ChangeReport report{
+        .time_ms = change.time == Micros(0) ? in_millis(batch.time) : std::chrono::floor<Millis>(change.time).count(),
+        .applied_ms = in_millis(batch.time),
+        .via = from.via,
+        .cascade = from.cascade,
+        .table = printable(batch.trace.table(from)),
+        .kind = kind_text(change.kind),
+        .position = position_text(dialect_, change.commit)};
     if (from.rule >= batch.rules->size()) return report;
     const rules::Rule& rule = (*batch.rules)[from.rule];
     report.rule = printable(rule.name);

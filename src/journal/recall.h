@@ -15,7 +15,7 @@ inline constexpr std::size_t kMostListed = 10;
 
 /// What a History is wanted of: a rule's key, a cached function's value, or any value of a cached function.
 struct Topic {
-  std::string rule;
+  std::set<std::string> rules;              ///< All that match the key.
   std::set<std::string, std::less<>> keys;  ///< The rule's key, or the value's stamps.
   std::set<std::string> shapes;             ///< The ids of the function's.
 };

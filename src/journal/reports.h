@@ -12,7 +12,8 @@ namespace freshet::journal {
 
 /// A change that dropped a key, or a pattern of keys.
 struct ChangeReport {
-  std::int64_t time_ms = 0;
+  std::int64_t time_ms = 0;  ///< Of the commit, by the database's clock.
+  std::int64_t applied_ms = 0;
   std::string key;  ///< For a cached function, its query.
   bool is_pattern = false;
   bool via = false;
@@ -23,9 +24,11 @@ struct ChangeReport {
   std::string position;
   std::int64_t due_ms = 0;    ///< Unless it is zero, `max_staleness` may hold the delete back until then.
   std::uint64_t unnamed = 0;  ///< Unless it is zero, this stands for so many keys that were not remembered.
+
+  bool is_certain() const { return !cascade && unnamed == 0; }
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ChangeReport, time_ms, key, is_pattern, via, cascade, rule, table, kind,
-                                                position, due_ms, unnamed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ChangeReport, time_ms, applied_ms, key, is_pattern, via, cascade, rule,
+                                                table, kind, position, due_ms, unnamed)
 
 struct PurgeReport {
   std::int64_t time_ms = 0;
@@ -33,7 +36,7 @@ struct PurgeReport {
   std::string reason;
   std::string keys;
   std::uint64_t times = 0;
-  std::string state;  ///< "purging", "done" or "stopped".
+  std::string state;  ///< "purging", "waiting" (for a shard that is down), "done" or "stopped".
   double progress = 0;
   std::int64_t done_ms = 0;
 };

@@ -120,10 +120,12 @@ HttpResponse Monitor::answer_for_page(const HttpRequest& request) const {
     }};
   }
   if (const auto key = request.query.find("key"); path == "/page/why" && key != request.query.end()) {
-    return {.later = [this, config = subject_.config, asked = key->second](const std::stop_token& stop) {
-      return json_response(
-          as_json(explain::explain(*config, asked, {.for_stranger = true, .journal = &journal_, .stop = stop})));
-    }};
+    return {.later =
+                [this, config = subject_.config, asked = key->second](const std::stop_token& stop) {
+                  return json_response(as_json(
+                      explain::explain(*config, asked, {.for_stranger = true, .journal = &journal_, .stop = stop})));
+                },
+            .is_slow = true};
   }
   return {404, "There is /metrics, /healthz, /readyz, and the status page at /.\n"};
 }

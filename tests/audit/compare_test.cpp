@@ -55,6 +55,9 @@ TEST(Compare, AModelCountsOnlyByTheColumnsOfTheLoad) {
   EXPECT_EQ(rows.string(R"({"@class": "P", "id": 1, "name": "tea", "price": "12.5", "x": {"@class": "X"}})"), "same");
   EXPECT_EQ(rows.string(R"({"id": 1, "name": "tea", "price": "12.5"})"), "id: 1 | (missing)");
   EXPECT_EQ(rows.string(R"({"@class": "P", "name": "tea"})"), "unknown");
+  EXPECT_EQ(
+      one_product().string(R"({"@class": "P", "name": "tea", "price": 12.5, "sold": true, "tags": {"a": [1, 2]}})"),
+      "unknown");
   EXPECT_EQ(rows.string(R"({"@class": "P", "price": 3})"), "price: 3 | 12.50");
   EXPECT_EQ(rows.string(R"({"name": "tea", "price": {"@class": "Money", "cents": 1250}})"), "unknown");
   EXPECT_EQ(one_cell(R"({"@class": "A"})", Kind::json).string(R"({"@class": "B"})"), R"(@class: "B" | "A")");

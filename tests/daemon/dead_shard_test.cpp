@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "explain/explained.h"
 #include "support/gateway/http_client.h"
 #include "support/labels.h"
 #include "support/servers/redis_cluster.h"
@@ -65,6 +66,20 @@ class DeadShard : public testing::Test {
 };
 
 LABEL_TEST({tsan});
+TEST_F(DeadShard, LeavesPurgesUnfinishedAndItsKeysUnknown) {
+  cluster.primary(0).kill();
+  site.sql("truncate item");
+  ASSERT_TRUE(eventually([&] { return explained(site, key_on(1)).purges().front() == "truncate: waiting"; }));
+  const Explained unknown = explained(http, key_on(0));
+  EXPECT_EQ(unknown.verdict(), "unknown");
+  EXPECT_THAT(unknown.changes(), ElementsAre("truncate item: item:*"));
+  const os::Finished purge = site.servers().freshet({"purge", "item:{id}"});
+  EXPECT_EQ(purge.status, 2);
+  EXPECT_THAT(purge.err, HasSubstr("a shard is down"));
+  cluster.primary(0).start();
+  EXPECT_TRUE(eventually([&] { return explained(site, key_on(1)).purges().front().ends_with("done"); }));
+}
+
 TEST_F(DeadShard, ThatHasFrozenHoldsUpNoOtherAndIsReplayed) {
   cluster.primary(0).signal(SIGSTOP);
   expect_live_shards_to_go_on();

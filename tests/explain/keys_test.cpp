@@ -56,6 +56,11 @@ audit_decoder = "tr -d '<>'"
   }
   EXPECT_EQ(explained(site, "member:Bob@x").verdict(), "right");
   EXPECT_THAT(explained(http, "member:Bob@x").fact("Database"), HasSubstr("has a decoder"));
+
+  site.change("delete from member");
+  const Explained orphan = explained(site, "member:bob@x");
+  EXPECT_THAT(orphan.fact("Cause"), HasSubstr("spelled it otherwise"));
+  EXPECT_THAT(orphan.json["history_failure"].get<std::string>(), HasSubstr("spelled it otherwise"));
 }
 
 TEST(ExplainKeys, NamesTheNearestRuleForAKeyThatNoneMatches) {
@@ -67,7 +72,10 @@ TEST(ExplainKeys, NamesTheNearestRuleForAKeyThatNoneMatches) {
   EXPECT_EQ(prefixed.json["cached"], true);
   EXPECT_EQ(prefixed.json["nearest"], "item:{id}");
   EXPECT_THAT(explained(site, "item:1 ").fact("Nearest rule"), HasSubstr("space"));
-  EXPECT_EQ(explained(site, "item:007").verdict(), "no_rule");
+  EXPECT_THAT(explained(site, "item:007").fact("Spelling"), HasSubstr(R"("item:7")"));
+  site.redis({"MSET", "item:007", "tea", "page:01:a", "tea"});
+  EXPECT_THAT(explained(site, "item:007").fact("Cause"), HasSubstr(R"(use "item:7")"));
+  EXPECT_EQ(explained(site, "page:01:a").verdict(), "stale");
   EXPECT_EQ(explained(site, "").verdict(), "no_rule");
   EXPECT_EQ(explained(site, std::string(100'000, 'k')).verdict(), "no_rule");
   EXPECT_EQ(explained(site, R"(page:1:\xff\x00)").json["rule"], "page:{id}:{*}");
@@ -132,6 +140,8 @@ TEST(ExplainKeys, BlamesWhatKeepsTheFollowerFromDroppingAKey) {
   const Explained held = explained(site, "slow:2");
   EXPECT_THAT(held.fact("Cause"), HasSubstr("max_staleness"));
   EXPECT_GT(held.json["history"]["changes"][0]["due_ms"], held.json["time_ms"]);
+  site.redis({"SET", "slow:1", "wrong"});
+  EXPECT_THAT(explained(site, "slow:1").fact("Cause"), StartsWith("No remembered change"));
 
   os::Process& leader = site.servers().follower().process();
   leader.signal(SIGSTOP);
@@ -143,6 +153,9 @@ TEST(ExplainKeys, BlamesWhatKeepsTheFollowerFromDroppingAKey) {
   EXPECT_THAT(behind.json["history_failure"].get<std::string>(), HasSubstr("none has answered"));
 
   site.servers().sync();
+  const nlohmann::json late = explained(site, "item:1").json["history"]["changes"][0];
+  EXPECT_LT(late["time_ms"], behind.json["time_ms"]);
+  EXPECT_GT(late["applied_ms"], behind.json["time_ms"]);
 
   // At this rate the first of a purge's two scans takes minutes.
   site.redis({"EVAL", "for n = 1, 300000 do redis.call('SET', 'other:' .. n, '') end", "0"});

@@ -30,14 +30,14 @@ class JournalTest : public testing::Test {
     Trace trace;
     ++commits_;
     for (const std::string& key : keys) {
-      trace.begin(change, commits_);
+      trace.begin(change, commits_, {});
       trace.add_key(Trace::Provenance::of(trace.current(), id), key);
     }
     journal.applied({}, 0, std::move(trace));
   }
 
   History history_of(const std::string& key, const std::string& rule = "a") const {
-    return recall(journal, {.rule = rule, .keys = {key}});
+    return recall(journal, {.rules = {rule}, .keys = {key}});
   }
 
   static std::vector<std::string> numbered(std::size_t count, const std::string& prefix) {
@@ -102,15 +102,15 @@ TEST_F(JournalTest, NamesTheTableThatDropsMostAndTheWideOnesThroughAReload) {
 TEST_F(JournalTest, KeepsOneEntryForAPurgeThatRecursAndFollowsItToItsEnd) {
   const model::KeyPattern pattern{"a:", "[0-9]+"};
   journal.purging({follower::Cause::new_era, "once"}, {{"a:{id}", pattern}});
-  journal.sweeping({});
+  journal.sweeping({}, false);
   for (int time = 0; time < 500; ++time) journal.purging({follower::Cause::unlogged, "often"}, {{"a:{id}", pattern}});
-  journal.sweeping({{pattern, 0.25}});
+  journal.sweeping({{pattern, 0.25}}, false);
   const std::vector<PurgeReport> found = history_of("a:1").purges;
   ASSERT_EQ(found.size(), 2);
   EXPECT_EQ(std::tie(found[0].times, found[0].state, found[0].progress), std::tuple(500U, "purging", 0.25));
   EXPECT_EQ(std::tie(found[1].reason, found[1].state), std::tuple("once", "done"));
   EXPECT_THAT(history_of("a:x").purges, IsEmpty());
-  journal.sweeping({});
+  journal.sweeping({}, false);
   EXPECT_EQ(history_of("a:1").purges.front().state, "done");
 }
 
@@ -120,7 +120,7 @@ TEST(PurgeLog, CallsAnotherProcesssPurgeStoppedOnceItFallsSilent) {
     return log.find([](const model::KeyPattern&) { return true; }, wall_time() + time).at(0).state;
   };
   log.hear({.id = "1", .purges = {{"a", {"a", ""}}}, .progress = 0.5});
-  log.sweeping({});
+  log.sweeping({}, false);
   EXPECT_EQ(state_after(-std::chrono::hours(1)), "purging");
   EXPECT_EQ(state_after(std::chrono::hours(1)), "stopped");
   log.hear({.id = "1", .is_done = true});

@@ -76,12 +76,12 @@ Comparison compare_objects(const JsonValue& cached, const JsonValue& stored, con
   for (const std::string& name : names) {
     const JsonValue* ours = cached.find(name);
     const JsonValue* theirs = stored.find(name);
-    // Many serializers leave a NULL column out.
-    if (ours == nullptr && to_columns == 1 && theirs->kind == JsonKind::null) continue;
     if (ours == nullptr && is_model) {
       worst = cannot_compare(kOtherFields);
       continue;
     }
+    // Many serializers leave a NULL column out.
+    if (ours == nullptr && to_columns == 1 && theirs->kind == JsonKind::null) continue;
     if (ours == nullptr || theirs == nullptr) {
       return difference(step_into(place, name), ours != nullptr ? ours->dump() : "(missing)",
                         theirs != nullptr ? theirs->dump() : "(missing)");

@@ -126,6 +126,12 @@ std::vector<bool> Keyspace::pending(Keys keys) {
   return shown;
 }
 
+bool Keyspace::has_dead_letter(std::string_view key) {
+  redis::Pipeline pipeline;
+  pipeline.add({"HMGET", backlog_.latest, key});
+  return element(client_.run(pipeline).front(), 0).type != redis::Reply::Type::null;
+}
+
 void Keyspace::invalidate(Keys keys) {
   redis::Pipeline pipeline;
   for (const std::string& key : keys) add_unlink(pipeline, {&key, 1});

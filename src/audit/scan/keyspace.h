@@ -43,6 +43,9 @@ class Keyspace {
   /// For each key, whether readers are shown a write that has yet to reach SQL.
   std::vector<bool> pending(Keys keys);
 
+  /// Whether SQL has refused the latest write to `key` that has left the backlog.
+  bool has_dead_letter(std::string_view key);
+
   void invalidate(Keys keys);
 
   /// Gives each key that still has no TTL one of up to `ttl`, and at least half of it, so that they do not go at once.

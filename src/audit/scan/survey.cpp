@@ -68,7 +68,7 @@ class Surveyor {
     const rules::Match match = router_.find(key);
     // "item:007" is not a key of "item:{id}", although the gateway would answer for it.
     const bool fits = match && match.key == key && (match.refusal.empty() || match.route->matches(key));
-    const rules::Route* route = fits ? plainest_route(*match.route, key) : meant_route(key);
+    const rules::Route* route = fits ? &router_.plainest(*match.route, key) : meant_route(key);
     if (route == nullptr && !prefix_.empty() && key.starts_with(prefix_) && census_.misfits++ == 0)
       census_.misfit = key;
     const auto found = index_of_.find(route);
@@ -83,15 +83,6 @@ class Surveyor {
     } else if (const std::uint64_t place = random_number() % total_; place < sample_.size()) {
       sample_[place] = std::move(matched);
     }
-  }
-
-  /// "user:bob:posts" is a key of "user:{name}:posts", although "user:{name}" matches it too.
-  const rules::Route* plainest_route(const rules::Route& first, std::string_view key) const {
-    if (!first.is_doubtful(key)) return &first;
-    const auto other = std::ranges::find_if(router_.routes(), [key](const auto& route) {
-      return key.starts_with(route->prefix()) && route->matches(key) && !route->is_doubtful(key);
-    });
-    return other == router_.routes().end() ? &first : other->get();
   }
 
   /// The chosen rule whose key `key` is in another spelling; null if there is none.

@@ -128,6 +128,11 @@ std::uint64_t purge_by_scan(const config::Config& config, model::Store& store, c
     bar.draw(sweeper.progress(), sweeper.found());
     announcer.go_on(sweeper.progress());
   }
+  if (store.strays() != nullptr && !store.strays()->absences().empty()) {
+    throw ConnectionError(
+        fmt::format("dropped {}, but a shard is down and keeps its own. Purge again once it is back. {}",
+                    counted(sweeper.found(), "key"), store.strays()->absences().begin()->second));
+  }
   return sweeper.found();
 }
 

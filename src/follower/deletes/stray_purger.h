@@ -32,8 +32,7 @@ class StrayPurger {
 
   const Sweeper& sweeper() const { return sweeper_; }
 
-  /// Whether some shard was down at the last step.
-  bool lacks_shards() const { return !absences_.empty(); }
+  bool lacks_shards() const { return strays_ != nullptr && !strays_->absences().empty(); }
 
  private:
   void note_absences();

@@ -24,6 +24,7 @@ struct HttpResponse {
   std::string type = "text/plain; charset=utf-8";
   /// If there is one, it gives the response instead. It runs on another thread, and may wait for a few seconds.
   std::function<HttpResponse(const std::stop_token&)> later;
+  bool is_slow = false;  ///< Its `later` has threads apart, so that the others do not wait for it.
   bool is_head = false;  ///< Of a request for only that.
 };
 

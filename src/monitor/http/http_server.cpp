@@ -67,19 +67,26 @@ class HttpServer::Loop {
     shed();
   }
 
+  struct Workers {
+    std::size_t jobs = 0;
+    asio::thread_pool pool{HttpLimits::kWorkers};
+  };
+
   void take(const std::shared_ptr<Client>& client) {
     HttpResponse response = handle_request(client->bytes, handler_);
     if (!response.later) return respond(client, response);
-    if (later_ == HttpLimits::kMostLater)
+    Workers& workers = response.is_slow ? slow_workers_ : workers_;
+    if (workers.jobs == HttpLimits::kMostLater)
       return respond(client, {.status = 503, .body = "Too many questions are waiting.\n", .is_head = response.is_head});
-    ++later_;
+    ++workers.jobs;
     // Only this thread may touch a client, or be the last to let go of one.
-    asio::post(workers_, [this, waiting = client, later = std::move(response.later), stop = thread_stop_]() mutable {
-      asio::post(context_, [this, answered = std::move(waiting), answer = later(stop)] {
-        --later_;
-        respond(answered, answer);
-      });
-    });
+    asio::post(workers.pool,
+               [this, &workers, waiting = client, later = std::move(response.later), stop = thread_stop_]() mutable {
+                 asio::post(context_, [this, &workers, answered = std::move(waiting), answer = later(stop)] {
+                   --workers.jobs;
+                   respond(answered, answer);
+                 });
+               });
   }
 
   void respond(const std::shared_ptr<Client>& client, const HttpResponse& response) {
@@ -121,9 +128,9 @@ class HttpServer::Loop {
   Tcp::acceptor listener_;
   asio::steady_timer pause_{context_};
   std::list<std::weak_ptr<Client>> clients_;  ///< The oldest first.
-  std::size_t later_ = 0;
   std::stop_token thread_stop_;
-  asio::thread_pool workers_{HttpLimits::kWorkers};
+  Workers workers_;
+  Workers slow_workers_;
   std::jthread thread_;
 };
 

@@ -10,8 +10,8 @@
 namespace freshet::monitor {
 
 struct HttpLimits {
-  static constexpr std::size_t kWorkers = 3;                           ///< For HttpResponse::later.
-  static constexpr std::size_t kMostLater = 12;                        ///< Running or waiting.
+  static constexpr std::size_t kWorkers = 3;     ///< For HttpResponse::later, and as many for the slow.
+  static constexpr std::size_t kMostLater = 12;  ///< Running or waiting, of each kind.
   static constexpr std::size_t kUnsentBytes = std::size_t{32} << 20U;  ///< Of all responses. Past it the oldest go.
 
   std::size_t connections = 64;  ///< One more takes the place of the oldest.

@@ -4,13 +4,16 @@ import { byId, code, element, fill, isInUse, note, progressBar, prose, remark, t
 import { abridged, clock, count, progressText, timeOfDay } from "./text.js";
 
 /**
- * @typedef {{time_ms: number, key: string, is_pattern: boolean, via: boolean, cascade: boolean, rule: string,
- *   table: string, kind: "insert" | "update" | "delete" | "truncate" | "change", position: string, due_ms: number,
- *   unnamed: number}} Change
+ * @typedef {{time_ms: number, applied_ms: number, key: string, is_pattern: boolean, via: boolean, cascade: boolean,
+ *   rule: string, table: string, kind: "insert" | "update" | "delete" | "truncate" | "change", position: string,
+ *   due_ms: number, unnamed: number}} Change
  * @typedef {{time_ms: number, cause: string, reason: string, keys: string, times: number,
- *   state: "purging" | "done" | "stopped", progress: number, done_ms: number}} Purge
+ *   state: "purging" | "waiting" | "done" | "stopped", progress: number, done_ms: number}} Purge
  * @typedef {{since_ms: number, changes: Change[], more_changes: boolean, purges: Purge[], more_purges: boolean}} Events
  */
+
+/** MariaDB gives a commit's time in whole seconds. */
+const PROMPT_MS = 2000;
 
 /** Leads to the explanation of `key`. @param {string} key */
 export function keyLink(key) {
@@ -24,7 +27,7 @@ function timeElement(time) {
 }
 
 /** @param {Change} change @param {boolean} isOfOneKey */
-function droppedCell({ key, is_pattern, rule, unnamed }, isOfOneKey) {
+function droppedCell({ key, is_pattern, cascade, rule, unnamed }, isOfOneKey) {
   /** @param {string} words */
   const described = (words) => element("div", "", code(abridged(key)), remark(words));
   if (unnamed > 0) {
@@ -32,12 +35,12 @@ function droppedCell({ key, is_pattern, rule, unnamed }, isOfOneKey) {
     return described(`${count(unnamed)} keys, too many to remember by name.${doubt}`);
   }
   if (rule === "") return described("Results of this query, in cached functions");
-  if (is_pattern) return described("All keys of this pattern");
+  if (is_pattern) return described(`${cascade ? "Some" : "All"} keys of this pattern`);
   return isOfOneKey ? code(abridged(key)) : keyLink(key);
 }
 
 /** @param {Change} change */
-function changeCell({ kind, table: name, via, cascade, due_ms }) {
+function changeCell({ kind, table: name, via, cascade, time_ms, applied_ms, due_ms }) {
   return element(
     "div",
     "",
@@ -46,6 +49,7 @@ function changeCell({ kind, table: name, via, cascade, due_ms }) {
     code(name),
     via && ", through a lookup",
     cascade && ", by a cascade",
+    applied_ms > time_ms + PROMPT_MS && remark(`Applied at ${clock(applied_ms)}`),
     due_ms > 0 && remark(`Held back by max_staleness, until ${timeOfDay(due_ms)} at the latest`),
   );
 }
@@ -55,7 +59,7 @@ export function changesTable(changes, isOfOneKey) {
   const isLsn = changes[0].position.includes("/");
   return table(
     [
-      { name: "Time", className: "when" },
+      { name: "Committed", className: "when" },
       { name: "Dropped", className: "lead half" },
       { name: "Change", className: "long" },
       { name: isLsn ? "Log position (LSN)" : "Binlog file:offset", className: "figure place" },
@@ -75,6 +79,7 @@ function keysCell({ keys }) {
 /** @param {Purge} purge */
 function stateCell({ state, progress, done_ms }) {
   if (state === "done") return element("div", "", "Done", remark(`at ${timeOfDay(done_ms)}`));
+  if (state === "waiting") return element("span", "badge warn", "Waiting for a shard");
   if (state === "stopped") return element("span", "badge warn", `Stopped at ${progressText(progress)}`);
   return element("div", "", `Purging, ${progressText(progress)}`, progressBar(progress, "Progress of the purge"));
 }
@@ -97,7 +102,7 @@ export function purgesTable(purges) {
           "div",
           "",
           prose(`Because ${purge.reason}`),
-          remark(code(purge.cause), purge.times > 1 && `, the latest of ${count(purge.times)}`),
+          remark(code(purge.cause), purge.times > 1 && `, begun ${count(purge.times)} times`),
         ),
         stateCell(purge),
       ],

@@ -74,7 +74,7 @@ function sourcesPart(sources) {
 /** @param {?History} history @param {?string} failure Why changes can be missing from it. */
 function changesPart(history, failure) {
   const changes = history?.changes ?? [];
-  const isSure = changes.every(({ unnamed }) => unnamed === 0);
+  const isSure = changes.every(({ cascade, unnamed }) => !cascade && unnamed === 0);
   const listed = [
     element("h4", "", isSure ? "Changes that dropped it" : "Changes that dropped it, or may have"),
     changes.length > 0 && changesTable(changes, true),

@@ -42,7 +42,7 @@ class SqlError : public db::StatementError {
     // These name only databases, tables, columns, routines, views and accounts.
     constexpr auto kOfNames = std::to_array<unsigned>({1044, 1049, 1052, 1054, 1142, 1143, 1146, 1305, 1356, 1370});
     if (code == kSignal) return kRaised;
-    return std::ranges::count(kOfNames, code) > 0 ? message : before_quotes(message);
+    return std::ranges::count(kOfNames, code) > 0 ? message : before_values(message);
   }
 
   unsigned code_;

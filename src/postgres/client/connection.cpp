@@ -272,7 +272,8 @@ void Connection::check(const Result& result) const {
   if (PQresultStatus(result.get()) != PGRES_FATAL_ERROR) return;
   const std::string message = one_line(error_field(result, PG_DIAG_MESSAGE_PRIMARY));
   if (error_field(result, PG_DIAG_SEVERITY_NONLOCALIZED) != "ERROR") fail(message);
-  throw SqlError(message, error_field(result, PG_DIAG_SQLSTATE), activity_of(result));
+  throw SqlError(message, error_field(result, PG_DIAG_SQLSTATE), activity_of(result),
+                 !error_field(result, PG_DIAG_STATEMENT_POSITION).empty());
 }
 
 bool Connection::wait(short events, Instant deadline) {

@@ -21,8 +21,11 @@ class SqlError : public db::StatementError {
   /// What the server was doing, where the state does not say enough.
   enum class During { other, reading_a_parameter, checking_a_row, raising };
 
-  SqlError(const std::string& message, std::string state, During during = During::other)
-      : StatementError(message, plain(message, state, during)), state_(std::move(state)), during_(during) {}
+  /// With `has_position`, the server has pointed at a place in the statement, so it had yet to read a row.
+  SqlError(const std::string& message, std::string state, During during = During::other, bool has_position = false)
+      : StatementError(message, has_position ? message : plain(message, state, during)),
+        state_(std::move(state)),
+        during_(during) {}
 
   During during() const { return during_; }
 
@@ -35,10 +38,9 @@ class SqlError : public db::StatementError {
   bool timed_out() const { return is("55P03") || is("57014") || is("40P01"); }
 
  private:
-  /// The classes 22 and 23 are about data.
   static std::string plain(const std::string& message, std::string_view state, During during) {
     if (during == During::raising || state.starts_with("P0") || state.starts_with("38")) return kRaised;
-    return state.starts_with("22") || state.starts_with("23") ? before_quotes(message) : message;
+    return before_values(message);
   }
 
   /// A RAISE can have any state, and says nothing of the server.

@@ -99,6 +99,14 @@ Match Router::find(std::string_view key) const {
   return {};
 }
 
+const Route& Router::plainest(const Route& first, std::string_view key) const {
+  if (!first.is_doubtful(key)) return first;
+  const auto other = std::ranges::find_if(routes_, [key](const auto& route) {
+    return route && key.starts_with(route->prefix()) && route->matches(key) && !route->is_doubtful(key);
+  });
+  return other == routes_.end() ? first : **other;
+}
+
 Match Router::respelled(std::string_view key, bool has_sql) const {
   if (model::is_own_key(key)) return {};
   for (const std::size_t size : prefix_sizes_) {

@@ -12,11 +12,11 @@ std::string InvalidationTrace::shortened(std::string_view key) {
   return std::string(key.substr(0, kLongestKey)) + "..." + model::fixed_hex(model::key_hash(key));
 }
 
-void InvalidationTrace::begin(const model::Change& change, model::Offset commit) {
+void InvalidationTrace::begin(const model::Change& change, model::Offset commit, Micros time) {
   if (change.kind == model::Change::Kind::relink) return;
   auto table = std::ranges::find(tables_, change.relation);
   if (table == tables_.end()) table = tables_.insert(table, change.relation);
-  const TracedChange traced{commit, static_cast<std::uint32_t>(table - tables_.begin()), change.kind};
+  const TracedChange traced{commit, time, static_cast<std::uint32_t>(table - tables_.begin()), change.kind};
   if (is_full()) {
     current_ = shared_source(traced);
     return;
@@ -29,8 +29,7 @@ InvalidationTrace::ChangeIndex InvalidationTrace::shared_source(const TracedChan
   const auto [shared, is_new] =
       shared_sources_.try_emplace({change.table, change.kind}, static_cast<ChangeIndex>(sources_.size()));
   if (is_new) sources_.push_back(change);
-  model::Offset& commit = sources_[shared->second].commit;
-  commit = std::max(commit, change.commit);
+  if (TracedChange& latest = sources_[shared->second]; change.commit > latest.commit) latest = change;
   return shared->second;
 }
 

@@ -31,6 +31,7 @@ class InvalidationTrace {
 
   struct TracedChange {
     model::Offset commit = 0;
+    Micros time{};
     std::uint32_t table = 0;
     model::Change::Kind kind{};
   };
@@ -65,7 +66,7 @@ class InvalidationTrace {
   static std::string shortened(std::string_view key);
 
   /// Makes `change` the current one.
-  void begin(const model::Change& change, model::Offset commit);
+  void begin(const model::Change& change, model::Offset commit, Micros time);
   ChangeIndex current() const { return current_; }
 
   void add_key(const Provenance& provenance, std::string_view key);
