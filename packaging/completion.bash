@@ -13,7 +13,7 @@ _freshet() {
     choices=$("$program" ${command:+"$command"} --help 2>/dev/null | sed -n 's/^  \(-.,\)\?\(--[a-z-]*\).*/\2/p')
   elif [[ -z $command ]]; then
     choices=$commands
-  elif [[ $previous == dead-letters ]]; then
+  elif [[ $command == dead-letters && ! " ${COMP_WORDS[*]:1:COMP_CWORD-1} " =~ \ (list|retry|drop|skip)\  ]]; then
     choices='list retry drop skip'
   fi
   mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")

@@ -21,7 +21,7 @@ function __freshet_choices
             string replace -rf '^  (?:-.,)?(--[a-z-]+)(?|.*  ([^ ].*)|.*())' '$1\t$2'
     else if test -z "$chosen"
         string join \n -- $commands
-    else if test $words[-1] = dead-letters
+    else if test $chosen = dead-letters; and not string match -qr '^(list|retry|drop|skip)$' -- $words
         string join \n list retry drop skip
     end
 end

@@ -22,7 +22,7 @@ if [[ $PREFIX == -* ]]; then
   _describe flag flags
 elif [[ -z $command ]]; then
   _describe command commands
-elif [[ $words[CURRENT-1] == dead-letters ]]; then
+elif [[ $command == dead-letters && " ${words[2,CURRENT-1]} " != *\ (list|retry|drop|skip)\ * ]]; then
   compadd list retry drop skip
 else
   return 1

@@ -32,12 +32,15 @@ std::string_view key_variable_value(const std::string& name) {
 ExpandedKey expand_key(std::string_view text, const std::vector<std::string>& parameters) {
   std::string expanded;
   std::vector<std::string> variables;
+  std::string empty;  ///< One of those.
   // What is longer is refused anyway.
   while (!text.empty() && expanded.size() <= rules::KeyTemplate::kMaxBytes) {
     const std::size_t close = text.find('}');
     const std::string name(text.starts_with("${") && close != text.npos ? text.substr(2, close - 2) : "");
     if (rules::is_variable_in_key(name) && std::ranges::count(parameters, name) == 0) {
-      expanded += rules::literal_in_key(key_variable_value(name));
+      const std::string_view value = key_variable_value(name);
+      if (value.empty()) empty = name;
+      expanded += rules::literal_in_key(value);
       variables.push_back(name);
       text.remove_prefix(close + 1);
       continue;
@@ -47,14 +50,13 @@ ExpandedKey expand_key(std::string_view text, const std::vector<std::string>& pa
     expanded += text.substr(0, size);
     text.remove_prefix(size);
   }
-  if (!variables.empty() && expanded.empty())
-    throw ConfigError(fmt::format("the environment variable {} is empty, and so is the key. Set it.", variables[0]));
+  if (!empty.empty() && expanded.empty())
+    throw ConfigError(fmt::format("the environment variable {} is empty, and so is the key. Set it.", empty));
   ExpandedKey result{rules::KeyTemplate(expanded), std::move(variables)};
-  const auto has_text = [](const rules::KeyTemplate::Part& part) { return !part.text.empty(); };
-  if (!result.variables.empty() && std::ranges::none_of(result.key.parts(), has_text)) {
+  if (!empty.empty() && !rules::has_a_word(result.key.parts())) {
     throw ConfigError(fmt::format(
         "the environment variable {} is empty, so the rule would delete keys with any prefix. Set it to the prefix.",
-        result.variables.front()));
+        empty));
   }
   return result;
 }

@@ -31,14 +31,26 @@ Inquiry::Inquiry(const config::Config& config, const ExplainOptions& options)
       options_(options),
       own_keys_(open_keys(config, redis::ValueType::string)),
       any_keys_(open_keys(config, redis::ValueType::any)),
-      watermarks_([this] { return own_keys_->read_manifest(); }),
+      watermarks_([this] { return read_manifest(); }),
       leader_(config.redis, config.name, options.journal) {
   try {
-    if (const std::string text = own_keys_->read_manifest(); !text.empty()) manifest_ = model::Manifest::decode(text);
+    if (const std::string text = read_manifest(); !text.empty()) manifest_ = model::Manifest::decode(text);
   } catch (const FormatError& error) {
     log::debug("going on without the leader's rules: {}", error.what());
   } catch (const Error& error) {
     redis_failure_ = error.what();
+  }
+}
+
+std::string Inquiry::read_manifest() {
+  // In a cluster each call asks another shard.
+  constexpr int kShardsTried = 3;
+  for (int tried = 1;; ++tried) {
+    try {
+      return own_keys_->read_manifest();
+    } catch (const ConnectionError&) {
+      if (!config_.redis.is_cluster() || tried == kShardsTried) throw;
+    }
   }
 }
 

@@ -54,6 +54,8 @@ class Inquiry {
   void add_history(Explanation& explanation, const journal::Topic& topic, const std::string& gap);
 
  private:
+  std::string read_manifest();
+
   const config::Config& config_;
   const ExplainOptions& options_;
   std::unique_ptr<model::FillStore> own_keys_;

@@ -28,13 +28,13 @@ def main():
 
     plain, shop = caches["default"], caches["shop"]
     view = cache_page(3600)(lambda request: HttpResponse("a cached page"))
-    for number in range(1, 4):
-        shop.set(f"film:{number}", {"title": "a cached title"})
-        shop.set(f"film:{number}:actors", ["a cached name"])
+    for number, title, genre in [(1, "One", "Drama"), (2, "Two", "Comedy"), (3, "Three", "Horror")]:
+        shop.set(f"film:{number}", {"title": title, "blurb": "a cached blurb"})
+        shop.set(f"film:{number}:actors", ["Ada", "a cached name"])
         shop.set(f"film:{number}:views", 40 + number)
         shop.lock(f"film:{number}:lock", timeout=3600).acquire()
-        plain.set(f"film_page:{number}", "a cached page")
-        plain.set(f"category:{number}:page:2", ["a cached title"])
+        plain.set(f"film_page:{number}", f"<h1>{title}</h1> a cached page")
+        plain.set(f"category:{number}:page:2", [genre, "a cached title"])
         plain.set(make_template_fragment_key("film", [number]), "a cached fragment")
         view(RequestFactory().get(f"/film/{number}"))
         session = SessionStore()

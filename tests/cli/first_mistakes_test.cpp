@@ -66,6 +66,9 @@ TEST_F(FirstMistakes, KeysThatAreSpelledOtherwise) {
   with_keys({"shop:1:item:1", "shop:1:other:1"}, kOneProblem,
             rule("shop:1:item:{id}", "'item'") + rule("other:{id}", "'other'"));
   with_keys({"item:1", ":1:item:1"}, kOneWarning);
+  with_keys({"likes:item:1"}, kOneWarning);
+  with_keys({"key:9f8e7d6c5b4a39281706f5e4d3c2b1a0:item:1"}, kAllWell);
+  with_keys({"item:1"}, kAllWell, rule("shop:{*}", "'item'"));
   with_keys({"blog:1:item:1"}, kOneWarning, rule("shop:1:item:{id}", "'item'"));
 
   with_keys({}, kAllWell);
@@ -90,7 +93,9 @@ TEST_F(FirstMistakes, KeysInAnotherDatabase) {
   third.call({"SET", ":1:item:1", "cached"});
   EXPECT_THAT(with_keys({}, kOneProblem), AllOf(HasSubstr("in /3."), HasSubstr("\":1:item:{id}\"")));
   third.call({"MSET", "item:1", "cached", "other:1", "cached"});
-  EXPECT_THAT(with_keys({"session:1"}, kOneProblem), HasSubstr(R"(database 3 has 1 matching key, such as "item:1")"));
+  EXPECT_THAT(with_keys({"session:1"}, kOneWarning), HasSubstr(R"(database 3 has 1 matching key, such as "item:1")"));
+  third.call({"MSET", "item:2", "cached", "item:3", "cached"});
+  with_keys({"session:1"}, kOneProblem);
   with_keys({"item:1"}, kOneWarning);
   with_keys({"item:1", "other:1"}, kAllWell);
 
@@ -158,7 +163,7 @@ TEST_F(FirstMistakes, OnACluster) {
   ASSERT_EQ(shards.size(), 2U);
   EXPECT_THAT(checked(shop, kShopRules, kOneProblem), HasSubstr("3 similar keys"));
   EXPECT_THAT(shop.succeed({"init", "--source", shop.source_url, "--redis", shop.redis_url}),
-              HasSubstr("# 3 keys. 3 of 3 tried are in item.id.\n[[cache]]\nkey = \":1:item:{id}\""));
+              AllOf(HasSubstr("# 3 keys, left alone. Too few of their values"), HasSubstr("# key = \":1:item:{id}\"")));
 }
 
 }  // namespace

@@ -19,18 +19,20 @@ const std::string kFilmTables = R"(
     create table shop_film_categories (film_id int, category_id int, primary key (film_id, category_id),
       foreign key (film_id) references shop_film (id), foreign key (category_id) references shop_category (id));
     create table stock (store_id int, film_id int, copies int, primary key (store_id, film_id));
-    create table users (id int primary key, email varchar(50) unique);
+    create table users (id int primary key, email varchar(50) unique, name text, balance numeric(9, 2));
     create table sessions (id int primary key);
     insert into shop_film values (1, 'One', 'the-first-1'), (2, 'Two', 'second'), (3, 'Three', 'third');
-    insert into shop_actor values (1, 'A'), (2, 'B'); insert into shop_film_actors values (1, 2, 1);
-    insert into shop_category values (1, 'a'), (2, 'b'), (3, 'c'); insert into stock values (1, 2, 5);
+    insert into shop_actor values (1, 'Ada'), (2, 'Bea');
+    insert into shop_film_actors values (1, 2, 1), (2, 3, 1);
+    insert into shop_category values (1, 'Drama'), (2, 'Comedy'), (3, 'Horror');
+    insert into stock values (1, 2, 5);
     insert into shop_film_categories values (1, 2);
-    insert into users values (1, 'ann@example.com'), (2, 'bob@example.com'); insert into sessions values (1), (2))";
+    insert into users values (1, 'ann@example.com', 'Anna', 12.5), (2, 'bob@example.com', 'Robert', 0);
+    insert into sessions values (1), (2))";
 
 struct Drafted {
   std::string text;
   Keys keys;  ///< Of the rules that are not commented out.
-  Keys loaded;
 };
 
 Drafted draft(BaseDeployment& shop) {
@@ -40,7 +42,7 @@ Drafted draft(BaseDeployment& shop) {
   shop.configure(drafted.text.substr(drafted.text.find("\n#")));
   for (const rules::Rule& each : config::parse_config(drafted.text, "draft").rules) {
     drafted.keys.push_back(each.key.text());
-    if (each.load) drafted.loaded.push_back(each.key.text());
+    EXPECT_TRUE(!each.load || drafted.text.find("One rule for each table") != std::string::npos) << each.name;
   }
   return drafted;
 }
@@ -66,7 +68,6 @@ TEST(InitFromKeys, DraftsRulesForADjangoShopThatWorkAsTheyAre) {
   const Drafted drafted = draft(shop);
   EXPECT_THAT(drafted.keys, UnorderedElementsAre("shop:1:film:{id}", "shop:1:film:{id}:actors", ":1:film_page:{id}",
                                                  ":1:category:{id}:page:{*}"));
-  EXPECT_THAT(drafted.loaded, IsEmpty());
   EXPECT_THAT(drafted.text, AllOf(HasSubstr("# key = \"shop:1:film:{id}:lock\""), HasSubstr("Django's sessions"),
                                   HasSubstr("cache_page"), HasSubstr("celery-*"), Not(HasSubstr("a cached")),
                                   Not(HasSubstr("0b1e0a52")), Not(HasSubstr(django.out.substr(0, 8)))));
@@ -82,43 +83,48 @@ TEST(InitFromKeys, DraftsRulesForADjangoShopThatWorkAsTheyAre) {
   shop.sync();
   EXPECT_THAT(shop.missing(before),
               UnorderedElementsAre("shop:1:film:1", ":1:film_page:1", "shop:1:film:1:actors", ":1:category:2:page:2",
-                                   "shop:1:film:2:actors", ":1:category:3:page:2"));
+                                   "shop:1:film:2:actors", "shop:1:film:3:actors", ":1:category:3:page:2"));
 }
 
 TEST(InitFromKeys, ReadsOtherFrameworksKeysAndLeavesDoubtfulOnesAlone) {
   Deployment shop;
   shop.sql(kFilmTables);
-  const std::string rails = "\x04\bo: ActiveSupport::Cache::Entry";
-  const std::string php = "a:1:{i:0;i:1;}";
+  const std::string rails = "\x04\bo: ActiveSupport::Cache::Entry One";
+  const std::string php = R"(a:2:{i:0;s:4:"Anna";i:1;s:3:"Two";})";
   cache_only(shop, {{"site:films/1-20240101120000000000", rails},
                     {"site:views/films/_film:5d41402abc4b2a76b9719d911017c592/films/1", rails},
                     {"laravel_database_laravel_cache:user:1", php},
                     {"shop-database-shop-cache-film.2", php},
-                    {"filmById::3", "\xac\xed\x00\x05"s},
+                    {"filmById::3", "\xac\xed\x00\x05 Three"s},
                     {"film:1", R"({"title": "One", "id": 1})"},
-                    {"actor:1", R"({"id": "1", "name": "A"})"},
-                    {"film:slug:the-first-1", "text"},
-                    {"user:bob@example.com", "text"},
-                    {"stock:1:2", "text"},
-                    {"{category:1}:json", "text"}});
+                    {"actor:1", R"({"id": "1", "name": "Ada"})"},
+                    {"film:slug:the-first-1", "One"},
+                    {"user:bob@example.com", "Robert"},
+                    {"stock:1:2", R"({"store_id": 1, "film_id": 2, "copies": "5"})"},
+                    {"{category:1}:json", "Drama"}});
   Drafted drafted = draft(shop);
   EXPECT_THAT(drafted.keys, UnorderedElementsAre("site:films/{id}-{*}", "laravel_database_laravel_cache:user:{id}",
                                                  "shop-database-shop-cache-film.{id}", "filmById::{id}", "film:{id}",
                                                  "actor:{id}", "film:slug:{slug}", "user:{email}",
                                                  "stock:{store_id}:{film_id}", "{{category:{id}}}:json"));
-  EXPECT_THAT(drafted.loaded, ElementsAre("film:{id}"));
+  EXPECT_THAT(drafted.text, HasSubstr(R"(# load = "select \"title\", id from shop_film)"));
   EXPECT_THAT(drafted.text, Not(HasSubstr("bob")));
   shop.succeed({"setup"});
   EXPECT_THAT(shop.succeed({"check"}), HasSubstr("0 problems"));
 
-  cache_only(shop, {{"actor:1", "text"},
+  cache_only(shop, {{"actor:1", "Ada"},
+                    {"users:1", "f3a9c1d07be2"},
+                    {"users:1:balance", "12.50"},
+                    {"stock:1:2", R"({"store_id": 1})"},
+                    {"categories:1:1700000001", "Drama"},
+                    {"categories:2:1700000002", "Comedy"},
                     {"session:1", "text"},
                     {"film:1", "17"},
                     {"category:70", "text"},
                     {"films:page:2", "text"},
                     {"likes:film:1", "text"},
                     {"film_notes:1", "text"},
-                    {"user:ann@example.com", "text"},
+                    {"user:ann@example.com", "Anna"},
                     {"user:ann@example.com:cart", "text"},
                     {"user:1:token:sesame", "text"},
                     {"actor:1:sesame", "text"},
@@ -128,9 +134,10 @@ TEST(InitFromKeys, ReadsOtherFrameworksKeysAndLeavesDoubtfulOnesAlone) {
   shop.cache().call({"SADD", "film:1:actors", "1"});
   drafted = draft(shop);
   EXPECT_THAT(drafted.keys, ElementsAre("actor:{id}"));
-  for (const char* reason : {"often hold sessions", "may be counters", "Too few of these keys name a row",
-                             "Nothing in these keys names a row", "\"likes:\" may be", "\"notes\" is no table's",
-                             "also delete 2 sampled keys", "may be the only copy"})
+  for (const char* reason :
+       {"often hold sessions", "may be counters", "Too few of these keys name a row",
+        "Nothing in these keys names a row", "\"likes:\" may be", "\"notes\" is no table's",
+        "also delete 2 sampled keys", "may be the only copy", "so they may be no copies", "ends in anything at all"})
     EXPECT_THAT(drafted.text, HasSubstr(reason));
   EXPECT_THAT(drafted.text, AllOf(Not(HasSubstr("sesame")), Not(HasSubstr("ann"))));
 
@@ -148,16 +155,15 @@ TEST(InitFromKeys, ReadsOtherFrameworksKeysAndLeavesDoubtfulOnesAlone) {
   const os::Finished unreachable = shop.freshet(
       {"init", "--source", shop.source_url, "--redis", "redis://127.0.0.1:" + std::to_string(closed.number())});
   EXPECT_THAT(unreachable.err, HasSubstr("cannot be reached"));
-  for (const os::Finished& finished : {empty, unreachable}) {
-    EXPECT_EQ(finished.status, 0);
-    EXPECT_THAT(finished.out, HasSubstr("\nkey = \"sessions:{id}\""));
-  }
+  EXPECT_EQ(std::pair(empty.status, unreachable.status), std::pair(0, 0));
+  EXPECT_THAT(empty.out, HasSubstr("\nkey = \"sessions:{id}\""));
+  EXPECT_THAT(unreachable.out, AllOf(HasSubstr("\n# key = \"sessions:{id}\""), Not(HasSubstr("\nkey = "))));
 }
 
 TEST(InitFromKeys, FindsUniqueColumnsAndForeignKeysOnMariaDb) {
   MysqlDeployment shop(Engine::mariadb);
   shop.sql(kFilmTables);
-  cache_only(shop, {{"film_actors:2", "text"}, {"film:second", "text"}, {"user:BOB@example.com", "text"}});
+  cache_only(shop, {{"film_actors:2", "Ada"}, {"film:second", "Two"}, {"user:BOB@example.com", "Robert"}});
   const Drafted drafted = draft(shop);
   EXPECT_THAT(drafted.keys, UnorderedElementsAre("film_actors:{id}", "film:{slug}"));
   EXPECT_THAT(drafted.text, HasSubstr("join `shop_actor` b on j.actor_id = b.id"));

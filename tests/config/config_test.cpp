@@ -70,7 +70,7 @@ TEST(Config, ReadsTheOptionalSettings) {
   EXPECT_EQ(config_of(with_redis_setting("sweep_rate = 1_000")).sweep_rate, 1000U);
 }
 
-TEST(Config, ExpandsVariablesOnlyInUrls) {
+TEST(Config, ExpandsVariablesOnlyInUrlsAndKeys) {
   const ScopedVariable secret("TEST_SECRET", "a/b");
   const ScopedVariable url("TEST_URL", "redis://cache/4\n");
   const Config config = config_of(R"(source.url = "postgres://app:${TEST_SECRET}@db"
@@ -78,7 +78,7 @@ redis.url = "${TEST_URL}"
 cache = [{ key = "${TEST_SECRET}", on = "${TEST_SECRET}" }])");
   EXPECT_EQ(config.source_url, "postgres://app:a%2Fb@db");
   EXPECT_EQ(config.redis.address(), "cache:6379/4");
-  EXPECT_EQ(config.rules.at(0).key.text(), "${TEST_SECRET}");
+  EXPECT_EQ(config.rules.at(0).key.text(), "a/b");
   EXPECT_EQ(config.rules.at(0).on.at(0).table, "${TEST_SECRET}");
 }
 

@@ -58,6 +58,7 @@ TEST(KeyVariables, RefusesAValueThatCannotBeMeant) {
     return refusal_of([&] { rule_with_prefix(value, key); });
   };
   EXPECT_THAT(refusal("", "${KEY_PREFIX}{*}"), HasSubstr("KEY_PREFIX is empty"));
+  EXPECT_THAT(refusal("", "${KEY_PREFIX}:{*}"), HasSubstr("KEY_PREFIX is empty"));
   EXPECT_THAT(refusal("", "${KEY_PREFIX}"), HasSubstr("KEY_PREFIX is empty"));
   EXPECT_THAT(refusal("shop\n", "${KEY_PREFIX}:{id}"), HasSubstr("line break"));
   EXPECT_THAT(refusal("freshet", "${KEY_PREFIX}:{id}"), HasSubstr("Freshet's own"));

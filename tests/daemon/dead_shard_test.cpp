@@ -69,7 +69,7 @@ LABEL_TEST({tsan});
 TEST_F(DeadShard, LeavesPurgesUnfinishedAndItsKeysUnknown) {
   cluster.primary(0).kill();
   site.sql("truncate item");
-  ASSERT_TRUE(eventually([&] { return explained(site, key_on(1)).purges().front() == "truncate: waiting"; }));
+  ASSERT_TRUE(eventually([&] { return explained(http, key_on(1)).purges().front() == "truncate: waiting"; }));
   const Explained unknown = explained(http, key_on(0));
   EXPECT_EQ(unknown.verdict(), "unknown");
   EXPECT_THAT(unknown.changes(), ElementsAre("truncate item: item:*"));
@@ -77,7 +77,7 @@ TEST_F(DeadShard, LeavesPurgesUnfinishedAndItsKeysUnknown) {
   EXPECT_EQ(purge.status, 2);
   EXPECT_THAT(purge.err, HasSubstr("a shard is down"));
   cluster.primary(0).start();
-  EXPECT_TRUE(eventually([&] { return explained(site, key_on(1)).purges().front().ends_with("done"); }));
+  EXPECT_TRUE(eventually([&] { return explained(http, key_on(1)).purges().front().ends_with("done"); }));
 }
 
 TEST_F(DeadShard, ThatHasFrozenHoldsUpNoOtherAndIsReplayed) {

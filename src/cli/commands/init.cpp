@@ -44,10 +44,11 @@ KeySample sample_for_drafts(const redis::Endpoint& endpoint) {
     log::info("Redis at {} has no keys to draft rules from, so there is a rule for each table", endpoint.address());
     for (const OtherDatabase& other : sample_other_databases(endpoint, 1))
       log::info("its database {0} has keys. If those are your application's, end --redis in /{0}", other.number);
+    return sample;
   } catch (const Error& error) {
     log::warning("Redis's keys cannot be read, so there is a rule for each table: {}", error.what());
+    return {.is_whole = false};
   }
-  return {};
 }
 
 std::string rules_text(const config::Config& servers, const std::vector<db::TableOutline>& tables) {
@@ -61,7 +62,7 @@ std::string rules_text(const config::Config& servers, const std::vector<db::Tabl
     text = fmt::format(kDraftAdvice, keys) + drafted.text;
     if (drafted.active > 0) return text;
   }
-  const DraftedRules made_up = rules_for_tables(tables, sample.keys);
+  const DraftedRules made_up = rules_for_tables(tables, sample);
   if (made_up.active == 0) log::warning("every rule is commented out. Choose some before you run `freshet check`");
   return text.append(kRuleAdvice).append(made_up.text);
 }

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <utility>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -43,10 +45,35 @@ std::shared_ptr<const db::Schema> schema_for(const std::vector<Draft>& drafts, c
   return drivers::open_source(config)->schema();
 }
 
+std::vector<std::string> numbered_parameters(const RowName& row) {
+  std::vector<std::string> parameters;
+  parameters.reserve(row.holes.size());
+  for (std::size_t place = 0; place < row.holes.size(); ++place) parameters.push_back(fmt::format("p{}", place));
+  return parameters;
+}
+
+/// Whether `value` has the beginning of a text in `rows` that its key does not give away. A number, a time or a flag
+/// could be there by chance.
+bool quotes_a_cell(std::string_view key, std::string_view value, const db::LoadedRows& rows) {
+  constexpr std::size_t kFewestLetters = 3;
+  constexpr std::size_t kComparedBytes = 12;
+  const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0 || byte >= 0x80; };
+  for (const db::Values& row : rows) {
+    for (const std::optional<std::string>& cell : row) {
+      const std::string start = cell.value_or("").substr(0, kComparedBytes);
+      if (std::cmp_less(std::ranges::count_if(start, is_letter), kFewestLetters)) continue;
+      if (key.find(start) == key.npos && value.find(start) != value.npos) return true;
+    }
+  }
+  return false;
+}
+
 class Trial {
  public:
-  Trial(const std::vector<Draft>& drafts, const config::Config& servers, const std::vector<std::string>& keys)
-      : keys_(keys),
+  Trial(const std::vector<Draft>& drafts, const config::Config& servers, const std::vector<db::TableOutline>& tables,
+        const KeySample& sample)
+      : tables_(tables),
+        sample_(sample),
         dialect_(db::dialect_of(servers.source_url)),
         schema_(schema_for(drafts, servers)),
         database_(drivers::open_load_servers({.url = servers.source_url, .timeout = kTimeForAQuery})),
@@ -89,10 +116,11 @@ class Trial {
 
   db::Loaded select(const RowName& row, const std::vector<std::string>& where, const std::vector<std::string>& shown,
                     const Members& members) {
-    std::vector<std::string> parameters;
-    parameters.reserve(where.size());
-    for (std::size_t place = 0; place < where.size(); ++place) parameters.push_back(fmt::format("p{}", place));
-    db::LoadQuery query{.sql = db::SqlTemplate(select_row(*row.table, shown, where, parameters, dialect_), dialect_),
+    return run_for_each(select_row(*row.table, shown, where, numbered_parameters(row), dialect_), row, members);
+  }
+
+  db::Loaded run_for_each(const std::string& sql, const RowName& row, const Members& members) {
+    db::LoadQuery query{.sql = db::SqlTemplate(sql, dialect_),
                         .deadline = std::min(now() + kTimeForAQuery, deadline_),
                         .of_rule = true,
                         .most_bytes = std::size_t{1} << 20U};
@@ -152,6 +180,42 @@ class Trial {
     return !value.fields.empty() && std::ranges::all_of(value.fields, is_column);
   }
 
+  /// The queries for some of the rows that the draft says a value is made from.
+  std::vector<std::string> queries_by(const RowName& row, const Draft& draft) const {
+    const std::vector<std::string> parameters = numbered_parameters(row);
+    std::vector<std::string> queries{select_row(*row.table, {}, row.columns(), parameters, dialect_)};
+    for (const db::TableOutline* listed : draft.listed) {
+      if (const auto sql = select_linked(*listed, *row.table, row.columns(), parameters, tables_, dialect_))
+        queries.push_back(*sql + " limit 20");
+    }
+    return queries;
+  }
+
+  /// Nearly every table has the small ids, so that a key names a row proves little.
+  bool are_copies(const Draft& draft, Members members, const std::vector<PeekedValue>& values) try {
+    const RowName& first = draft.rows.front();
+    std::set<const KeyFamily::Member*> copies;
+    std::map<const KeyFamily::Member*, std::string_view> starts;
+    for (std::size_t place = 0; place < members.size(); ++place) {
+      starts[members[place]] = values[place].start;
+      if (has_only_columns(values[place], first) && values[place].fields.size() > first.holes.size())
+        copies.insert(members[place]);
+    }
+    for (const RowName& row : draft.rows) {
+      members = fitting(row, row.columns(), std::move(members));
+      for (const std::string& sql : queries_by(row, draft)) {
+        const db::Loaded loaded = run_for_each(sql, row, members);
+        for (std::size_t run = 0; run < members.size(); ++run) {
+          if (quotes_a_cell(members[run]->key, starts[members[run]], loaded.runs[run])) copies.insert(members[run]);
+        }
+      }
+    }
+    return 2 * copies.size() > values.size();
+  } catch (const Error& error) {
+    log::debug("holding values against rows: {}", error.what());
+    return false;
+  }
+
   /// Whether a `load` of the objects' fields gives just those objects.
   bool loads_alike(const RowName& row, const Members& members, const std::vector<PeekedValue>& values) try {
     const db::Loaded loaded = select(row, row.columns(), values.front().fields, members);
@@ -159,7 +223,7 @@ class Trial {
       const model::Value value =
           value_of_rows(rules::Rule{.format = rules::Format::json}, loaded.columns, loaded.runs[run]);
       if (values[run].kind != Peeked::json_object || !value) return false;
-      if (nlohmann::json::parse(*value, nullptr, false) != nlohmann::json::parse(values[run].json)) return false;
+      if (nlohmann::json::parse(*value, nullptr, false) != nlohmann::json::parse(values[run].start)) return false;
     }
     return true;
   } catch (const Error&) {
@@ -184,6 +248,8 @@ class Trial {
       draft.add_doubt(fmt::format("{} may be your application's prefix, or may say that these are no copies of rows.",
                                   quoted(draft.name_space)));
     }
+    if (draft.doubt.empty() && !are_copies(draft, members, values))
+      draft.add_doubt("Too few of their values have a text or the fields of those rows, so they may be no copies.");
     const bool is_one_row =
         draft.rows.size() == 1 && draft.listed.empty() && row.holes.size() == draft.family->frame.holes.size();
     if (is_one_row && values[0].kind == Peeked::json_object && is_row(values[0]) && loads_alike(row, members, values))
@@ -208,15 +274,22 @@ class Trial {
     for (const KeyFamily::Member& member : draft.family->members) own.insert(member.key);
     const model::PatternSet matcher({pattern});
     std::size_t others = 0;
-    for (auto key = std::ranges::lower_bound(keys_, pattern.prefix);
-         key != keys_.end() && key->starts_with(pattern.prefix); ++key) {
+    for (auto key = std::ranges::lower_bound(sample_.keys, pattern.prefix);
+         key != sample_.keys.end() && key->starts_with(pattern.prefix); ++key) {
       others += !own.contains(*key) && matcher.matches(*key) ? 1U : 0U;
     }
     if (others > 0)
       draft.add_doubt(fmt::format("The rule would also delete {} of another form.", counted(others, "sampled key")));
+    // The sample lacks keys that live briefly, such as locks, and perhaps rare ones.
+    if (shapes.empty() || shapes.back() != model::kAnything || !frame.end.empty()) return;
+    const auto has_last = [&](const RowName& row) { return row.holes.back() == shapes.size() - 1; };
+    const bool is_bare_wildcard = std::ranges::none_of(draft.rows, has_last) && frame.holes.back().before == ":";
+    if (is_bare_wildcard || !sample_.is_whole)
+      draft.add_doubt("Its key ends in anything at all, so the rule would also delete keys that end in \":lock\".");
   }
 
-  const std::vector<std::string>& keys_;
+  const std::vector<db::TableOutline>& tables_;
+  const KeySample& sample_;
   db::Dialect dialect_;
   std::shared_ptr<const db::Schema> schema_;
   std::unique_ptr<db::LoadServers> database_;
@@ -227,9 +300,10 @@ class Trial {
 
 }  // namespace
 
-void try_drafts(std::vector<Draft>& drafts, const config::Config& servers, const std::vector<std::string>& keys) {
+void try_drafts(std::vector<Draft>& drafts, const config::Config& servers, const std::vector<db::TableOutline>& tables,
+                const KeySample& sample) {
   if (drafts.empty()) return;
-  Trial trial(drafts, servers, keys);
+  Trial trial(drafts, servers, tables, sample);
   for (Draft& draft : drafts) trial.hold(draft);
 }
 

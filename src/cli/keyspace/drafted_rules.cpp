@@ -54,13 +54,6 @@ class RuleWriter {
 
   std::string rule() {
     const std::string start = fmt::format("[[cache]]\nkey = {}\n", toml_string(key()));
-    if (!draft_.loaded.empty()) {
-      const RowName& row = draft_.rows.front();
-      return fmt::format(
-          "{}load = {}\nformat = \"json\"\ndelete_again = \"500ms\"  # for as long as your application fills these "
-          "keys straight in Redis\n",
-          start, toml_string(select_row(*row.table, draft_.loaded, row.columns(), parameters_of(row), dialect_)));
-    }
     std::vector<std::string> reads;
     reads.reserve(draft_.rows.size() + draft_.listed.size());
     for (const RowName& row : draft_.rows)
@@ -69,10 +62,20 @@ class RuleWriter {
       if (std::string sql = toml_string(select_listed(*listed)); std::ranges::count(reads, sql) == 0)
         reads.push_back(std::move(sql));
     }
-    return fmt::format("{}reads = [{}]\n", start, join(reads, ",\n         "));
+    return fmt::format("{}reads = [{}]\n{}", start, join(reads, ",\n         "), offer_of_load());
   }
 
  private:
+  /// The cached rows do not show which others the application withholds.
+  std::string offer_of_load() const {
+    if (draft_.loaded.empty()) return {};
+    const RowName& row = draft_.rows.front();
+    return as_comment(fmt::format(
+        "This gives the cached values exactly. To have the gateway load them, put it in place of `reads`, and add\n"
+        "your application's conditions, such as for deleted rows.\nload = {}\nformat = \"json\"\n",
+        toml_string(select_row(*row.table, draft_.loaded, row.columns(), parameters_of(row), dialect_))));
+  }
+
   void name_holes(const RowName& row) {
     for (std::size_t place = 0; place < row.holes.size(); ++place) {
       std::string name = can_be_placeholder(row.columns()[place]) ? row.columns()[place] : "value";
@@ -168,7 +171,7 @@ DraftedRules draft_rules(const config::Config& servers, const std::vector<db::Ta
       others.push_back(&family);
     }
   }
-  try_drafts(drafts, servers, sample.keys);
+  try_drafts(drafts, servers, tables, sample);
 
   DraftedRules result;
   std::string doubtful;
@@ -191,15 +194,15 @@ DraftedRules draft_rules(const config::Config& servers, const std::vector<db::Ta
   return result;
 }
 
-DraftedRules rules_for_tables(const std::vector<db::TableOutline>& tables, const std::vector<std::string>& spared) {
+DraftedRules rules_for_tables(const std::vector<db::TableOutline>& tables, const KeySample& sample) {
   DraftedRules result;
   for (const db::TableOutline& table : tables) {
     const std::string prefix = (model::is_own_key(table.name + ":") ? "table:" : "") + table.name + ":";
-    const auto next = std::ranges::lower_bound(spared, prefix);
-    const bool is_taken = next != spared.end() && next->starts_with(prefix);
+    const auto next = std::ranges::lower_bound(sample.keys, prefix);
+    const bool is_taken = !sample.is_whole || (next != sample.keys.end() && next->starts_with(prefix));
     const std::string rule = rule_for_table(table, prefix);
     result.text += is_taken
-                       ? "\n# Redis has keys that begin like this, and may be no copies of rows.\n" + as_comment(rule)
+                       ? "\n# Redis may have keys that begin like this, and are no copies of rows.\n" + as_comment(rule)
                        : "\n" + rule;
     ++(is_taken ? result.doubtful : result.active);
   }

@@ -20,9 +20,9 @@ struct DraftedRules {
 DraftedRules draft_rules(const config::Config& servers, const std::vector<db::TableOutline>& tables,
                          const KeySample& sample);
 
-/// A rule for each table, with keys that are made up. One that would match any of `spared`, which is sorted, is
-/// commented out.
-DraftedRules rules_for_tables(const std::vector<db::TableOutline>& tables, const std::vector<std::string>& spared);
+/// A rule for each table, with keys that are made up. One is commented out unless `sample` shows that it
+/// matches no key.
+DraftedRules rules_for_tables(const std::vector<db::TableOutline>& tables, const KeySample& sample);
 
 std::string toml_string(const std::string& text);
 

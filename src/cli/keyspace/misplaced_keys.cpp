@@ -43,7 +43,8 @@ std::string skeleton_of(std::string_view key) {
 
 bool is_framework_prefix(const rules::NearMiss& miss, std::string_view key) {
   const std::size_t size = miss.found_prefix.size();
-  return size > 0 && (django_prefix_size(key) == size || laravel_prefix_size(key) == size);
+  return size > 0 &&
+         (django_prefix_size(key) == size + django_prefix_size(miss.meant) || laravel_prefix_size(key) == size);
 }
 
 /// Whether `similar` may be the rule's keys, rather than keys of another kind that are about the same rows.
@@ -52,6 +53,8 @@ bool may_be_meant(const SimilarKeys& similar, const KeySample& sample) {
   const std::string& prefix = miss.found_prefix;
   if (miss.kind == Difference::wrong_type) return similar.keys.size() >= 3;
   if (miss.fitting_key.empty() || !state_named_in(prefix).empty()) return false;
+  // A token is no prefix, and must not be printed.
+  if (!looks_like_words(prefix) && !is_framework_prefix(miss, similar.keys.front())) return false;
   if (prefix.empty() || prefix.ends_with(':') || miss.meant.starts_with(':') ||
       is_framework_prefix(miss, similar.keys.front()))
     return true;
@@ -107,7 +110,7 @@ std::string counted_with_examples(const KeyViews& keys, std::string_view noun) {
   for (const std::string_view key : std::span(keys).first(std::min<std::size_t>(keys.size(), 3))) {
     // Such a key may be all that someone needs to log in.
     const std::string_view state = state_named_in(key);
-    if (state != "sessions" && state != "secrets") examples.push_back(quoted(key));
+    if (state != "sessions" && state != "secrets" && looks_like_words(key)) examples.push_back(quoted(key));
   }
   return counted(keys.size(), noun) + (examples.empty() ? "" : ", such as " + join(examples, ", "));
 }
@@ -121,6 +124,8 @@ bool is_surely_meant(const SimilarKeys& similar, const Census& census, const rul
   if (std::ranges::any_of(census.matching, shares_prefix)) return true;
   // As with another VERSION in Django.
   if (miss.kind == Difference::other_prefix) return skeleton_of(miss.meant).starts_with(skeleton_of(miss.found_prefix));
+  // "likes:user:1" is no copy of the row of "user:1".
+  if (miss.kind == Difference::extra_prefix && !is_framework_prefix(miss, similar.keys.front())) return false;
   if (miss.kind == Difference::extra_prefix || miss.kind == Difference::missing_prefix) return census.matching.empty();
   return miss.kind == Difference::letter_case || miss.kind == Difference::separator;
 }
@@ -132,7 +137,7 @@ std::string advice_for(const SimilarKeys& similar) {
   const std::string prefix = miss.kind == Difference::extra_prefix
                                  ? fmt::format("The rule lacks their prefix {}. ", quoted(miss.found_prefix))
                                  : "";
-  return fmt::format("{}If they are your application's, write: key = {}", prefix, quoted(miss.fitting_key));
+  return fmt::format("{}If they are cached copies of its rows, write: key = {}", prefix, quoted(miss.fitting_key));
 }
 
 void report_similar(const rules::Router& router, const Census& census, db::Diagnosis& found) {
@@ -150,7 +155,7 @@ void report_similar(const rules::Router& router, const Census& census, db::Diagn
   }
 }
 
-void report_database(const rules::Router& router, const redis::Endpoint& endpoint, const Census& here,
+void report_database(const rules::Router& router, const redis::Endpoint& endpoint, const Census& here, bool is_in_use,
                      const OtherDatabase& other, db::Diagnosis& found) {
   const Census there = take_census(router, other.sample);
   for (std::size_t index = 0; index < router.routes().size(); ++index) {
@@ -167,7 +172,10 @@ void report_database(const rules::Router& router, const redis::Endpoint& endpoin
     const std::string fix = other.sample.is_followed
                                 ? "Freshet has run there too, so they may be another installation's. If not"
                                 : "If your application uses that database";
-    const bool is_sure = here.matching.empty() && here.similar.empty() && !other.sample.is_followed &&
+    constexpr std::size_t kTooManyForChance = 3;
+    const bool are_many = (matches ? matching->second : similar->second.keys).size() >= kTooManyForChance;
+    const bool is_sure = (are_many || !is_in_use) && here.matching.empty() && here.similar.empty() &&
+                         !other.sample.is_followed &&
                          (matches || is_framework_prefix(similar->second.miss, similar->second.keys[0]));
     (is_sure ? found.problems : found.warnings)
         .push_back(fmt::format("{}: the rule {} matches no sampled key in Redis's database {}, but database {} has {}. "
@@ -189,7 +197,7 @@ db::Diagnosis find_misplaced_keys(const rules::Router& router, const redis::Endp
   report_similar(router, census, found);
   if (census.matching.size() == router.routes().size()) return found;
   for (const OtherDatabase& other : sample_other_databases(endpoint, kPagesElsewhere))
-    report_database(router, endpoint, census, other, found);
+    report_database(router, endpoint, census, !here.keys.empty(), other, found);
   return found;
 }
 

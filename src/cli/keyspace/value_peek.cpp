@@ -23,10 +23,10 @@ PeekedValue read_string_value(const std::string& value) {
   using enum PeekedValue::Kind;
   // So is the reply for a key that has gone.
   if (value.empty()) return {};
-  if (is_packed(value)) return {packed};
+  if (is_packed(value)) return {packed, value};
   const auto parsed = nlohmann::ordered_json::parse(value, nullptr, false);
   if (parsed.is_number_integer()) return {number};
-  if (!parsed.is_object()) return {other_text};
+  if (!parsed.is_object()) return {other_text, value};
   PeekedValue peeked{json_object, value};
   for (const auto& field : parsed.items()) peeked.fields.push_back(field.key());
   return peeked;

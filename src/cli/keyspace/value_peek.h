@@ -21,7 +21,7 @@ struct PeekedValue {
   };
 
   Kind kind = Kind::unknown;
-  std::string json;                 ///< Of an object.
+  std::string start;                ///< Of a string.
   std::vector<std::string> fields;  ///< Of an object, or of a small hash.
 };
 

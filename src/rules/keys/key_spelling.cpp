@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 namespace freshet::rules {
 
 std::string literal_in_key(std::string_view text) {
@@ -13,6 +16,11 @@ std::string literal_in_key(std::string_view text) {
 bool is_variable_in_key(std::string_view name) {
   return !name.empty() && (name.front() < '0' || name.front() > '9') &&
          name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
+}
+
+bool has_a_word(const std::vector<KeyTemplate::Part>& parts) {
+  const auto is_in_a_word = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte >= 0x80; };
+  return std::ranges::any_of(parts, [&](const auto& part) { return std::ranges::any_of(part.text, is_in_a_word); });
 }
 
 std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::vector<std::string>& names) {

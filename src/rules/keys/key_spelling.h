@@ -14,6 +14,9 @@ std::string literal_in_key(std::string_view text);
 /// Whether a config reads ${`name`} in a key as an environment variable.
 bool is_variable_in_key(std::string_view name);
 
+/// Whether the literal text has more than separators.
+bool has_a_word(const std::vector<KeyTemplate::Part>& parts);
+
 /// The template with these parts, as a config writes it. Their placeholders are indexes into `names`.
 std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::vector<std::string>& names);
 

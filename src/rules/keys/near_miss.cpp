@@ -150,6 +150,8 @@ class MissFinder {
     std::vector<KeyTemplate::Part> parts = route.rule().key.parts();
     if (route.prefix().empty()) parts.insert(parts.begin(), KeyTemplate::Part());
     parts.front().text.replace(0, cut, found);
+    // A rule without a word of its own would delete everyone's keys.
+    if (!has_a_word(parts)) return;
     const std::string difference =
         cut == 0     ? fmt::format("The key has the prefix {}, which the rule lacks.", quoted(found))
         : start == 0 ? fmt::format("The key lacks the rule's prefix {}. Redis has the key as {}, if at all.",
