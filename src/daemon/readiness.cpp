@@ -79,6 +79,10 @@ ServingDiagnosis require_ready(const config::Config& config, bool with_refusals,
   return diagnosis;
 }
 
+void refuse_if(const std::string& problem) {
+  if (!problem.empty()) throw Error(problem);
+}
+
 }  // namespace
 
 Readiness require_startable(const config::Config& config, const std::stop_token& stop) {
@@ -94,11 +98,9 @@ Readiness require_startable(const config::Config& config, const std::stop_token&
   try {
     redis_answers = gets_answer(serves, [&] {
       redis::Connection cache = connect_to_redis(config.redis, kAnswerAtStart);
-      if (const std::string problem = gateway_in_place_of_redis(cache.endpoint()); !problem.empty())
-        throw Error(problem);
+      refuse_if(gateway_in_place_of_redis(cache.endpoint()));
       known = stored_manifest(config, cache);
-      const std::string exposure = serves ? gateway::exposure(*config.gateway, cache.endpoint()) : "";
-      if (!exposure.empty()) throw Error(exposure);
+      if (serves) refuse_if(gateway::exposure(*config.gateway, cache.endpoint()));
     });
   } catch (const ConnectionError&) {
     // Of two URLs that are wrong, every command names the database's.

@@ -64,8 +64,7 @@ std::string list_text(std::string_view title, const std::vector<Item>& items, bo
 }
 
 std::string history_text(const Explanation& explanation) {
-  const std::string failure =
-      explanation.history_failure.empty() ? "" : '\n' + one_line(explanation.history_failure) + '\n';
+  std::string failure = explanation.history_failure.empty() ? "" : '\n' + one_line(explanation.history_failure) + '\n';
   if (!explanation.history) return failure;
   const journal::History& history = *explanation.history;
   const std::string since = time_text(history.since_ms);

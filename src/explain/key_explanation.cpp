@@ -47,7 +47,7 @@ class KeyExplainer {
                Explanation& explanation)
       : inquiry_(inquiry),
         router_(router),
-        route_(router.plainest(*match.route, match.key)),
+        route_(*router.plainest(match.route.get(), match.key)),
         key_(match.key),
         schema_(schema),
         out_(explanation),

@@ -69,15 +69,22 @@ LABEL_TEST({tsan});
 TEST_F(DeadShard, LeavesPurgesUnfinishedAndItsKeysUnknown) {
   cluster.primary(0).kill();
   site.sql("truncate item");
-  ASSERT_TRUE(eventually([&] { return explained(http, key_on(1)).purges().front() == "truncate: waiting"; }));
+  const auto has_purge = [&](const std::string& purge) {
+    const Explained live = explained(http, key_on(1));
+    return !live.json["history"].is_null() && std::ranges::count(live.purges(), purge) > 0;
+  };
+  ASSERT_TRUE(eventually([&] { return has_purge("truncate: waiting"); }));
   const Explained unknown = explained(http, key_on(0));
   EXPECT_EQ(unknown.verdict(), "unknown");
   EXPECT_THAT(unknown.changes(), ElementsAre("truncate item: item:*"));
-  const os::Finished purge = site.servers().freshet({"purge", "item:{id}"});
-  EXPECT_EQ(purge.status, 2);
-  EXPECT_THAT(purge.err, HasSubstr("a shard is down"));
+  // Until the cluster has agreed that the shard has failed, the command cannot even connect.
+  EXPECT_TRUE(eventually([&] {
+    const os::Finished purge = site.servers().freshet({"purge", "item:{id}"});
+    EXPECT_EQ(purge.status, 2);
+    return purge.err.find("a shard is down") != std::string::npos;
+  }));
   cluster.primary(0).start();
-  EXPECT_TRUE(eventually([&] { return explained(http, key_on(1)).purges().front().ends_with("done"); }));
+  EXPECT_TRUE(eventually([&] { return has_purge("truncate: done"); }));
 }
 
 TEST_F(DeadShard, ThatHasFrozenHoldsUpNoOtherAndIsReplayed) {

@@ -68,7 +68,7 @@ class Surveyor {
     const rules::Match match = router_.find(key);
     // "item:007" is not a key of "item:{id}", although the gateway would answer for it.
     const bool fits = match && match.key == key && (match.refusal.empty() || match.route->matches(key));
-    const rules::Route* route = fits ? &router_.plainest(*match.route, key) : meant_route(key);
+    const rules::Route* route = fits ? router_.plainest(match.route.get(), key) : meant_route(key);
     if (route == nullptr && !prefix_.empty() && key.starts_with(prefix_) && census_.misfits++ == 0)
       census_.misfit = key;
     const auto found = index_of_.find(route);

@@ -99,12 +99,12 @@ Match Router::find(std::string_view key) const {
   return {};
 }
 
-const Route& Router::plainest(const Route& first, std::string_view key) const {
-  if (!first.is_doubtful(key)) return first;
+const Route* Router::plainest(const Route* first, std::string_view key) const {
+  if (!first->is_doubtful(key)) return first;
   const auto other = std::ranges::find_if(routes_, [key](const auto& route) {
     return route && key.starts_with(route->prefix()) && route->matches(key) && !route->is_doubtful(key);
   });
-  return other == routes_.end() ? first : **other;
+  return other == routes_.end() ? first : other->get();
 }
 
 Match Router::respelled(std::string_view key, bool has_sql) const {

@@ -48,7 +48,7 @@ class Router {
 
   /// The rule that `key` is meant for, of which `first` is the first to match: "user:bob:posts" is a key of
   /// "user:{name}:posts", although "user:{name}" matches it too.
-  const Route& plainest(const Route& first, std::string_view key) const;
+  const Route* plainest(const Route* first, std::string_view key) const;
 
   /// For a key that no rule matches as it is spelled: the one that it may mean, as "item:007" may mean "item:7", among
   /// the rules that have SQL or among the others.
