@@ -49,6 +49,7 @@ void Journal::applied(std::span<const model::Entry> entries, model::Offset repla
   }
   if (trace.steps().empty() && trace.unnamed().empty()) return;
 
+  trace.shrink();
   const Bulk bulk{.entries = trace.steps().size(), .bytes = trace.weight()};
   const std::lock_guard lock(mutex_);
   AppliedBatch batch{time, rules_, std::move(trace)};

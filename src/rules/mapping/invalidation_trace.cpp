@@ -21,8 +21,8 @@ void InvalidationTrace::begin(const model::Change& change, model::Offset commit,
     current_ = shared_source(traced);
     return;
   }
-  current_ = static_cast<ChangeIndex>(sources_.size());
-  sources_.push_back(traced);
+  if (sources_.empty() || sources_.back() != traced) sources_.push_back(traced);
+  current_ = static_cast<ChangeIndex>(sources_.size() - 1);
 }
 
 InvalidationTrace::ChangeIndex InvalidationTrace::shared_source(const TracedChange& change) {
@@ -109,6 +109,13 @@ bool InvalidationTrace::fits(const Step& step, std::string_view key) const {
     key.remove_prefix(found + piece(step, index).size());
   }
   return key.ends_with(piece(step, last));
+}
+
+void InvalidationTrace::shrink() {
+  sources_.shrink_to_fit();
+  steps_.shrink_to_fit();
+  piece_ends_.shrink_to_fit();
+  text_.shrink_to_fit();
 }
 
 std::size_t InvalidationTrace::weight() const {

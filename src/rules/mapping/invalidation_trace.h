@@ -34,6 +34,8 @@ class InvalidationTrace {
     Micros time{};
     std::uint32_t table = 0;
     model::Change::Kind kind{};
+
+    bool operator==(const TracedChange&) const = default;
   };
 
   /// How a change led to a key.
@@ -93,6 +95,9 @@ class InvalidationTrace {
 
   /// How many keys and patterns there was no room for. Their origin is the last such change of its table and kind.
   const std::map<Provenance, std::uint64_t>& unnamed() const { return unnamed_; }
+
+  /// For one that is complete, and is to be kept.
+  void shrink();
 
   /// About its size in memory.
   std::size_t weight() const;
