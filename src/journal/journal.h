@@ -54,7 +54,7 @@ struct Memory {
 /// What this process's follower has done: counts of all of it, and the latest in detail. Thread-safe.
 class Journal final : public follower::Observer {
  public:
-  static constexpr Bulk kMostChanges{.entries = 200'000, .bytes = std::size_t{16} << 20U};
+  static constexpr Bulk kMostChanges{.entries = 100'000, .bytes = std::size_t{16} << 20U};
 
   Journal(std::shared_ptr<const rules::Rules> rules, db::Dialect dialect)
       : dialect_(dialect), rules_(std::move(rules)) {}
