@@ -143,7 +143,9 @@ TEST(Purge, DropsOneRulesKeysAndGuardsWithNoFollower) {
   shop.put({model::guard_key("item:5")});
   EXPECT_EQ(shop.succeed({"purge", "items"}), "Dropped 4 keys of \"items\".\n");
   EXPECT_THAT(shop.keys(), ElementsAre("item:1:lock", "other:1", "session:1"));
-  EXPECT_EQ(shop.cache().call({"DBSIZE"}).integer, 3);
+  // What it has told the leader expires by itself.
+  EXPECT_GT(shop.cache().call({"PTTL", "freshet:freshet:questions"}).integer, 0);
+  EXPECT_EQ(shop.cache().call({"DBSIZE"}).integer, 4);
 }
 
 TEST(DryRun, PrintsChangesWithTheirKeysAndTouchesNothing) {
