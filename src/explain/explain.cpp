@@ -52,16 +52,6 @@ void explain_stray_key(Inquiry& inquiry, const rules::Router& router, Explanatio
   }
 }
 
-/// For a key that is in Redis, as "item:007" may be, and that `meant` spells otherwise.
-void explain_misspelled(const rules::Match& meant, Explanation& out) {
-  out.conclude(Verdict::stale, "It is spelled so that no change would drop it.");
-  out.rule = meant.rule().name;
-  out.cached = true;
-  out.vouched = false;
-  out.facts.push_back({"Rule", fmt::format("{}, at {}.", out.rule, meant.rule().where)});
-  out.facts.push_back({"Cause", fmt::format("Its spelling. Have the application use {}.", quoted(meant.key))});
-}
-
 void investigate(Inquiry& inquiry, const std::string& asked, Explanation& out) {
   const config::Config& config = inquiry.config();
   const bool has_redis = inquiry.redis_failure().empty();

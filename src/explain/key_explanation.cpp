@@ -41,6 +41,20 @@ bool has_wrong_type(const rules::Rule& rule, audit::KeyState::Kind kind) {
   return rule.load && kind == (rule.format == rules::Format::hash ? Kind::string : Kind::hash);
 }
 
+void name_rule(const rules::Rule& rule, Explanation& out) {
+  out.rule = rule.name;
+  out.facts.push_back({"Rule", fmt::format("{}, at {}.", rule.name, rule.where)});
+}
+
+std::string spelling_cause(std::string_view proper_key) {
+  return fmt::format("Its spelling. Have the application use {}.", quoted(proper_key));
+}
+
+void conclude_misspelled(std::string_view proper_key, Explanation& out) {
+  out.facts.push_back({"Cause", spelling_cause(proper_key)});
+  out.conclude(Verdict::stale, "It is spelled so that no change would drop it.");
+}
+
 class KeyExplainer {
  public:
   KeyExplainer(Inquiry& inquiry, const rules::Router& router, const rules::Match& match, const db::Schema* schema,
@@ -55,8 +69,7 @@ class KeyExplainer {
         servers_(inquiry.config(), audit::RateLimiter(0, inquiry.options().stop), 3s) {}
 
   void run() {
-    out_.rule = rule_.name;
-    out_.facts.push_back({"Rule", fmt::format("{}, at {}.", rule_.name, rule_.where)});
+    name_rule(rule_, out_);
     if (schema_ != nullptr) add_tables(out_.tables, outline_dependencies(rules(), *schema_, index_), true);
     add_other_rules();
     if (!inquiry_.redis_failure().empty()) return out_.conclude(Verdict::unknown, redis_down(inquiry_.redis_failure()));
@@ -76,7 +89,7 @@ class KeyExplainer {
 
   void add_other_rules() {
     for (const std::shared_ptr<const rules::Route>& other : router_.routes()) {
-      if (!other || other.get() == &route_ || !key_.starts_with(other->prefix()) || !other->matches(key_)) continue;
+      if (!other || other.get() == &route_ || !other->owns(key_)) continue;
       topic_.rules.insert(other->rule().name);
       out_.facts.push_back({"Other rule", other->rule().name + " matches it too, so its changes can drop it."});
     }
@@ -233,8 +246,7 @@ class KeyExplainer {
   }
 
   std::string likely_cause(const std::string& doubt) const {
-    if (!seen_.proper_key.empty())
-      return fmt::format("Its spelling. Have the application use {}.", quoted(seen_.proper_key));
+    if (!seen_.proper_key.empty()) return spelling_cause(seen_.proper_key);
     if (!doubt.empty()) return "The follower has not dropped it, since " + doubt;
     if (has_change([](const journal::ChangeReport& change) { return change.due_ms != 0; }))
       return fmt::format("max_staleness lets it outlive a change by {}.", format_duration(rule_.max_staleness));
@@ -261,10 +273,7 @@ class KeyExplainer {
       out_.facts.push_back({"Cause", likely_cause(doubt)});
       return out_.conclude(Verdict::stale, "It is stale.");
     }
-    if (!seen_.proper_key.empty()) {
-      out_.facts.push_back({"Cause", likely_cause(doubt)});
-      return out_.conclude(Verdict::stale, "It is spelled so that no change would drop it.");
-    }
+    if (!seen_.proper_key.empty()) return conclude_misspelled(seen_.proper_key, out_);
     if (has_wrong_type(rule_, kind)) {
       out_.facts.push_back({"Cause", "It was stored around the gateway, or under another `format`. " + how_to_mend()});
       return out_.conclude(Verdict::stale, "It has another type than its rule gives, so readers get WRONGTYPE.");
@@ -297,6 +306,13 @@ class KeyExplainer {
 void explain_key(Inquiry& inquiry, const rules::Router& router, const rules::Match& match, const db::Schema* schema,
                  Explanation& explanation) {
   KeyExplainer(inquiry, router, match, schema, explanation).run();
+}
+
+void explain_misspelled(const rules::Match& meant, Explanation& explanation) {
+  explanation.cached = true;
+  explanation.vouched = false;
+  name_rule(meant.rule(), explanation);
+  conclude_misspelled(meant.key, explanation);
 }
 
 }  // namespace freshet::explain

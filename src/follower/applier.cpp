@@ -222,10 +222,11 @@ void Applier::advance() {
   WholeSweeps whole;
   sweeper.list_whole(whole);
   strays_.sweeper().list_whole(whole);
-  mark.report = reporter_.report(whole, strays_.lacks_shards());
+  const bool lacks_shards = strays_.lacks_shards();
+  mark.report = reporter_.report(whole, lacks_shards);
   watermark_writer_.move(std::move(mark), watch_.revision() == stored_revision_ ? nullptr : &watch_.manifest());
   stored_revision_ = watch_.revision();
-  releaser_.stored(watermark().resume, strays_.lacks_shards() ? model::kLongestReplay / 2 : options_.confirm_after);
+  releaser_.stored(watermark().resume, lacks_shards ? model::kLongestReplay / 2 : options_.confirm_after);
 }
 
 }  // namespace freshet::follower

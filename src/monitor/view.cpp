@@ -26,7 +26,7 @@ std::vector<std::string> View::problems() const {
   if (database.status && cache.status) found.push_back(not_following(follower_state));
   std::ranges::move(problems_of(database.status, cache.status), std::back_inserter(found));
   for (const rules::Rule& rule : subject.rules()) {
-    const cache::LoadCounts loads = subject.loads == nullptr ? cache::LoadCounts() : subject.loads->of(rule.name);
+    const cache::LoadCounts loads = subject.loads_of(rule);
     if (!loads.is_failing() || (cache.status && cache.status->degraded_rules.contains(rule.name))) continue;
     found.push_back(
         fmt::format("`load` of the rule {} keeps failing: {}", quoted(rule.name), one_line(loads.last_error)));

@@ -33,6 +33,9 @@ struct Subject {
   const memo::Memoizer* memo = nullptr;
 
   const rules::Rules& rules() const { return config->rules; }
+  cache::LoadCounts loads_of(const rules::Rule& rule) const {
+    return loads == nullptr ? cache::LoadCounts() : loads->of(rule.name);
+  }
   bool has_binlog() const { return db::dialect_of(config->source_url) == db::Dialect::mysql; }
 };
 

@@ -23,7 +23,7 @@ std::vector<std::string> meant_keys(const rules::Route& route, std::span<const s
   std::vector<std::string> meant(keys.begin(), keys.end());
   std::optional<KeySpeller> speller;
   for (std::string& key : meant) {
-    if (key.starts_with(route.prefix()) && route.matches(key)) continue;
+    if (route.owns(key)) continue;
     if (!speller) speller.emplace(route);
     key = speller->meant_by(key).value_or("");
   }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "cli/keyspace/value_peek.h"
 #include "drivers/drivers.h"
 #include "rules/formats/formats.h"
+#include "rules/keys/key_spelling.h"
 
 namespace freshet::cli {
 namespace {
@@ -57,11 +57,10 @@ std::vector<std::string> numbered_parameters(const RowName& row) {
 bool quotes_a_cell(std::string_view key, std::string_view value, const db::LoadedRows& rows) {
   constexpr std::size_t kFewestLetters = 3;
   constexpr std::size_t kComparedBytes = 12;
-  const auto is_letter = [](unsigned char byte) { return std::isalpha(byte) != 0 || byte >= 0x80; };
   for (const db::Values& row : rows) {
     for (const std::optional<std::string>& cell : row) {
       const std::string start = cell.value_or("").substr(0, kComparedBytes);
-      if (std::cmp_less(std::ranges::count_if(start, is_letter), kFewestLetters)) continue;
+      if (std::cmp_less(std::ranges::count_if(start, rules::is_letter), kFewestLetters)) continue;
       if (key.find(start) == key.npos && value.find(start) != value.npos) return true;
     }
   }

@@ -109,8 +109,7 @@ class RuleWriter {
 /// A key that is alone of its kind may have a value in what seems to be one of its words.
 bool may_show(const Draft& draft) {
   if (draft.doubt.empty() || draft.family->members.size() > 1) return true;
-  const KeyFrame& frame = draft.family->frame;
-  const std::string& front = frame.holes.empty() ? frame.end : frame.holes.front().before;
+  const std::string& front = draft.family->frame.first_literal();
   const std::vector<std::string> first = words_of(front.substr(0, front.find_first_of(":/|", draft.name_space.size())));
   return std::ranges::all_of(draft.unknown_words, [&](const std::string& word) {
     return std::ranges::count(first, word) > 0 || !state_named_by(word).empty();

@@ -30,6 +30,8 @@ struct KeyFrame {
   std::string end;  ///< The literal text after the last hole.
 
   auto operator<=>(const KeyFrame&) const = default;
+
+  const std::string& first_literal() const { return holes.empty() ? end : holes.front().before; }
 };
 
 struct KeyFamily {

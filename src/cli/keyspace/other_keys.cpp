@@ -21,17 +21,13 @@ constexpr FrameworkKeys kFrameworkKeys[] = {
     {"template.cache.", "Django's fragments, whose keys are hashes. See docs/frameworks.md"},
     {"views/", "Rails's fragments, whose keys change with their records"}};
 
-const std::string& first_literal(const KeyFrame& frame) {
-  return frame.holes.empty() ? frame.end : frame.holes.front().before;
-}
-
 struct Beginning {
   std::string text;
   std::string about;  ///< Empty if nothing is known of it.
 };
 
 Beginning beginning_of(const KeyFrame& frame) {
-  const std::string& front = first_literal(frame);
+  const std::string& front = frame.first_literal();
   for (const FrameworkKeys& known : kFrameworkKeys) {
     // It may be after Rails's namespace.
     const std::size_t at = front.find(known.start);

@@ -49,7 +49,7 @@ Json rules_json(const Subject& subject, const journal::Activity& activity) {
     const std::string name = journal::printable(rule.name);
     const journal::RuleDrops* drops = find_in(activity.rules, name);
     const reader::ReaderCounters& reads = subject.stats == nullptr ? none : subject.stats->of(rule);
-    const cache::LoadCounts loads = subject.loads == nullptr ? cache::LoadCounts() : subject.loads->of(rule.name);
+    const cache::LoadCounts loads = subject.loads_of(rule);
     rows.emplace_back(
         reads.hits + reads.misses + reads.bypasses + (drops != nullptr ? drops->dropped + drops->sweeps : 0),
         Json{{"name", name},

@@ -18,9 +18,17 @@ bool is_variable_in_key(std::string_view name) {
          name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
 }
 
+bool is_letter(char byte) {
+  const auto code = static_cast<unsigned char>(byte);
+  return std::isalpha(code) != 0 || code >= 0x80;
+}
+
+bool is_in_word(char byte) {
+  return is_letter(byte) || (byte >= '0' && byte <= '9');
+}
+
 bool has_a_word(const std::vector<KeyTemplate::Part>& parts) {
-  const auto is_in_a_word = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte >= 0x80; };
-  return std::ranges::any_of(parts, [&](const auto& part) { return std::ranges::any_of(part.text, is_in_a_word); });
+  return std::ranges::any_of(parts, [](const auto& part) { return std::ranges::any_of(part.text, is_in_word); });
 }
 
 std::string spell_key(const std::vector<KeyTemplate::Part>& parts, const std::vector<std::string>& names) {

@@ -14,6 +14,10 @@ std::string literal_in_key(std::string_view text);
 /// Whether a config reads ${`name`} in a key as an environment variable.
 bool is_variable_in_key(std::string_view name);
 
+/// In a key, any byte beyond ASCII counts as a letter. A word has letters and digits.
+bool is_letter(char byte);
+bool is_in_word(char byte);
+
 /// Whether the literal text has more than separators.
 bool has_a_word(const std::vector<KeyTemplate::Part>& parts);
 

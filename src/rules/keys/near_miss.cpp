@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <tuple>
 
 #include "base/text.h"
@@ -22,14 +21,6 @@ constexpr std::size_t kEffort = std::size_t{32} << 20U;
 constexpr std::size_t kEffortOfACell = 8;
 constexpr std::size_t kEffortOfACompile = std::size_t{64} << 10U;
 constexpr std::size_t kLongestPrefix = 256;
-
-bool is_letter(char byte) {
-  return std::isalpha(static_cast<unsigned char>(byte)) != 0 || !is_ascii({&byte, 1});
-}
-
-bool is_in_word(char byte) {
-  return is_letter(byte) || (byte >= '0' && byte <= '9');
-}
 
 /// Whether no word of `text` goes on across `place`.
 bool is_boundary(std::string_view text, std::size_t place) {

@@ -41,6 +41,9 @@ class Route {
   /// Whether `key`, which begins with prefix(), is one of the rule's.
   bool matches(std::string_view key) const;
 
+  /// The same for any key.
+  bool owns(std::string_view key) const { return key.starts_with(prefix_) && matches(key); }
+
   /// The rule's key that `key` is but for how it writes an integer or a UUID, as "item:007" is "item:7". If it can be
   /// read in two such ways, it is given back as it is, and has an ambiguity().
   std::optional<std::string> respelled(std::string_view key) const;

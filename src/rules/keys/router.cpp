@@ -90,7 +90,7 @@ Match Router::find(std::string_view key) const {
   Match meant = respelled(key, true);
   if (meant || model::is_own_key(key)) return meant;
   for (const std::shared_ptr<const Route>& route : guesses_) {
-    if (!key.starts_with(route->prefix()) || !route->matches(key)) continue;
+    if (!route->owns(key)) continue;
     return {
         route, std::string(key),
         fmt::format("{} may be a key of the rule {}, whose columns the database has yet to show. See `freshet status`.",
@@ -101,9 +101,8 @@ Match Router::find(std::string_view key) const {
 
 const Route* Router::plainest(const Route* first, std::string_view key) const {
   if (!first->is_doubtful(key)) return first;
-  const auto other = std::ranges::find_if(routes_, [key](const auto& route) {
-    return route && key.starts_with(route->prefix()) && route->matches(key) && !route->is_doubtful(key);
-  });
+  const auto other = std::ranges::find_if(
+      routes_, [key](const auto& route) { return route && route->owns(key) && !route->is_doubtful(key); });
   return other == routes_.end() ? first : other->get();
 }
 
