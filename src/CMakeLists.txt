@@ -1,11 +1,11 @@
 freshet_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog OpenSSL::Crypto Boost::headers)
 freshet_module(model PUBLIC freshet_base PRIVATE PkgConfig::re2 Boost::headers)
 freshet_module(db PUBLIC freshet_model)
-freshet_module(reader PUBLIC freshet_model)
+freshet_module(reader PUBLIC freshet_model Boost::headers)
 freshet_module(rules PUBLIC freshet_db PRIVATE PkgConfig::re2 nlohmann_json::nlohmann_json)
 freshet_module(derive PUBLIC freshet_rules PRIVATE Boost::headers)
 freshet_module(net PUBLIC freshet_base PRIVATE OpenSSL::SSL)
-freshet_module(redis PUBLIC freshet_base freshet_model freshet_net PRIVATE Boost::url)
+freshet_module(redis PUBLIC freshet_reader freshet_net PRIVATE Boost::url)
 freshet_module(postgres PUBLIC freshet_base freshet_derive PRIVATE PostgreSQL::PostgreSQL PkgConfig::re2 nlohmann_json::nlohmann_json Boost::headers)
 freshet_module(mysql
   PUBLIC freshet_base freshet_derive PRIVATE freshet_net PkgConfig::mariadb PkgConfig::zstd ZLIB::ZLIB Boost::url)

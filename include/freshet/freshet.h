@@ -68,6 +68,11 @@ struct Options {
   /// Is told of each failure that a call works around rather than throws. It must not throw, and may be called from
   /// several threads at once. By default, one line goes to stderr, at most every ten seconds.
   std::function<void(const std::exception&)> on_error = {};
+
+  /// The bytes in which this Cache keeps copies of hot values, to serve them without asking Redis: 0 for none, or at
+  /// least 64 KiB. Every level holds. But at eventual() and within(), another Cache's write() or anyone's DEL shows
+  /// only once Redis's notice of it has come, or a second later at the most.
+  std::size_t near_memory = 0;
 };
 
 struct ReadOptions {
@@ -86,6 +91,7 @@ struct Counters {
   std::uint64_t refused_fills = 0;  ///< Misses that an invalidation, or the end of fill_window, overtook.
   std::uint64_t waits = 0;          ///< Calls that waited for the follower or for another's load.
   std::uint64_t errors = 0;         ///< Calls of Options::on_error.
+  std::uint64_t near_hits = 0;      ///< Of the hits, those that Options::near_memory has served.
 };
 
 /// A Redis cache whose fills cannot go stale. Thread-safe; copies share connections and counters. A process that forks

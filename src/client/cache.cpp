@@ -7,6 +7,7 @@
 #include "client/token.h"
 #include "reader/reader.h"
 #include "redis/store/fill_store.h"
+#include "redis/tracking/near_feeds.h"
 
 namespace freshet {
 namespace {
@@ -19,6 +20,10 @@ void check_options(const Options& options) {
   client::require_duration("fill_wait", options.fill_wait, Millis(0));
   client::require_duration("fill_window", options.fill_window);
   if (options.max_loads == 0) throw ConfigError("max_loads is 0, so nothing could be loaded. Make it at least 1.");
+  if (options.near_memory != 0 && options.near_memory < reader::NearCache::kLeastMemory) {
+    throw ConfigError(fmt::format("near_memory is {} bytes, too few to keep anything. Make it 0, or at least {}.",
+                                  options.near_memory, reader::NearCache::kLeastMemory));
+  }
 }
 
 /// Waiting takes up to half of a read's time. A request that hangs after that must still leave some for the load.
@@ -26,14 +31,15 @@ Millis redis_timeout(const Options& options) {
   return std::clamp(options.timeout / 4, Millis(1), options.redis_timeout);
 }
 
-reader::ReaderOptions reader_options(const Options& options) {
+reader::ReaderOptions reader_options(const Options& options, redis::NearFeeds* near) {
   reader::ReaderOptions result{
       .on_error = options.on_error ? options.on_error : log_now_and_then("going on without the cache"),
       .max_loads = options.max_loads,
       .timeout = options.timeout,
       .follower_wait = options.follower_wait,
       .fill_wait = options.fill_wait,
-      .fill_window = options.fill_window};
+      .fill_window = options.fill_window,
+      .near = near == nullptr ? nullptr : &near->cache()};
   if (options.position) result.barrier = [source = options.position] { return client::from_token(source()); };
   return result;
 }
@@ -49,8 +55,23 @@ Miss miss_for(std::string_view key, const reader::LoadRequest& request) {
 struct Cache::State {
   explicit State(const Options& options)
       : has_positions(options.position != nullptr),
-        store(redis::open_fill_store(redis::Endpoint::parse(options.redis_url), options.name, redis_timeout(options))),
-        reader(*store, clock, reader_options(options)) {}
+        endpoint(redis::Endpoint::parse(options.redis_url)),
+        store(redis::open_fill_store(endpoint, options.name, redis_timeout(options))),
+        near(open_near(options)),
+        reader(*store, clock, reader_options(options, near.get())) {}
+
+  // Its threads report to the reader.
+  ~State() { near.reset(); }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  std::unique_ptr<redis::NearFeeds> open_near(const Options& options) {
+    if (options.near_memory == 0) return nullptr;
+    return std::make_unique<redis::NearFeeds>(redis::NearFeeds::Options{
+        endpoint, options.name, redis_timeout(options), {options.near_memory}, [this](const std::exception& error) {
+          reader.note(error);
+        }});
+  }
 
   model::Level level_of(const Freshness& freshness) const {
     using Kind = model::Level::Kind;
@@ -69,9 +90,21 @@ struct Cache::State {
     return reader.read(keys, load, level_of(options.freshness), options.ttl);
   }
 
+  /// The short way to a near hit, with no Read. Returns whether it has set `value`.
+  bool recall(std::string_view key, const ReadOptions& options, Value& value) {
+    if (!near || options.freshness.kind_ == Freshness::Kind::latest) return false;
+    client::require_duration("ttl", options.ttl);
+    if (near->cache().find({key}, level_of(options.freshness), value) != model::Verdict::fresh) return false;
+    recalled.own().fetch_add(1, std::memory_order_relaxed);
+    return true;
+  }
+
+  reader::StripedCount recalled;
   bool has_positions;
   SteadyClock clock;
+  redis::Endpoint endpoint;
   std::unique_ptr<model::FillStore> store;
+  std::unique_ptr<redis::NearFeeds> near;  ///< May be null.
   reader::Reader reader;
 };
 
@@ -81,6 +114,7 @@ Cache::Cache(const Options& options) {
 }
 
 Value Cache::get(std::string_view key, const Loader& loader, const ReadOptions& options) const {
+  if (Value value; state_->recall(key, options, value)) return value;
   const auto load = [&loader](const reader::LoadRequest& request) {
     std::vector<Value> values;
     values.push_back(loader(miss_for(request.keys.front(), request)));
@@ -141,7 +175,14 @@ void Cache::invalidate(const std::vector<std::string>& keys) const {
 
 Counters Cache::counters() const {
   const reader::ReaderCounters& counts = state_->reader.counters();
-  return {counts.hits, counts.misses, counts.bypasses, counts.fills, counts.refused_fills, counts.waits, counts.errors};
+  return {.hits = counts.hits + state_->recalled.total(),
+          .misses = counts.misses,
+          .bypasses = counts.bypasses,
+          .fills = counts.fills,
+          .refused_fills = counts.refused_fills,
+          .waits = counts.waits,
+          .errors = counts.errors,
+          .near_hits = state_->near ? state_->near->cache().figures().hits : 0};
 }
 
 }  // namespace freshet

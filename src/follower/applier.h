@@ -31,7 +31,7 @@ struct ApplierOptions {
   /// How often `as_of` is sampled, which is about the shortest staleness that a reader can ask for and still hit.
   Duration sample_every = Millis(100);
   /// The least time between two writes of the watermark.
-  Duration advance_every = Millis(2);
+  Duration advance_every = Millis(1);
   /// The log is confirmed between once and twice this far behind the watermark. See LogReleaser.
   Duration confirm_after = Millis(5000);
   Observer* observer = nullptr;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/random.h"
 #include "base/text.h"
 
 namespace freshet::follower {
@@ -35,6 +36,7 @@ void WatermarkWriter::read() {
 
 void WatermarkWriter::claim(model::Watermark mark, const model::Manifest& manifest) {
   mark.term = (watermark_ ? watermark_->term : 0) + 1;
+  mark.nonce = random_number();
   mark.server = store_.server();
   write(std::move(mark), &manifest);
 }
@@ -43,6 +45,7 @@ void WatermarkWriter::move(model::Watermark mark, const model::Manifest* manifes
   const model::Watermark& last = *watermark_;
   mark.era = last.era;
   mark.term = last.term;
+  mark.nonce = last.nonce;
   mark.server = last.server;
   mark.manifest = last.manifest;
   // A replay covers old ground, and what the watermark said of that ground is still true.

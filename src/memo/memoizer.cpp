@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "model/guard.h"
-#include "reader/read.h"
+#include "reader/wait.h"
 
 namespace freshet::memo {
 namespace {
@@ -76,10 +76,11 @@ Memoizer::Validity Memoizer::validate(const Entry& entry, Micros now, model::Lev
   const auto take_barrier = [&] { level = {Kind::latest, {}, barrier_.take(clock_.now() + options_.timeout / 2)}; };
   if (level.kind == Kind::latest) take_barrier();
   const Instant deadline = clock_.now() + options_.follower_wait;
-  for (Duration pause = reader::next_poll({});; pause = reader::next_poll(pause)) {
+  for (;;) {
     const std::vector<Sight> sights = look(keys);
     model::Verdict worst = model::Verdict::fresh;
     bool is_of_another_era = false;
+    model::Awaited behind;
     auto sight = sights.begin();
     for (const auto& [key, value] : entry.stamps) {
       const auto& [seen, evidence] = *sight++;
@@ -87,20 +88,24 @@ Memoizer::Validity Memoizer::validate(const Entry& entry, Micros now, model::Lev
       // Its shard has no watermark, or its manifest has just been replaced.
       if (!evidence.parsed) {
         worst = std::max(worst, watermarks_.last() ? model::Verdict::soon : model::Verdict::stale);
+        behind = {key};
         continue;
       }
       is_of_another_era =
           is_of_another_era || (level.kind == Kind::after && level.position.value().era != evidence.parsed->mark.era);
       const model::Origin origin{model::Origin::Kind::loaded, evidence.time - (now - entry.began), evidence.basis()};
-      worst = std::max(worst, judge(level, evidence, key, level.kind == Kind::within ? origin : model::Origin()));
+      const model::Verdict verdict = judge(level, evidence, key, level.kind == Kind::within ? origin : model::Origin());
+      if (verdict == model::Verdict::soon) behind = {key, {}, evidence.parsed->text};
+      worst = std::max(worst, verdict);
     }
     if (worst == model::Verdict::fresh) return Validity::fresh;
     if (is_of_another_era) {
       take_barrier();
     } else if (worst == model::Verdict::stale || clock_.now() >= deadline) {
       return Validity::unvouched;
+    } else {
+      reader::wait_for(behind, stores_.values, clock_, deadline);
     }
-    clock_.sleep(pause);
   }
 }
 

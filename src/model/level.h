@@ -53,6 +53,15 @@ enum class Verdict {
 /// Whether a value of `key`, read no earlier than `evidence`, meets `level`.
 Verdict judge(const Level& level, const Evidence& evidence, std::string_view key, const Origin& origin = {});
 
+/// How a watermark stands to one key. Finding that out takes regular expressions.
+struct Coverage {
+  bool is_spoken_for = false;
+  std::optional<Deferral> deferral;
+};
+
+/// The same, for a caller that knows the key's coverage by `evidence`.
+Verdict judge(const Level& level, const Evidence& evidence, const Coverage& coverage, const Origin& origin);
+
 /// What a replica must have replayed to serve a load of `key` at `level`; nothing if only the primary may. If the
 /// value is to be stored, `evidence` must have been read after its lease was taken.
 std::optional<Position> replica_floor(const Level& level, const Evidence& evidence, std::string_view key);

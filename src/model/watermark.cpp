@@ -31,6 +31,7 @@ std::string Watermark::encode() const {
   append_record(text, {"at", fixed_hex(applied), fixed_hex(swept), fixed_hex(resume),
                        fixed_hex(static_cast<std::uint64_t>(as_of.count()))});
   append_record(text, {"by", fixed_hex(term), manifest, server});
+  if (nonce != 0) append_record(text, {"nonce", fixed_hex(nonce)});
   if (!node.empty()) append_record(text, {"shard", node, slots});
   if (recorded != Millis(0)) append_record(text, {"recorded", fixed_hex(static_cast<std::uint64_t>(recorded.count()))});
   if (new_shapes != 0) append_record(text, {"new-shapes", fixed_hex(new_shapes)});
@@ -66,6 +67,7 @@ Watermark Watermark::decode(std::string_view text) {
                  .manifest = records[2].text(2),
                  .server = records[2].text(3)};
   for (const Record& record : records) {
+    if (record.name() == "nonce") mark.nonce = record.number(1);
     if (record.name() == "purging") mark.purging.insert({record.text(1), {record.text(2), record.text(3)}});
     if (record.name() == "sweeping") read_sweeping(record, mark);
     if (record.name() == "recorded") mark.recorded = Millis(static_cast<Millis::rep>(record.number(1)));

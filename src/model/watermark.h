@@ -54,14 +54,15 @@ struct KeptLog {
 /// Redis that loses deletes loses the watermark that vouched for them. resume <= swept <= applied.
 struct Watermark {
   std::string era;
-  Offset begun = 0;        ///< No invalidation has been sent for a later commit. Within an era it only rises.
-  std::uint64_t term = 0;  ///< Goes up each time a follower takes the lead.
-  Offset applied = 0;      ///< Earlier commits have no stale key, but for those that the lists below match.
-  Offset swept = 0;        ///< The same, with no exception.
-  Offset resume = 0;       ///< Earlier commits need nothing more, not even a second delete.
-  Micros as_of{0};         ///< By the shard's clock: `applied` covers every commit that was visible then.
-  std::string manifest;    ///< The digest of the Manifest that goes with this.
-  std::string server;      ///< The shard's replication id.
+  Offset begun = 0;         ///< No invalidation has been sent for a later commit. Within an era it only rises.
+  std::uint64_t term = 0;   ///< Goes up each time a follower takes the lead.
+  std::uint64_t nonce = 0;  ///< Drawn for each term, since terms count from 1 again when the watermark is lost.
+  Offset applied = 0;       ///< Earlier commits have no stale key, but for those that the lists below match.
+  Offset swept = 0;         ///< The same, with no exception.
+  Offset resume = 0;        ///< Earlier commits need nothing more, not even a second delete.
+  Micros as_of{0};          ///< By the shard's clock: `applied` covers every commit that was visible then.
+  std::string manifest;     ///< The digest of the Manifest that goes with this.
+  std::string server;       ///< The shard's replication id.
   /// How far back the shard's list of recent changes reaches. Zero if the leader keeps none. See RecentChanges.
   Millis recorded{0};
   std::set<Purge> purging;

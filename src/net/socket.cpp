@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -118,6 +119,12 @@ std::string_view Socket::try_receive(std::span<char> buffer) {
   if (count == 0) throw ConnectionError("the other side closed the connection");
   if (!worth_retrying(errno)) throw_socket_error(errno);
   return {};
+}
+
+void Socket::wait_to_receive(const Descriptor& other, Instant deadline) {
+  if (tls_ && tls_->has_pending()) return;
+  std::array requests{pollfd{.fd = descriptor_.get(), .events = POLLIN}, pollfd{.fd = other.get(), .events = POLLIN}};
+  if (::poll(requests.data(), requests.size(), millis_until(deadline)) < 0 && errno != EINTR) throw_socket_error(errno);
 }
 
 void Socket::wait(Ready ready, Instant deadline) {

@@ -52,6 +52,9 @@ class Socket {
   /// Returns once the matching try_ call would make progress or fail. Throws if `deadline` comes first.
   void wait(Ready ready, Instant deadline);
 
+  /// Returns once try_receive() would make progress or fail, or `other` can be read, or `deadline` has come.
+  void wait_to_receive(const Descriptor& other, Instant deadline);
+
  private:
   Descriptor descriptor_;
   std::optional<TlsSession> tls_;

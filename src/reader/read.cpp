@@ -12,17 +12,14 @@ Millis jittered(Millis ttl) {
   return ttl - Millis(random_number() % static_cast<std::uint64_t>(ttl.count() / 10 + 1));
 }
 
-Duration next_poll(Duration last) {
-  return std::clamp<Duration>(last * 3 / 2, Micros(250), Millis(2));
-}
-
 Read::Read(model::FillStore::Keys keys, ReadOptions options, Patience& patience, ReaderCounters& counters)
     : options_(std::move(options)),
       patience_(patience),
       counters_(counters),
       keys_(keys.size()),
       batch_end_(keys.size()),
-      needs_barrier_(options_.level.kind == model::Level::Kind::latest) {
+      needs_barrier_(options_.level.kind == model::Level::Kind::latest),
+      needs_recall_(options_.near != nullptr) {
   for (std::size_t index = 0; index < keys.size(); ++index) keys_[index].name = keys[index];
 }
 
@@ -37,11 +34,12 @@ void Read::each(Step step, const Visit& visit) {
 Read::Step Read::step() const {
   Step first = Step::done;
   for (const Key& key : batch()) first = std::min(first, key.next);
-  return needs_barrier_ && first != Step::done ? Step::barrier : first;
+  if (first == Step::done) return first;
+  return needs_barrier_ ? Step::barrier : needs_recall_ && first == Step::look ? Step::recall : first;
 }
 
 std::vector<std::string_view> Read::keys() const {
-  const Step now = step();
+  const Step now = step() == Step::recall ? Step::look : step();
   std::vector<std::string_view> names;
   names.reserve(batch().size());
   for (const Key& key : batch()) {
@@ -64,7 +62,7 @@ void Read::resume(std::size_t most_keys) {
   while (batch_begin_ < keys_.size() && keys_[batch_begin_].next == Step::done) ++batch_begin_;
   if (batch_begin_ >= batch_end_) {
     first_awaited_lease_.clear();
-    last_pause_ = {};
+    has_waited_ = false;
   }
   bool only_misses = true;
   for (batch_end_ = batch_begin_; batch_end_ < keys_.size(); ++batch_end_) {
@@ -92,6 +90,16 @@ void Read::stop_loading() {
 void Read::took_barrier(std::optional<model::Position> barrier) {
   needs_barrier_ = false;
   options_.level.position = std::move(barrier);
+}
+
+void Read::recalled(std::span<std::optional<model::Value>> values) {
+  needs_recall_ = false;
+  each(Step::look, [&](Key& key, std::size_t place) {
+    if (!values[place]) return;
+    key.value = std::move(values[place]);
+    key.next = Step::done;
+    ++counters_.hits;
+  });
 }
 
 // A token from before a crash or failover says nothing of this history, so the reader gets the most there is.
@@ -139,6 +147,7 @@ void Read::looked(std::span<model::Seen> seen, Evidences evidences) {
     if (key.next == Step::done) return;
     key.only_glanced = false;
     key.next = step_for(decision, seen[place].lease);
+    key.awaited_lease = decision == Decision::await_fill ? std::move(seen[place].lease) : std::string();
     key.may_hit = key.may_hit && key.next == Step::pause && decision == Decision::await_follower;
     leases = leases || key.next == Step::lease;
   });
@@ -163,22 +172,40 @@ Read::Step Read::step_for(Decision decision, const std::string& lease) {
   return options_.loads ? Step::load : Step::done;
 }
 
-bool Read::is_before(Instant start, Duration wait) const {
-  return patience_.clock.now() < std::min(start + wait, waiting_deadline());
-}
-
 bool Read::is_worth_waiting_for(const std::string& lease) {
   if (patience_.overdue_leases.contains(lease)) return false;
   if (first_awaited_lease_.empty()) first_awaited_lease_ = lease;
   if (is_before(began_, patience_.fill_wait)) return true;
   // A lease that has only just replaced the one that was waited for may be in good hands.
-  if (lease == first_awaited_lease_ && last_pause_ != Duration()) patience_.overdue_leases.add(lease);
+  if (lease == first_awaited_lease_ && has_waited_) patience_.overdue_leases.add(lease);
   return false;
 }
 
+void Read::count_wait() {
+  if (!std::exchange(has_waited_, true)) ++counters_.waits;
+}
+
+Instant Read::await_follower() {
+  count_wait();
+  if (!behind_since_) behind_since_ = patience_.clock.now();
+  return end_of(*behind_since_, patience_.follower_wait);
+}
+
+// It needs all of its keys, so it may as well wait for one at a time. The wait for the follower is the first to run
+// out.
+Read::Pause Read::pause() const {
+  Pause pause;
+  for (const Key& key : batch()) {
+    if (key.next != Step::pause) continue;
+    if (key.awaited_lease.empty())
+      return {{key.name, {}, key.evidence.parsed->text}, end_of(*behind_since_, patience_.follower_wait)};
+    if (pause.awaited.lease.empty()) pause = {{key.name, key.awaited_lease}, end_of(began_, patience_.fill_wait)};
+  }
+  return pause;
+}
+
 void Read::paused() {
-  if (last_pause_ == Duration()) ++counters_.waits;
-  last_pause_ = pause();
+  count_wait();
   each(Step::pause, [](Key& key, std::size_t) { key.next = Step::look; });
 }
 
@@ -191,6 +218,7 @@ std::optional<Micros> Read::outdated() const {
 }
 
 void Read::leased(std::span<const model::Claim> claims, Evidences evidences) {
+  needs_recall_ = false;
   check_token(evidences);
   each(Step::lease, [&](Key& key, std::size_t place) {
     key.evidence = evidences[place];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <span>
@@ -15,8 +16,7 @@ namespace freshet::reader {
 /// Up to a tenth less than `ttl`, so that keys that were filled together do not expire together.
 Millis jittered(Millis ttl);
 
-/// The pause before the next look at something that is awaited, after one of `last`, or of zero at first.
-Duration next_poll(Duration last);
+class NearCache;
 
 /// See freshet::Counters.
 struct ReaderCounters {
@@ -38,6 +38,8 @@ struct ReadOptions {
   bool loads = true;  ///< If not, a key whose cached value will not do, or that has none, is left without a value.
   Millis ttl{};
   Millis fill_window{};
+  NearCache* near = nullptr;  ///< Is tried first, if there is one.
+  bool is_hash = false;
 };
 
 /// One read of some distinct keys, as a state machine that does no I/O. Its driver asks for the next step(), carries
@@ -47,6 +49,7 @@ class Read {
   /// Each key has a next step, and the earliest in this order is taken first.
   enum class Step {
     barrier,  ///< took_barrier()
+    recall,   ///< recalled(), with what the near cache has
     release,  ///< released(), whether or not that worked
     fill,     ///< filled()
     lease,    ///< leased()
@@ -92,9 +95,18 @@ class Read {
   const std::string& lease() const { return lease_; }
   std::optional<Micros> outdated() const;  ///< See FillStore::lease().
   std::vector<model::Fill> fills() const;
-  Duration pause() const { return next_poll(last_pause_); }
+
+  struct Pause {
+    model::Awaited awaited;
+    Instant until;
+  };
+
+  Pause pause() const;
+  /// Notes that it waits for the follower. Returns until when it may.
+  Instant await_follower();
 
   void took_barrier(std::optional<model::Position> barrier);
+  void recalled(std::span<std::optional<model::Value>> values);
   void looked(std::span<model::Seen> seen, Evidences evidences);
   void look_failed();
   void leased(std::span<const model::Claim> claims, Evidences evidences);
@@ -116,9 +128,10 @@ class Read {
   struct Key : Result {
     std::string_view name;
     Step next = Step::look;
-    model::Evidence evidence;  ///< From its last look or lease.
-    bool may_hit = true;       ///< It is not known to be waiting for a query.
-    bool is_outdated = false;  ///< Its lease is to replace a value.
+    model::Evidence evidence;   ///< From its last look or lease.
+    std::string awaited_lease;  ///< In a pause. Empty if it waits for the follower.
+    bool may_hit = true;        ///< It is not known to be waiting for a query.
+    bool is_outdated = false;   ///< Its lease is to replace a value.
     bool has_lease = false;
     bool only_glanced = true;  ///< Its guard may not have been read.
   };
@@ -133,10 +146,12 @@ class Read {
   /// Takes the value if it is a hit.
   Decision see(Key& key, model::Seen& seen, const model::Evidence& evidence);
   Step step_for(Decision decision, const std::string& lease);
+  void count_wait();
   void check_token(Evidences evidences);
   std::optional<model::Position> replica_floor() const;
 
-  bool is_before(Instant start, Duration wait) const;
+  Instant end_of(Instant start, Duration wait) const { return std::min(start + wait, waiting_deadline()); }
+  bool is_before(Instant start, Duration wait) const { return patience_.clock.now() < end_of(start, wait); }
   bool is_worth_waiting_for(const std::string& lease);
 
   ReadOptions options_;
@@ -147,12 +162,13 @@ class Read {
   std::size_t batch_end_;
 
   bool needs_barrier_;
+  bool needs_recall_;
   std::string lease_;
   bool dates_fills_ = false;
 
   Instant began_;
   std::optional<Instant> behind_since_;
-  Duration last_pause_{};
+  bool has_waited_ = false;
   std::string first_awaited_lease_;
 };
 

@@ -6,6 +6,8 @@
 
 #include "base/scoped.h"
 #include "base/text.h"
+#include "reader/near/near_cache.h"
+#include "reader/wait.h"
 
 namespace freshet::reader {
 namespace {
@@ -25,11 +27,16 @@ Reader::Reader(model::FillStore& store, const Clock& clock, ReaderOptions option
       loads_(options_.max_loads) {}
 
 std::vector<model::Value> Reader::read(model::FillStore::Keys keys, const Load& load, model::Level level, Millis ttl) {
-  Read read = begin(keys, {.level = std::move(level), .ttl = ttl, .fill_window = options_.fill_window});
+  Read read =
+      begin(keys, {.level = std::move(level), .ttl = ttl, .fill_window = options_.fill_window, .near = options_.near});
   finish(read, load);
   std::vector<model::Value> values;
   values.reserve(keys.size());
-  for (std::size_t index = 0; index < keys.size(); ++index) values.push_back(std::move(*read.result(index).value));
+  for (std::size_t index = 0; index < keys.size(); ++index) {
+    const model::Value& value = values.emplace_back(std::move(*read.result(index).value));
+    if (options_.near != nullptr)
+      options_.near->offer({keys[index]}, value ? std::optional(value->size()) : std::nullopt);
+  }
   return values;
 }
 
@@ -75,11 +82,15 @@ void Reader::take_step(Read& read) {
   switch (read.step()) {
     case Read::Step::barrier:
       return read.took_barrier(barrier_.take(read.waiting_deadline()));
+    case Read::Step::recall:
+      return recall(read);
     case Read::Step::look:
       return look(read);
-    case Read::Step::pause:
-      patience_.clock.sleep(read.pause());
+    case Read::Step::pause: {
+      const Read::Pause pause = read.pause();
+      wait_for(pause.awaited, store_, patience_.clock, pause.until);
       return read.paused();
+    }
     case Read::Step::lease:
       return lease(read);
     case Read::Step::fill: {
@@ -94,6 +105,21 @@ void Reader::take_step(Read& read) {
     case Read::Step::done:
       return;
   }
+}
+
+void Reader::recall(Read& read) {
+  const ReadOptions& options = read.options();
+  const std::vector<std::string_view> keys = read.keys();
+  std::vector<std::optional<model::Value>> values(keys.size());
+  for (std::size_t place = 0; place < keys.size(); ++place) {
+    const NearCache::Wanted wanted{keys[place], options.is_hash};
+    model::Value value;
+    model::Verdict verdict = options.near->find(wanted, options.level, value);
+    if (verdict == model::Verdict::soon && options_.follower_wait > Duration())
+      verdict = options.near->await(wanted, options.level, value, read.await_follower() - patience_.clock.now());
+    if (verdict == model::Verdict::fresh) values[place].emplace(std::move(value));
+  }
+  read.recalled(values);
 }
 
 void Reader::look(Read& read) {
@@ -142,11 +168,12 @@ bool Reader::catch_up(std::string_view key, Duration patience) {
   const Clock& clock = patience_.clock;
   const Instant deadline = clock.now() + patience;
   const model::Level latest{.kind = model::Level::Kind::latest, .position = barrier_.take(deadline)};
-  for (Duration poll = next_poll({});; poll = next_poll(poll)) {
+  for (;;) {
     const model::Look look = store_.look({&key, 1}, true);
-    const model::Verdict verdict = judge(latest, weigh(look.reading, look.shards, 1).front(), key);
+    const model::Evidence evidence = weigh(look.reading, look.shards, 1).front();
+    const model::Verdict verdict = judge(latest, evidence, key);
     if (verdict != model::Verdict::soon || clock.now() >= deadline) return verdict == model::Verdict::fresh;
-    clock.sleep(poll);
+    wait_for({key, {}, evidence.parsed->text}, store_, clock, deadline);
   }
 }
 
@@ -171,7 +198,18 @@ bool Reader::take_back(std::string_view key, std::string_view lease, const model
 void Reader::invalidate(std::span<const std::string> keys) {
   // The next fill may come from a replica, which must have the change although the follower has yet to see it.
   const std::optional<model::Position> barrier = barrier_.take(patience_.clock.now() + options_.timeout);
-  store_.invalidate(keys, barrier);
+  // Before Redis has dropped a key, it could be copied again. If the call fails, Redis may have done so all the same.
+  const auto forget = [&] {
+    for (std::size_t index = 0; options_.near != nullptr && index < keys.size(); ++index)
+      options_.near->forget(keys[index]);
+  };
+  try {
+    store_.invalidate(keys, barrier);
+  } catch (const Error&) {
+    forget();
+    throw;
+  }
+  forget();
   if (options_.barrier && !barrier) {
     throw NoBarrier(
         "the keys were dropped, but the position source gave no position. A replica may fill them with old rows until "

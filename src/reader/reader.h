@@ -37,6 +37,7 @@ struct ReaderOptions {
   Duration follower_wait{};
   Duration fill_wait{};
   Millis fill_window{};
+  NearCache* near = nullptr;  ///< For read() and invalidate(). It must outlive the Reader.
 };
 
 /// The answer to a client that loads a key by itself.
@@ -46,8 +47,8 @@ enum class Loan {
   unusable  ///< The key holds another type of value.
 };
 
-/// Drives reads, and blocks while it carries out their steps. Readers share values only through
-/// the store, never in memory, so none gets the result of a load that an invalidation has overtaken. Thread-safe.
+/// Drives reads, and blocks while it carries out their steps. Readers share only values that have been in
+/// the store, so none gets the result of a load that an invalidation has overtaken. Thread-safe.
 class Reader {
  public:
   Reader(model::FillStore& store, const Clock& clock, ReaderOptions options);
@@ -90,6 +91,7 @@ class Reader {
  private:
   /// Carries out the next step of `read`, unless that is a load.
   void take_step(Read& read);
+  void recall(Read& read);
   void look(Read& read);
   void lease(Read& read);
   void load_or_release(Read& read, const Load& load);

@@ -61,7 +61,9 @@ bool may_do_io(const IncludeLine& include) {
   if (include.header.find_first_of("./") == std::string::npos) {
     return std::set<std::string>{"csignal", "cstdio", "filesystem", "fstream", "iostream"}.contains(include.header);
   }
-  if (include.header == "boost/crc.hpp" || include.header.starts_with("boost/endian/")) return false;
+  if (include.header == "boost/crc.hpp" || include.header.starts_with("boost/endian/") ||
+      include.header.starts_with("boost/unordered/"))
+    return false;
   return include.header == "fmt/os.h" ||
          !std::set<std::string>{"fmt", "nlohmann", "re2"}.contains(first_folder(include.header));
 }

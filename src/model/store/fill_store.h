@@ -68,6 +68,13 @@ struct Fill {
   Millis origin_ttl{0};  ///< For so long. "No such row" goes with it.
 };
 
+/// What a reader waits for: that another's lease on `key` ends, or else that the watermark of the key's shard moves.
+struct Awaited {
+  std::string_view key;
+  std::string_view lease;
+  std::string_view watermark;  ///< As the reader has seen it. It counts only if there is no `lease`.
+};
+
 /// Redis, as readers need it. Calls may reach different servers, so none relies on an earlier one. In a cluster, each
 /// key has a step of its own. Calls have a deadline and throw Error; what a call that threw has done is unknown.
 /// Thread-safe.
@@ -90,6 +97,10 @@ class FillStore {
 
   /// Empties the guards that still hold `lease`.
   virtual void release(Keys keys, std::string_view lease) = 0;
+
+  /// Blocks until `awaited` may have happened, for up to `patience`. Returns false if the store cannot wake it, so that
+  /// the caller must poll. It does not throw.
+  virtual bool await(const Awaited& /*awaited*/, Duration /*patience*/) { return false; }
 
   /// See Store::invalidate().
   virtual void invalidate(std::span<const std::string> keys, const std::optional<Position>& begun) = 0;

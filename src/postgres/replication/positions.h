@@ -26,19 +26,22 @@ class Positions {
   Reading read();
 
   /// See db::Database.
-  db::Barrier barrier() { return read().barrier; }
+  db::Barrier barrier();
   void nudge() { emit("freshet"); }
 
   /// A nudge that also makes the follower look at the schema.
   void ask_for_review();
 
  private:
+  db::Barrier barrier_in(const Result& found);
   void emit(std::string_view prefix);
 
   Connection& connection_;
   std::string system_;
   std::uint64_t page_size_ = 0;
   std::uint64_t segment_size_ = 0;
+  std::string history_;  ///< What `era_` was made from.
+  std::string era_;
   bool may_emit_ = true;
 };
 

@@ -49,6 +49,9 @@ class Connection {
   /// As run(), but it returns MOVED, ASK and TRYAGAIN.
   std::vector<Reply> run_in_cluster(const Pipeline& pipeline);
 
+  /// Throws if `reply`, which exchange() has given, is an error, as run() would have.
+  void require_success(const Reply& reply);
+
   /// run() for one command.
   Reply call(std::initializer_list<std::string_view> arguments);
 
@@ -58,6 +61,11 @@ class Connection {
   /// Gives the handler the pushes that have come, without waiting for more. Throws as exchange() does.
   void receive_pushes() { exchange({}, now()); }
 
+  /// Returns once something has come for receive_pushes(), or `other` can be read, or `deadline` has come.
+  void await_pushes(Instant deadline, const net::Descriptor& other = {}) {
+    if (socket_) socket_->wait_to_receive(other, deadline);
+  }
+
   Duration timeout() const { return timeout_; }
 
   /// Of the one server.
@@ -65,7 +73,6 @@ class Connection {
 
  private:
   void open(Instant deadline);
-  void require_success(const Reply& reply);
   void log_in(Instant deadline);
   void select_database(Instant deadline);
   void ping(Instant deadline);

@@ -51,7 +51,7 @@ class ClusterFillStore::Watermarks {
 };
 
 ClusterFillStore::ClusterFillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type)
-    : client_(std::move(endpoint), timeout), name_(name), type_(type) {}
+    : client_(std::move(endpoint), timeout), waker_(client_.endpoint(), name, timeout), name_(name), type_(type) {}
 
 model::Look ClusterFillStore::look(Keys keys, bool with_watermark) {
   const std::shared_ptr<const Layout> layout = client_.layout();

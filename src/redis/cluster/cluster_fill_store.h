@@ -7,6 +7,7 @@
 #include "model/store/fill_store.h"
 #include "redis/client/client.h"
 #include "redis/store/look.h"
+#include "redis/tracking/waker.h"
 
 namespace freshet::redis {
 
@@ -21,6 +22,7 @@ class ClusterFillStore final : public model::FillStore {
   model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
+  bool await(const model::Awaited& awaited, Duration patience) override { return waker_.await(awaited, patience); }
   void invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) override;
   std::string read_manifest() override;
 
@@ -28,6 +30,7 @@ class ClusterFillStore final : public model::FillStore {
   class Watermarks;
 
   Client client_;
+  Waker waker_;
   std::string name_;
   ValueType type_;
   std::atomic<std::size_t> next_manifest_ = 0;

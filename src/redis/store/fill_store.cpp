@@ -10,6 +10,7 @@ namespace freshet::redis {
 
 FillStore::FillStore(Endpoint endpoint, std::string_view name, Duration timeout, ValueType type)
     : client_(std::move(endpoint), timeout),
+      waker_(client_.endpoint(), name, timeout),
       type_(type),
       watermark_key_(watermark_key(name)),
       manifest_key_(manifest_key(name)) {}

@@ -6,6 +6,7 @@
 #include "model/store/fill_store.h"
 #include "redis/client/client.h"
 #include "redis/store/look.h"
+#include "redis/tracking/waker.h"
 
 namespace freshet::redis {
 
@@ -19,11 +20,13 @@ class FillStore final : public model::FillStore {
   model::Claims lease(Keys keys, std::string_view lease, Millis window, std::optional<Micros> outdated) override;
   std::size_t fill(std::span<const model::Fill> fills, std::string_view lease) override;
   void release(Keys keys, std::string_view lease) override;
+  bool await(const model::Awaited& awaited, Duration patience) override { return waker_.await(awaited, patience); }
   void invalidate(std::span<const std::string> keys, const std::optional<model::Position>& begun) override;
   std::string read_manifest() override;
 
  private:
   Client client_;
+  Waker waker_;
   ValueType type_;
   std::string watermark_key_;
   std::string manifest_key_;

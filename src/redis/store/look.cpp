@@ -5,10 +5,10 @@
 #include "redis/store/commands.h"
 
 namespace freshet::redis {
-namespace {
 
-model::Value packed_hash(const Reply& reply) {
-  if (reply.integer > 0) return std::string();  // To EXISTS.
+model::Value take_value(Reply& reply) {
+  if (reply.type == Reply::Type::bulk) return std::move(reply.text);
+  if (reply.integer > 0) return std::string();
   if (reply.elements.empty()) return std::nullopt;
   std::string packed;
   for (std::size_t index = 0; index < reply.elements.size(); index += 2) {
@@ -16,16 +16,6 @@ model::Value packed_hash(const Reply& reply) {
   }
   return packed;
 }
-
-model::Value take_string(Reply& reply) {
-  return reply.type == Reply::Type::null ? std::nullopt : model::Value(std::move(reply.text));
-}
-
-model::Seen seen_of(model::Value value, Reply& guard) {
-  return model::Seen::of(std::move(value), std::move(guard.text));
-}
-
-}  // namespace
 
 void add_look(Pipeline& pipeline, model::FillStore::Keys keys, ValueType type, std::string_view also) {
   const bool strings = type == ValueType::string;
@@ -47,8 +37,8 @@ std::vector<model::Seen> read_look(std::span<Reply> replies, std::size_t count, 
   std::vector<model::Seen> seen;
   seen.reserve(count);
   for (std::size_t index = 0; index < count; ++index) {
-    seen.push_back(strings ? seen_of(take_string(found[2 * index]), found[2 * index + 1])
-                           : seen_of(packed_hash(replies[1 + index]), found[index]));
+    Reply& guard = found[strings ? 2 * index + 1 : index];
+    seen.push_back(model::Seen::of(take_value(strings ? found[2 * index] : replies[1 + index]), std::move(guard.text)));
   }
   return seen;
 }

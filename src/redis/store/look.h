@@ -20,6 +20,9 @@ inline std::size_t commands_in_look(std::size_t keys, ValueType type) {
   return type == ValueType::string ? 1 : 1 + keys;
 }
 
+/// Takes the value out of a reply to GET, HGETALL or EXISTS.
+model::Value take_value(Reply& reply);
+
 /// Takes what `count` keys hold out of the replies, which begin with those to add_look(). Throws FormatError.
 std::vector<model::Seen> read_look(std::span<Reply> replies, std::size_t count, ValueType type);
 
