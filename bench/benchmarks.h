@@ -62,7 +62,11 @@ Figures derivation(const Options& options);
 /// The library's `eventual` and `within` hits, beside a bare GET.
 Figures hits(const Options& options);
 
-/// The library's `latest` reads, beside the queries that they would replace, idle and under writes.
+/// Its near cache's `within` hits beside a bare GET, and their CPU time with more threads beside that with one.
+Figures near_hits(const Options& options);
+
+/// The library's `latest` reads, with a near cache and without, beside the queries that they would replace, idle and
+/// under writes.
 Figures latest(const Options& options);
 
 /// The time from the end of a load until another reader of the key has its value, beside the reader that loaded.

@@ -25,7 +25,7 @@ Figures waiter(const Options& options) {
         waiting.get(key, [](const Miss&) -> Value { throw Error("the waiter loaded the key too"); });
         return now();
       });
-      // Long enough for the waiter to reach its slowest pace, and varied, so that the fill meets every phase of it.
+      // It varies, so that a waiter which polled would be met in every phase.
       std::this_thread::sleep_for(Millis(20) + Micros(round * 37 % 4000));
       loaded = now();
       return "value";
@@ -40,7 +40,9 @@ Figures waiter(const Options& options) {
     figures.push_back({.name = fmt::format("from a load to its waiter, p{}", percent),
                        .value = fmt::format("{:.2f} ms", delay),
                        .peer = fmt::format("the loading reader {:.2f} ms", peer),
-                       .ratio = fmt::format("{:.2f}", delay / peer)});
+                       .ratio = fmt::format("{:.2f}", delay / peer),
+                       .target = percent == 50 ? "<= 2" : "",
+                       .met = percent != 50 || delay <= 2 * peer});
   }
   return figures;
 }

@@ -91,7 +91,13 @@ struct Counters {
   std::uint64_t refused_fills = 0;  ///< Misses that an invalidation, or the end of fill_window, overtook.
   std::uint64_t waits = 0;          ///< Calls that waited for the follower or for another's load.
   std::uint64_t errors = 0;         ///< Calls of Options::on_error.
-  std::uint64_t near_hits = 0;      ///< Of the hits, those that Options::near_memory has served.
+};
+
+/// Of the copies that Options::near_memory allows.
+struct NearCounters {
+  std::uint64_t hits = 0;  ///< Those of Counters::hits that did not ask Redis.
+  std::size_t keys = 0;    ///< That it holds now, as is the next.
+  std::size_t bytes = 0;
 };
 
 /// A Redis cache whose fills cannot go stale. Thread-safe; copies share connections and counters. A process that forks
@@ -121,6 +127,7 @@ class Cache {
   void invalidate(const std::vector<std::string>& keys) const;
 
   Counters counters() const;
+  NearCounters near_counters() const;
 
  private:
   struct State;

@@ -175,14 +175,19 @@ void Cache::invalidate(const std::vector<std::string>& keys) const {
 
 Counters Cache::counters() const {
   const reader::ReaderCounters& counts = state_->reader.counters();
-  return {.hits = counts.hits + state_->recalled.total(),
-          .misses = counts.misses,
-          .bypasses = counts.bypasses,
-          .fills = counts.fills,
-          .refused_fills = counts.refused_fills,
-          .waits = counts.waits,
-          .errors = counts.errors,
-          .near_hits = state_->near ? state_->near->cache().figures().hits : 0};
+  return {counts.hits + state_->recalled.total(),
+          counts.misses,
+          counts.bypasses,
+          counts.fills,
+          counts.refused_fills,
+          counts.waits,
+          counts.errors};
+}
+
+NearCounters Cache::near_counters() const {
+  if (!state_->near) return {};
+  const reader::NearCache::Figures figures = state_->near->cache().figures();
+  return {figures.hits, figures.copies, figures.bytes};
 }
 
 }  // namespace freshet

@@ -70,7 +70,10 @@ Rig::Rig(Brand brand, RedisForm form) : database(brand) {
   freshet({"sync", "--timeout", "60s"});
   start(kMortal);
   library_sql.emplace(sql::Options{.url = source_url(application)});
-  library.emplace(library_options());
+  Options options = library_options();
+  library.emplace(options);
+  options.near_memory = std::size_t{64} << 10U;
+  near_library.emplace(options);
 }
 
 Rig::~Rig() {

@@ -53,7 +53,8 @@ class Rig {
   std::array<Node, 2> nodes;
   std::optional<sql::Database> library_sql;
   std::optional<Cache> library;
-  std::size_t primary_host = 0;  ///< In Links::database.
+  std::optional<Cache> near_library;  ///< With a near cache.
+  std::size_t primary_host = 0;       ///< In Links::database.
   std::atomic<Version> last_version = 0;
 
   Options library_options() const;

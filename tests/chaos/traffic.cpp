@@ -113,6 +113,9 @@ void Traffic::await_full_service() {
   for (std::size_t level = 0; level < kLevels; ++level) {
     read_only_at(level);
     for (std::size_t index = level; index < kHitCounts; index += kLevels) await_count(index);
+    await("near hits", [this, hits = rig_.near_library->near_counters().hits] {
+      return rig_.near_library->near_counters().hits >= hits + 2;
+    });
   }
   read_only_at(std::nullopt);
 }
@@ -239,8 +242,9 @@ void Traffic::read_library(Client& client) {
   };
   const auto level = static_cast<std::size_t>(read.level);
   const std::string key = key_to_read("account", read.row, client.random);
+  const Cache& library = client.node == Rig::kVeteran ? *rig_.near_library : *rig_.library;
   read.began = now();
-  finish(read, rig_.library->get(key, load, {levels.at(level)}).value_or(""));
+  finish(read, library.get(key, load, {levels.at(level)}).value_or(""));
   if (is_hit) ++counts_.at(level);
 }
 

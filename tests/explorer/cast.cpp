@@ -53,17 +53,19 @@ using Link = StagedStore::Link;
 /// A process that uses the library. Each of its waits is one more look at Redis.
 class Application {
  public:
-  Application(Stage& stage, World& world, std::string name)
+  Application(Stage& stage, World& world, const std::string& name, reader::NearCache* near)
       : stage_(stage),
         world_(world),
-        store_(stage, world, Link::pooled, std::move(name)),
+        store_(stage, world, Link::pooled, name),
+        name_(name),
         first_barrier_(world.end_of_log()),
         reader_(store_, clock_,
                 {.barrier = [this] { return barrier(); },
                  .timeout = 1h,
                  .follower_wait = 1us,
                  .fill_wait = 1us,
-                 .fill_window = 1h}) {}
+                 .fill_window = 1h,
+                 .near = near}) {}
 
   void write(Write write) {
     stage_.pause([&] { return !world_.locked(write); });
@@ -83,11 +85,13 @@ class Application {
     } catch (const Error&) {
       stage_.record("gives up on invalidating");
     }
+    touch_near();
   }
 
   void read(const Read& read) {
     static constexpr std::array kLevels{"eventual", "within 1s", "after", "latest"};
     stage_.pause_early();
+    touch_near();
     const Promise promise(world_, read.level);
     model::Level level{.kind = read.level, .age = 1s};
     if (read.level == model::Level::Kind::after) level.position = world_.token.position;
@@ -102,6 +106,8 @@ class Application {
                                                : read.glance == Glance::none
                                                    ? reader_.read(read.keys, loader, level, 100h)
                                                    : read_through(read, level, loader);
+      // A near hit has taken no step.
+      stage_.end_early_pause();
       for (std::size_t index = 0; index < values.size(); ++index) {
         stage_.record(fmt::format("returns {} for {}", values[index].value_or("no row"), read.keys[index]));
         promise.check(read.keys[index], values[index]);
@@ -109,9 +115,14 @@ class Application {
     } catch (const Error&) {
       stage_.record("passes the loader's error on");
     }
+    touch_near();
   }
 
  private:
+  void touch_near() {
+    if (world_.near) world_.near->touched(name_);
+  }
+
   /// As the gateway begins a read, and goes on with it until it awaits a load.
   reader::Read begin_in_gateway(const Read& read, const model::Level& level) {
     reader::Read begun = reader_.begin(read.keys, {level, !read.aside, 100h, 1h});
@@ -162,6 +173,7 @@ class Application {
     query("a barrier");
     model::Position position =
         world_.breaks(Breach::barrier_from_before_the_read) ? first_barrier_ : world_.end_of_log();
+    touch_near();
     stage_.record(fmt::format("takes the barrier {}", position.offset), position.era);
     return position;
   }
@@ -191,6 +203,7 @@ class Application {
   World& world_;
   fakes::ManualClock clock_;
   StagedStore store_;
+  std::string name_;
   model::Position first_barrier_;
   model::WatermarkParser watermarks_{[this] { return store_.read_manifest(); }};
   reader::Reader reader_;
@@ -198,11 +211,11 @@ class Application {
 
 template <class Item>
 void cast_applications(Stage& stage, World& world, std::string_view kind, const std::vector<std::vector<Item>>& lists,
-                       const std::function<void(Application&, const Item&)>& perform) {
+                       bool has_near, const std::function<void(Application&, const Item&)>& perform) {
   for (std::size_t index = 0; index < lists.size(); ++index) {
     const std::string name = fmt::format("{} {}", kind, index + 1);
-    stage.add(name, Stage::Role::worker, [&stage, &world, &list = lists[index], name, perform] {
-      Application application(stage, world, name);
+    stage.add(name, Stage::Role::worker, [&stage, &world, &list = lists[index], name, has_near, perform] {
+      Application application(stage, world, name, has_near ? &world.near->cache() : nullptr);
       for (const Item& item : list) perform(application, item);
     });
   }
@@ -239,9 +252,18 @@ void cast(Stage& stage, World& world) {
     world.announce();
     come_to_rest();
   }
+  if (scenario.near != Near::nobody) {
+    NearProcess& near = world.near.emplace(world);
+    stage.add("near feed", Stage::Role::worker, [&] { near.play_feed(stage); });
+    come_to_rest();
+    if (scenario.cached) near.warm();
+    if (!scenario.copies_under_way) come_to_rest();
+  }
   if (scenario.depositions > 0) stage.add("standby", Stage::Role::worker, [&] { play_follower(stage, world); });
-  cast_applications<Write>(stage, world, "writer", scenario.writers, &Application::write);
-  cast_applications<Read>(stage, world, "reader", scenario.readers, &Application::read);
+  cast_applications<Write>(stage, world, "writer", scenario.writers,
+                           scenario.near == Near::readers_and_writers && !world.breaks(Breach::own_write_not_forgotten),
+                           &Application::write);
+  cast_applications<Read>(stage, world, "reader", scenario.readers, scenario.near != Near::nobody, &Application::read);
   for (std::size_t index = 0; index < scenario.callers.size(); ++index)
     cast_caller(stage, world, fmt::format("caller {}", index + 1), scenario.callers[index]);
   cast_write_behind(stage, world);

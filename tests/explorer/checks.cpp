@@ -38,6 +38,8 @@ void require_of_cached(World& world, std::string_view whose, Commits required, c
 }  // namespace
 
 Promise::Promise(World& world, Kind level) : world_(world), invalidated_(world.invalidated) {
+  // Another process's near cache has yet to hear of a writer's own delete.
+  if (world.scenario.near == Near::readers) invalidated_ = 0;
   if (level == Kind::within) required_ = world.older_than_a_second;
   if (level == Kind::after) required_ = world.token.commits;
   if (level == Kind::latest) required_ = world.visible | world.returned;
@@ -72,6 +74,11 @@ void check_at_rest(World& world) {
     world.violation = "all is at rest, but the watermark has not caught up";
   }
   require_of_cached(world, "all is at rest, but the cached", world.visible, {}, mark.deferred);
+  for (const std::string_view key : world.layout.keys) {
+    model::Value copy;
+    if (world.near && mark.deferred.empty() && world.near->cache().find({key}, {}, copy) == model::Verdict::fresh)
+      require(world, "all is at rest, but the copy of", key, copy, world.visible, world.lost);
+  }
 }
 
 }  // namespace freshet::explorer

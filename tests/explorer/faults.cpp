@@ -55,8 +55,17 @@ void roll_back(Stage& stage, World& world) {
   world.redis_resets += proxied ? 0 : 1;
   world.rolled_back = true;
   for (Feed* feed : world.feeds) *feed = {.state = proxied ? Feed::State::silent : Feed::State::cut};
+  if (world.near) world.near->cut(proxied);
   ++world.alarms;
   stage.record(proxied ? "Redis fails over, behind a proxy that keeps connections up" : "Redis fails over");
+}
+
+void swap_database(Stage& stage, World& world) {
+  stage.pause();
+  world.redis.items.clear();
+  if (world.near) world.near->lose_keys_silently();
+  ++world.alarms;
+  stage.record("SWAPDB takes every key away");
 }
 
 void crash(Stage& stage, World& world) {
@@ -72,7 +81,8 @@ void depose(Stage& stage, World& world) {
 }
 
 void lose_tracking(Stage& stage, World& world) {
-  stage.pause([&] { return !world.feeds.empty(); });
+  stage.pause([&] { return !world.feeds.empty() || world.near; });
+  if (world.near) world.near->cut(false);
   for (Feed* feed : world.feeds) *feed = {.state = Feed::State::cut};
   stage.record("Redis closes the tracking connection");
 }
@@ -94,6 +104,7 @@ void cast_faults(Stage& stage, World& world) {
   add(scenario.evictions, evict);
   add(scenario.lease_expiries, expire_lease);
   add(scenario.rollbacks, roll_back);
+  add(scenario.swaps, swap_database);
   add(scenario.crashes, crash);
   add(scenario.depositions, depose);
   add(scenario.tracking_losses, lose_tracking);

@@ -55,6 +55,9 @@ struct Call {
   bool one_snapshot = false;
 };
 
+/// Who shares one near cache, in which every key starts as hot.
+enum class Near { nobody, readers, readers_and_writers };
+
 /// A write-behind write, all to one key.
 enum class Deferred { good, poison };
 
@@ -101,6 +104,12 @@ enum class Breach {
   snapshot_not_declared,
   parent_not_told,
   incarnation_reused,
+  notices_after_watermark,
+  overlapped_fetch_kept,
+  copies_outlast_their_link,
+  copies_outlast_a_swap,
+  near_clock_stopped,
+  own_write_not_forgotten,
   mark_not_compared,
   mark_after_the_writes,
   refusal_not_marked,
@@ -115,9 +124,11 @@ struct Scenario {
   std::vector<std::vector<Read>> readers;
   std::vector<std::vector<Call>> callers;
   std::vector<Deferred> deferred;
+  Near near = Near::nobody;
   int flushers = 0;
   int overlay_readers = 0;
   bool cached = false;              ///< Every key, and each caller's first call, starts cached.
+  bool copies_under_way = false;    ///< With that, the near cache has yet to fetch them.
   bool cold_start = false;          ///< The follower's first start runs beside everything else.
   bool writers_invalidate = false;  ///< As Cache::write() does.
   bool replica = false;             ///< Loads use one where they may, and it lags as far as it is allowed to.
@@ -134,6 +145,7 @@ struct Scenario {
   int crashes = 0;      ///< The database comes back without its last commit.
   int depositions = 0;  ///< The leader loses the log to a second follower, and does not notice at once.
   int tracking_losses = 0;
+  int swaps = 0;  ///< SWAPDB puts an empty database in the place of Redis's, and announces nothing.
   Breach breach = Breach::none;
 
   bool has_cache_aside() const {

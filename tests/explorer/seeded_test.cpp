@@ -105,6 +105,21 @@ Scenario random_scenario_of_functions(std::uint64_t seed) {
   return scenario;
 }
 
+/// Keys are read again and again, since only a later read can find a copy.
+Scenario random_near_scenario(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  Scenario scenario = random_scenario(seed, seed % 4 == 0 ? RuleSet::all : RuleSet::exact);
+  scenario.near = random() % 2 == 0 ? Near::readers : Near::readers_and_writers;
+  scenario.copies_under_way = random() % 3 == 0;
+  scenario.tracking_losses = static_cast<int>(random() % 2);
+  scenario.swaps = random() % 4 == 0 ? 1 : 0;
+  for (std::vector<Read>& reads : scenario.readers) {
+    const std::vector<Read> once = reads;
+    for (int again = 0; again < 2; ++again) reads.insert(reads.end(), once.begin(), once.end());
+  }
+  return scenario;
+}
+
 class Seeded : public testing::TestWithParam<std::uint64_t> {
  protected:
   static void explore(Scenario (*make)(std::uint64_t), std::uint64_t scenarios, std::uint64_t runs) {
@@ -129,6 +144,10 @@ TEST_P(Seeded, FindsNoViolationInGroupsAndCascades) {
 
 TEST_P(Seeded, FindsNoViolationInCachedFunctions) {
   explore(random_scenario_of_functions, 200, 15);
+}
+
+TEST_P(Seeded, FindsNoViolationWithANearCache) {
+  explore(random_near_scenario, 150, 15);
 }
 
 INSTANTIATE_TEST_SUITE_P(FirstSeeds, Seeded, testing::Values(0, 1000));

@@ -55,6 +55,8 @@ class Stage {
   void pause(Ready ready = nullptr);
   /// As pause(), in place of the next one: what the script does until then is a part of that step.
   void pause_early(Ready ready = nullptr);
+  /// The script has come to no pause() since pause_early(), and the next one is to be a pause again.
+  void end_early_pause() { current_->paused_early = false; }
   std::size_t choose(std::size_t count) { return closing_ ? 0 : choose_(count); }
   /// Says what the actor did. Between them, `line` and `unprinted` must hold all that it has learnt by it.
   void record(std::string_view line, std::string_view unprinted = {});

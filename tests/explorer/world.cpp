@@ -68,6 +68,7 @@ Shelves World::shelves(Commits snapshot) const {
 }
 
 void World::announce() {
+  if (near) near->announce();
   if (feeds.empty()) return;
   for (const std::string_view key : layout.keys) {
     const std::pair present(redis.get(key),
@@ -128,6 +129,7 @@ void World::describe(Fingerprint& fingerprint) const {
   fingerprint.add(token.position.era);
   for (const Commit& commit : log) fingerprint.add(commit.id * 16U + static_cast<unsigned>(commit.write));
   for (const std::string_view key : layout.keys) fingerprint.add(truth(key, ~0U));
+  if (near) near->describe(fingerprint);
   for (const Feed* feed : feeds) {
     fingerprint.add(static_cast<std::uint64_t>(feed->state));
     for (const std::set<std::string>* names : {&feed->sent, &feed->arrived}) {

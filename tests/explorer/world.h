@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "explorer/layout.h"
+#include "explorer/near_process.h"
 #include "explorer/scenario.h"
 #include "explorer/shelves.h"
 #include "explorer/stage.h"
@@ -60,6 +61,7 @@ struct World {
   bool evicted = false;
   std::uint64_t alarms = 0;  ///< Each makes the follower's timers fire.
   std::vector<Feed*> feeds;
+  std::optional<NearProcess> near;
   std::map<std::string_view, std::pair<model::Value, model::Value>> announced;  ///< Each key's value and guard.
 
   std::vector<Commit> log;

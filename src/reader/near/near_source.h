@@ -15,7 +15,7 @@ namespace freshet::reader {
 /// What readers ask of one shard's NearFeed.
 struct NearInbox {
   /// Has the feed look at the rest. It does not block. Thread-safe.
-  std::function<void()> ring;
+  std::function<void()> ring = [] {};
   /// Until then, readers wait for the watermark, so the feed fetches each one at once.
   std::atomic<Instant> hurried_until{};
   std::map<std::string, model::HotKey, std::less<>> hot;  ///< Only for the NearCache.

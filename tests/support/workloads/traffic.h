@@ -42,7 +42,7 @@ struct Ledger {
   History history;
 };
 
-/// Two writers in plain SQL, and six readers at every level, in several Caches.
+/// Two writers in plain SQL, and six readers at every level, in several Caches, of which one has a near cache.
 class Traffic {
  public:
   /// `load` gives the version of the account :id, and then "t" if it ran on a replica.
@@ -51,7 +51,9 @@ class Traffic {
     Options options = patient_options(ledger.servers.redis_url);
     options.position = database_.position_source();
     options.follower_wait = Millis(100);
-    caches_ = {Cache(options), Cache(options), Cache(options)};
+    Options near = options;
+    near.near_memory = std::size_t{1} << 20U;
+    caches_ = {Cache(options), Cache(near), Cache(options)};
     writers_ = {ledger.connect(), ledger.connect()};
     // Whether the follower reaches a barrier before the reader gives up must not depend on the machine's speed.
     options.position = [this] {
@@ -95,7 +97,9 @@ class Traffic {
     expect_only_changed_rows_to_load();
     const std::uint64_t misses_before = misses();
     const std::uint64_t term = ledger_.servers.watermark().term;
+    const std::uint64_t near_hits = caches_[kNear].near_counters().hits;
     const int writes = run(phase, reads);
+    EXPECT_GT(caches_[kNear].near_counters().hits, near_hits);
     // A follower that the machine has stalled for seconds begins a new term, and repeats deletes.
     const auto replays = static_cast<int>(ledger_.servers.watermark().term - term);
     EXPECT_LE(static_cast<int>(misses() - misses_before), writes + replays * (writes + kAccounts));
@@ -112,6 +116,7 @@ class Traffic {
   using Level = model::Level::Kind;
 
   static constexpr int kReadsForAWrite = 100;
+  static constexpr std::size_t kNear = 1;
   static constexpr std::size_t kOnlyEventual = 2;  ///< The Cache that never has the follower to wait for.
   static constexpr Millis kBound = Millis(250);
 
