@@ -53,11 +53,10 @@ using Link = StagedStore::Link;
 /// A process that uses the library. Each of its waits is one more look at Redis.
 class Application {
  public:
-  Application(Stage& stage, World& world, const std::string& name, reader::NearCache* near)
+  Application(Stage& stage, World& world, std::string name, reader::NearCache* near)
       : stage_(stage),
         world_(world),
-        store_(stage, world, Link::pooled, name),
-        name_(name),
+        store_(stage, world, Link::pooled, std::move(name)),
         first_barrier_(world.end_of_log()),
         reader_(store_, clock_,
                 {.barrier = [this] { return barrier(); },
@@ -85,13 +84,12 @@ class Application {
     } catch (const Error&) {
       stage_.record("gives up on invalidating");
     }
-    touch_near();
+    if (world_.near) world_.near->note_forgetting();
   }
 
   void read(const Read& read) {
     static constexpr std::array kLevels{"eventual", "within 1s", "after", "latest"};
     stage_.pause_early();
-    touch_near();
     const Promise promise(world_, read.level);
     model::Level level{.kind = read.level, .age = 1s};
     if (read.level == model::Level::Kind::after) level.position = world_.token.position;
@@ -115,14 +113,9 @@ class Application {
     } catch (const Error&) {
       stage_.record("passes the loader's error on");
     }
-    touch_near();
   }
 
  private:
-  void touch_near() {
-    if (world_.near) world_.near->touched(name_);
-  }
-
   /// As the gateway begins a read, and goes on with it until it awaits a load.
   reader::Read begin_in_gateway(const Read& read, const model::Level& level) {
     reader::Read begun = reader_.begin(read.keys, {level, !read.aside, 100h, 1h});
@@ -173,7 +166,6 @@ class Application {
     query("a barrier");
     model::Position position =
         world_.breaks(Breach::barrier_from_before_the_read) ? first_barrier_ : world_.end_of_log();
-    touch_near();
     stage_.record(fmt::format("takes the barrier {}", position.offset), position.era);
     return position;
   }
@@ -203,7 +195,6 @@ class Application {
   World& world_;
   fakes::ManualClock clock_;
   StagedStore store_;
-  std::string name_;
   model::Position first_barrier_;
   model::WatermarkParser watermarks_{[this] { return store_.read_manifest(); }};
   reader::Reader reader_;

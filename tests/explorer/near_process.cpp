@@ -17,6 +17,7 @@ class NearProcess::Link final : public model::NoticeLink {
     if (process_.state_ == State::moved) process_.state_ = State::cut;
     require_link();
     Round round = process_.server_.fetch(keys);
+    process_.server_.sent.of_watermark = false;
     round.reading.watermark = shown(std::move(round.reading.watermark));
     for (std::size_t index = 0; index < keys.size(); ++index) {
       const model::Seen& seen = round.keys[index].seen;
@@ -24,8 +25,12 @@ class NearProcess::Link final : public model::NoticeLink {
                     seen.origin.guard(std::to_string(static_cast<int>(seen.state))));
     }
     stage_.record("fetches the watermark", round.reading.watermark + std::to_string(round.reading.time.count()));
+    process_.is_fetching_ = !keys.empty();
     stage_.pause();
-    process_.touched("reply");
+    process_.is_fetching_ = process_.has_forgotten_ = false;
+    // All else that the feed has learnt is in the cache, which describe() looks at.
+    stage_.forget();
+    stage_.record({}, round.reading.watermark + std::to_string(round.reading.time.count()));
     holds_notices_back_ = world_.breaks(Breach::notices_after_watermark);
     for (std::size_t index = 0; world_.breaks(Breach::overlapped_fetch_kept) && index < keys.size(); ++index)
       std::erase(process_.server_.sent.keys, keys[index].key);
@@ -35,8 +40,9 @@ class NearProcess::Link final : public model::NoticeLink {
   model::Notices take_notices() override {
     if (std::exchange(holds_notices_back_, false)) return {};
     model::Notices notices = process_.server_.take_notices();
-    stage_.record(notices.keys.empty() ? "" : fmt::format("hears of {}", fmt::join(notices.keys, " ")),
-                  notices.of_watermark ? "and the watermark" : "");
+    if (!notices.keys.empty()) stage_.record(fmt::format("hears of {}", fmt::join(notices.keys, " ")));
+    // It is left to make the feed fetch again.
+    process_.server_.sent.of_watermark = notices.of_watermark;
     return notices;
   }
 
@@ -98,7 +104,6 @@ void NearProcess::play_feed(Stage& stage) {
           return !has_watermark || server_.sent.of_watermark || state_ == State::moved || cache_.has_hot_keys(*inbox_);
         };
         stage.pause_early([&] { return must_fetch() || !server_.sent.keys.empty() || state_ == State::cut; });
-        touched("feed");
         link.require_link();
         if (must_fetch()) {
           feed.fetch();
@@ -129,7 +134,13 @@ void NearProcess::lose_keys_silently() {
 }
 
 void NearProcess::describe(Fingerprint& fingerprint) const {
-  fingerprint.add(order_.value());
+  for (const std::string_view key : world_.layout.keys) {
+    model::Value value;
+    const model::Verdict verdict = cache_.find({key}, {}, value);
+    fingerprint.add(verdict == model::Verdict::fresh ? value.value_or("no row") : "no copy");
+  }
+  for (const auto& [key, hot] : inbox_->hot) fingerprint.add(hot.has_row ? key : key + " has no row");
+  fingerprint.add(has_forgotten_ ? 1U : 0U);
   fingerprint.add(static_cast<std::uint64_t>(state_) * 2 + (server_.sent.of_watermark ? 1 : 0));
   for (const auto& [name, value] : server_.tracked) fingerprint.add(name);
   fingerprint.add(server_.sent.keys.size());

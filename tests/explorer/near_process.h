@@ -23,8 +23,8 @@ class NearProcess final : Clock {
   /// The feed's script. Each request and each reply is a step.
   [[noreturn]] void play_feed(Stage& stage);
 
-  /// Several actors change the cache, so its state depends on their order. Each says here when it may have done so.
-  void touched(std::string_view by) { order_.add(by); }
+  /// A writer has had the cache forget a key.
+  void note_forgetting() { has_forgotten_ = is_fetching_; }
 
   // For the world:
   void announce();
@@ -42,10 +42,11 @@ class NearProcess final : Clock {
 
   World& world_;
   std::shared_ptr<reader::NearInbox> inbox_ = std::make_shared<reader::NearInbox>();
-  reader::NearCache cache_;
+  mutable reader::NearCache cache_;
   fakes::MemoryNoticeLink server_;
   enum class State { up, cut, moved } state_ = State::up;
-  Fingerprint order_;
+  bool is_fetching_ = false;
+  bool has_forgotten_ = false;  ///< During this fetch.
 };
 
 }  // namespace freshet::explorer
