@@ -84,6 +84,7 @@ void RouterCache::publish(std::shared_ptr<const rules::Router> router) {
   const std::lock_guard lock(mutex_);
   router_.swap(router);
   rules_ = sources_.rules;
+  ++version_;
 }
 
 }  // namespace freshet::cache

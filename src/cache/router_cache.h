@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -42,6 +44,9 @@ class RouterCache {
     return rules_;
   }
 
+  /// Grows whenever those two change. It takes no lock.
+  std::uint64_t version() const { return version_; }
+
   /// Has the schema read again soon, since the leader has seen it change. It does not block.
   void doubt() const;
 
@@ -62,6 +67,7 @@ class RouterCache {
   mutable bool in_doubt_ = false;
   std::shared_ptr<const rules::Router> router_;
   std::shared_ptr<const rules::Rules> rules_;  ///< Of that.
+  std::atomic<std::uint64_t> version_ = 0;
   std::jthread thread_;
 };
 

@@ -53,7 +53,7 @@ GatewayOptions read_gateway_section(const Setting& table) {
   const Section section(table, "[gateway]",
                         {"listen", "ports", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections",
                          "max_request", "max_output", "max_memory", "max_load", "max_backlog", "wait_replicas",
-                         "allow_volatile_backlog", "sql_connections", "timeout"});
+                         "allow_volatile_backlog", "sql_connections", "timeout", "threads"});
   GatewayOptions options;
   if (const auto listen = section.find("listen")) options.listen = read_listen(*listen, options.listen.port);
   if (const auto ports = section.find("ports")) options.ports = read_ports(*ports, options.listen.port);
@@ -63,6 +63,7 @@ GatewayOptions read_gateway_section(const Setting& table) {
     options.listen.tls_key = section.require("tls_key", kBoth).path();
   }
   if (const auto allow = section.find("allow_unauthenticated")) options.allow_unauthenticated = allow->boolean();
+  if (const auto count = section.find("threads")) options.threads = static_cast<std::size_t>(count->integer(1, 256));
   if (const auto most = section.find("max_connections"))
     options.max_connections = static_cast<std::size_t>(most->integer(1, 1'000'000));
   if (const auto most = section.find("max_request")) options.max_request = read_buffer_size(*most);

@@ -31,6 +31,7 @@ void keep_gateway(const GatewayOptions& running, GatewayOptions& read, const Kee
   }
   keep("ports", running.ports, read.ports);
   keep("allow_unauthenticated", running.allow_unauthenticated, read.allow_unauthenticated);
+  keep("threads", running.threads, read.threads);
   keep("max_connections", running.max_connections, read.max_connections);
   keep("max_request", running.max_request, read.max_request);
   keep("max_output", running.max_output, read.max_output);

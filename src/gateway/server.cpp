@@ -4,22 +4,27 @@
 
 #include <algorithm>
 #include <future>
+#include <system_error>
 
 #include "base/log.h"
+#include "base/text.h"
+#include "gateway/io/cores.h"
 #include "gateway/preflight.h"
-#include "gateway/session/session.h"
+#include "gateway/serving_thread.h"
 
 namespace freshet::gateway {
 namespace {
 
+constexpr std::size_t kMostThreadsByDefault = 16;
+
 /// Returns how many clients there are descriptors for. One that has its own link needs a second.
-std::size_t make_room_for(std::size_t connections) {
-  constexpr rlim_t kOtherDescriptors = 400;
+std::size_t make_room_for(std::size_t connections, std::size_t threads) {
+  const rlim_t others = 380 + 20 * threads;
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return connections;
-  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 2 * connections + kOtherDescriptors));
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 2 * connections + others));
   if (setrlimit(RLIMIT_NOFILE, &limit) != 0) return connections;
-  const std::size_t room = limit.rlim_cur - std::min(kOtherDescriptors, limit.rlim_cur / 2);
+  const std::size_t room = limit.rlim_cur - std::min(others, limit.rlim_cur / 2);
   if (room >= connections) return connections;
   log::warning("the gateway takes only {} connections, since this process may open {} files. Raise `ulimit -n`.", room,
                limit.rlim_cur);
@@ -28,105 +33,84 @@ std::size_t make_room_for(std::size_t connections) {
 
 }  // namespace
 
-Server::Server(Services services) : services_(std::move(services)), loop_(EventLoop::make(services_.memory)) {
+Server::Server(Services services) : services_(std::move(services)) {
   config::GatewayOptions& options = services_.options;
-  options.max_connections = make_room_for(options.max_connections);
-  context_ = std::make_unique<WorkerContext>(services_, *loop_, needs_password(options));
-  loop_->listen(options.listen, [this](const std::shared_ptr<Transport>& transport) { accept(transport, {}); });
-  for (const config::LevelPort& each : options.ports) {
-    loop_->listen({options.listen.host, each.port},
-                  [this, &each](const std::shared_ptr<Transport>& transport) { accept(transport, each.level); });
+  const std::size_t count = options.threads.value_or(std::min(usable_cores(), kMostThreadsByDefault));
+  options.max_connections = make_room_for(options.max_connections, count);
+  commons_ = std::make_unique<Commons>(services_, needs_password(options));
+  while (threads_.size() < count) {
+    ServingThread& thread =
+        *threads_.emplace_back(std::make_unique<ServingThread>(services_, *commons_, threads_.empty()));
+    thread.context().upstreams.on_new_password = [this, &thread](const Login& login) {
+      spread_password(thread, login);
+    };
   }
-  tick();
-  if (services_.redis.topology) watch_primaries();
-  thread_ = std::thread([this] {
-    loop_->run();
-    for (const auto& [address, session] : std::unordered_map(sessions_)) session->close();
-  });
-  log::info("the gateway listens on {}, port {}{}", options.listen.host, options.listen.port,
-            options.listen.tls_key.empty() ? "" : ", with TLS");
+  listen();
+  try {
+    for (const auto& thread : threads_) thread->start();
+  } catch (const std::system_error& error) {
+    stop();
+    throw Error(
+        fmt::format("the gateway cannot start {}: {}. Lower `threads`.", counted(count, "thread"), error.what()));
+  }
+  log::info("the gateway listens on {}, port {}{}, and has {}", options.listen.host, options.listen.port,
+            options.listen.tls_key.empty() ? "" : ", with TLS", counted(count, "thread"));
 }
 
 Server::~Server() {
-  loop_->post([this] { wind_down(); });
-  thread_.join();
+  first().call([this] { first().loop().stop_listening(); });
+  const Instant deadline = now() + services_.options.timeout;
+  std::vector<std::future<void>> endings;
+  endings.reserve(threads_.size());
+  for (const auto& thread : threads_) endings.push_back(thread->wind_down(deadline));
+  // A loop with no clients left may still have a load that another's are waiting for.
+  for (const std::future<void>& ending : endings) ending.wait();
+  stop();
 }
 
-template <class Work>
-auto Server::on_loop(Work work) {
-  const auto task = std::make_shared<std::packaged_task<decltype(work())()>>(std::move(work));
-  auto result = task->get_future();
-  loop_->post([task] { (*task)(); });
-  return result.get();
+void Server::stop() {
+  for (const auto& thread : threads_) thread->stop();
+  commons_->stop();
+}
+
+void Server::listen() {
+  const config::GatewayOptions& options = services_.options;
+  first().loop().listen(options.listen, [this](EventLoop::Accepted connection) { accept(std::move(connection), {}); });
+  for (const config::LevelPort& each : options.ports) {
+    first().loop().listen({options.listen.host, each.port},
+                          [this, &each](EventLoop::Accepted connection) { accept(std::move(connection), each.level); });
+  }
 }
 
 void Server::reconfigure(const config::GatewayOptions& options) {
-  on_loop([&] {
-    loop_->renew_tls(options.listen);
-    services_.memory.set_limit(options.max_memory);
-    services_.options.max_backlog = options.max_backlog;
-    services_.options.wait_replicas = options.wait_replicas;
-    services_.options.allow_volatile_backlog = options.allow_volatile_backlog;
-  });
+  first().call([&] { first().loop().renew_tls(options.listen); });
+  services_.memory.set_limit(options.max_memory);
+  for (const auto& thread : threads_) thread->reconfigure(options);
 }
 
 bool Server::allow_deferring(bool allowed) {
-  return on_loop([&] {
-    context_->writes.allow_deferring(allowed);
-    if (allowed) {
-      for (const auto& [address, session] : std::unordered_map(sessions_)) session->advance();
-    }
-    return context_->writes.is_deferring();
-  });
+  bool is_deferring = false;
+  for (const auto& thread : threads_) is_deferring = thread->allow_deferring(allowed) || is_deferring;
+  return is_deferring;
 }
 
-void Server::accept(const std::shared_ptr<Transport>& transport, const std::optional<model::Level>& level) {
-  if (sessions_.size() >= services_.options.max_connections) {
+void Server::accept(EventLoop::Accepted connection, const std::optional<model::Level>& level) {
+  std::size_t clients = 0;
+  for (const auto& thread : threads_) clients += thread->clients();
+  if (clients < services_.options.max_connections)
+    return (*std::ranges::min_element(threads_, {}, &ServingThread::clients))->hand_over(std::move(connection), level);
+  if (const std::shared_ptr<Transport> transport = connection(first().loop())) {
     transport->start({});
     transport->send("-ERR max number of clients reached\r\n");
     transport->close_after_sending();
-    return;
   }
-  const auto session =
-      std::make_shared<Session>(*context_, transport, level, [this](Session* closed) { sessions_.erase(closed); });
-  sessions_.emplace(session.get(), session);
-  transport->start(session);
 }
 
-void Server::tick() {
-  context_->upstreams.watch();
-  context_->authenticator.watch();
-  context_->memory.review();
-  if (!context_->command_table.is_loaded())
-    context_->command_table.load(context_->upstreams.outages().live_host(true), [](std::string_view) {});
-  const std::shared_ptr<const rules::Rules> rules = services_.routes.rules();
-  context_->changes.keep_up(rules::longest_fill_without_load(*rules));
-  if (std::ranges::any_of(*rules, [](const rules::Rule& rule) { return rule.load.has_value(); }))
-    context_->rights.refresh();
-  loop_->after(std::chrono::seconds(1), [this] { tick(); });
-}
-
-void Server::watch_primaries() {
-  context_->upstreams.leave_deposed();
-  loop_->after(Millis(50), [this] { watch_primaries(); });
-}
-
-void Server::wind_down() {
-  loop_->stop_listening();
-  std::vector<std::shared_ptr<Transport>> streams;
-  for (const auto& [address, session] : std::unordered_map(sessions_)) {
-    streams.push_back(session->transport());
-    session->wind_down();
+void Server::spread_password(const ServingThread& from, const Login& login) {
+  for (const auto& thread : threads_) {
+    if (thread.get() != &from)
+      thread->loop().post([&upstreams = thread->context().upstreams, login] { upstreams.learn_password(login); });
   }
-  stop_once_sent(std::move(streams), now() + services_.options.timeout);
-}
-
-void Server::stop_once_sent(std::vector<std::shared_ptr<Transport>> streams, Instant deadline) {
-  const bool sent = sessions_.empty() && std::ranges::none_of(streams, &Transport::unsent);
-  if (sent || now() >= deadline) return loop_->stop();
-  loop_->after(Millis(10), [this, streams = std::move(streams), deadline]() mutable {
-    stop_once_sent(std::move(streams), deadline);
-  });
 }
 
 }  // namespace freshet::gateway

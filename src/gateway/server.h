@@ -1,9 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <thread>
-#include <unordered_map>
+#include <optional>
 #include <vector>
 
 #include "gateway/io/event_loop.h"
@@ -11,8 +9,9 @@
 
 namespace freshet::gateway {
 
-class Session;
-struct WorkerContext;
+class ServingThread;
+struct Commons;
+struct Login;
 
 /// The gateway. It serves on threads of its own until it is destroyed, and then gives running requests a moment to end.
 class Server {
@@ -23,26 +22,22 @@ class Server {
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  // These wait for the loop.
+  // These wait for the loops.
   /// Takes the certificate, and the settings that can change while it runs. Throws ConfigError, having changed nothing.
   void reconfigure(const config::GatewayOptions& options);
   /// While it is false, write-behind writes wait. Returns whether some of them are under way.
   bool allow_deferring(bool allowed);
 
  private:
-  template <class Work>
-  auto on_loop(Work work);
-  void accept(const std::shared_ptr<Transport>& transport, const std::optional<model::Level>& level);
-  void tick();
-  void watch_primaries();
-  void wind_down();
-  void stop_once_sent(std::vector<std::shared_ptr<Transport>> streams, Instant deadline);
+  ServingThread& first() { return *threads_.front(); }
+  void listen();
+  void accept(EventLoop::Accepted connection, const std::optional<model::Level>& level);
+  void spread_password(const ServingThread& from, const Login& login);
+  void stop();
 
   Services services_;
-  std::unique_ptr<EventLoop> loop_;
-  std::unique_ptr<WorkerContext> context_;
-  std::unordered_map<Session*, std::shared_ptr<Session>> sessions_;
-  std::thread thread_;
+  std::unique_ptr<Commons> commons_;
+  std::vector<std::unique_ptr<ServingThread>> threads_;  ///< The first one listens.
 };
 
 }  // namespace freshet::gateway

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "cache/read_through_cache.h"
@@ -21,11 +22,13 @@ struct Services {
   bool has_replicas = false;
   const cache::RouterCache& routes;
   cache::ReadThroughCache& cache;
-  cache::RuleStats& stats;
+  std::reference_wrapper<cache::RuleStats> stats;
   MemoryBudget& memory;
   cache::OpenWriteSession open_write_session;
   const write_behind::FlushWorker* flush_worker = nullptr;  ///< There must be one if a rule writes behind.
   MemoService* memo = nullptr;
+
+  reader::ReaderCounters& tally(const rules::Rule& rule) const { return stats.get().of(rule); }
 };
 
 }  // namespace freshet::gateway

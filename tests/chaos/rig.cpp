@@ -174,7 +174,7 @@ std::string Rig::source_url(const Links& links) const {
 void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway, const std::string& more) const {
   os::write_file(directory_.path() / file,
                  fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
-                             "allow_volatile_backlog = {}\nmax_memory = '32MB'\n{}{}",
+                             "allow_volatile_backlog = {}\nmax_memory = '32MB'\nthreads = 3\n{}{}",
                              source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules, more));
 }
 

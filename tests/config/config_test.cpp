@@ -103,8 +103,8 @@ TEST(Config, ReadsTheGateway) {
   EXPECT_EQ(options.max_request, 1U << 20U);
   for (const char* line :
        {"tls_key = 'b.key'", "max_request = '1KB'", "max_request = '1GB'", "timeout = '1ms'", "max_connections = 0",
-        "ports = [6381]", "ports = [{ port = 6381 }]", "ports = [{ port = 6380, freshness = 'latest' }]",
-        "ports = [{ port = 6381, freshness = 'soon' }]"}) {
+        "threads = 0", "threads = 257", "ports = [6381]", "ports = [{ port = 6381 }]",
+        "ports = [{ port = 6380, freshness = 'latest' }]", "ports = [{ port = 6381, freshness = 'soon' }]"}) {
     EXPECT_THAT(config_refusal(kSmallestConfig + "[gateway]\n" + line), StartsWith("f.toml:")) << line;
   }
 }

@@ -48,7 +48,7 @@ std::string Site::config_text(std::uint16_t port) const {
     return settings_.find(name) == std::string::npos ? name + " = " + value + "\n" : "";
   };
   return "[gateway]\n" + unless_set("listen", fmt::format("'127.0.0.1:{}'", port)) + unless_set("timeout", "'60s'") +
-         unless_set("allow_volatile_backlog", "true") + settings_ + "\n" + rules_;
+         unless_set("allow_volatile_backlog", "true") + unless_set("threads", "3") + settings_ + "\n" + rules_;
 }
 
 void Site::configure(const std::string& rules, const std::string& settings) {

@@ -16,11 +16,14 @@ struct AuthSession {
 
   bool is_valid() const { return !link->lost(); }
 
-  void accepted(const std::string& password) {
+  /// Returns false if it was the newest already.
+  bool accepted(const std::string& password) {
     constexpr std::size_t kMost = 4;
+    if (!passwords.empty() && passwords.back() == password) return false;
     std::erase(passwords, password);
     if (passwords.size() == kMost) passwords.erase(passwords.begin());
     passwords.push_back(password);
+    return true;
   }
 
   /// A client's login, as it can be used for a new link although its own password may have been withdrawn.

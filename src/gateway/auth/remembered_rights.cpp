@@ -49,35 +49,46 @@ bool RememberedRights::User::has(std::string_view key) const {
 }
 
 void RememberedRights::doubt(const std::string& user) {
+  const std::lock_guard lock(mutex_);
   users_.erase(user);
-  if (user == upstreams_.own_login().user) is_own_doubted_ = true;
+  if (user == own_login_.user) is_own_doubted_ = true;
 }
 
-void RememberedRights::refresh() {
-  std::vector<std::string> names = upstreams_.users();
-  if (!upstreams_.outages().is_all_down())
-    std::erase_if(users_, [&names](const auto& entry) { return !std::ranges::binary_search(names, entry.first); });
-  std::erase(names, upstreams_.own_login().user);
-  if (may_ask_about_own_) names.push_back(upstreams_.own_login().user);
-  for (const auto& [name, user] : users_) names.push_back(name);
-  for (const std::string& name : names) ask_about(name);
+void RememberedRights::doubt_all() {
+  const std::lock_guard lock(mutex_);
+  users_.clear();
 }
 
-void RememberedRights::ask_about(const std::string& name) {
+void RememberedRights::refresh(Upstreams& upstreams, Whom whom) {
+  const std::lock_guard lock(mutex_);
+  for (const std::string& name : users_of_loop_[&upstreams] = upstreams.users()) {
+    if (name != own_login_.user && !users_.contains(name)) ask_about(upstreams, name);
+  }
+  if (whom == Whom::newcomers) return;
+  const auto has_left = [this](const auto& user) {
+    return std::ranges::none_of(
+        users_of_loop_, [&user](const auto& loop) { return std::ranges::binary_search(loop.second, user.first); });
+  };
+  if (!upstreams.outages().is_all_down()) std::erase_if(users_, has_left);
+  if (may_ask_about_own_) ask_about(upstreams, own_login_.user);
+  for (const auto& [name, user] : users_) ask_about(upstreams, name);
+}
+
+void RememberedRights::ask_about(Upstreams& upstreams, const std::string& name) {
   if (now() < next_question_ || !asked_.insert(name).second) return;
-  const redis::Host host = upstreams_.outages().live_host();
-  upstreams_.reading().to(host)->ask(redis::Pipeline().add({"ACL", "GETUSER", name}),
-                                     [this, name, host](std::span<redis::Reply> replies) {
-                                       asked_.erase(name);
-                                       const bool failed = replies.front().type == redis::Reply::Type::error;
-                                       if (failed && is_outage(replies.front().text))
-                                         return upstreams_.outages().note_down(host);
-                                       take(name, std::move(replies.front()));
-                                     });
+  const redis::Host host = upstreams.outages().live_host();
+  const auto answered = [this, &upstreams, name, host](std::span<redis::Reply> replies) {
+    const std::lock_guard lock(mutex_);
+    asked_.erase(name);
+    const bool failed = replies.front().type == redis::Reply::Type::error;
+    if (failed && is_outage(replies.front().text)) return upstreams.outages().note_down(host);
+    take(upstreams, name, std::move(replies.front()));
+  };
+  upstreams.reading().to(host)->ask(redis::Pipeline().add({"ACL", "GETUSER", name}), answered);
 }
 
-void RememberedRights::take(const std::string& name, redis::Reply described) {
-  if (name == upstreams_.own_login().user) {
+void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis::Reply described) {
+  if (name == own_login_.user) {
     may_ask_about_own_ = described.type != redis::Reply::Type::error || described.text.starts_with("BUSY");
     if (described.type != redis::Reply::Type::error) own_ = User::of(std::move(described));
     return;
@@ -85,7 +96,7 @@ void RememberedRights::take(const std::string& name, redis::Reply described) {
   if (described.type == redis::Reply::Type::error) {
     // Redis logs each refusal.
     next_question_ = now() + std::chrono::minutes(1);
-    return doubt_all();
+    return users_.clear();
   }
   if (const auto known = users_.find(name); known != users_.end() && known->second.described == described) return;
   const User& user = users_[name] = User::of(described);
@@ -99,11 +110,15 @@ void RememberedRights::take(const std::string& name, redis::Reply described) {
   }
   // The answers count only if the user has stayed the same meanwhile.
   questions.add({"ACL", "GETUSER", name});
-  upstreams_.reading()
-      .to(upstreams_.outages().live_host())
+  upstreams.reading()
+      .to(upstreams.outages().live_host())
       ->ask(questions, [this, name](std::span<redis::Reply> replies) {
+        const std::lock_guard lock(mutex_);
         const auto known = users_.find(name);
-        if (known == users_.end() || known->second.described != replies.back()) return doubt(name);
+        if (known == users_.end() || known->second.described != replies.back()) {
+          users_.erase(name);
+          return;
+        }
         for (std::size_t place = 0; place < kReadCommands.size(); ++place) {
           if (replies[place].type == redis::Reply::Type::status)
             known->second.roles.insert(kReadCommands.at(place).role);
@@ -112,18 +127,19 @@ void RememberedRights::take(const std::string& name, redis::Reply described) {
 }
 
 bool RememberedRights::is_own(const Login& login) const {
-  const Login& own = upstreams_.own_login();
+  const Login& own = own_login_;
   // Comparing digests takes no time that depends on the password.
   return login.user == own.user && login.password.has_value() == own.password.has_value() &&
          sha256(login.password.value_or("")) == sha256(own.password.value_or(""));
 }
 
 void RememberedRights::note_verdict(const Login& login, bool admitted) {
-  if (login.user == upstreams_.own_login().user && admitted == is_own_refused_ && is_own(login))
-    is_own_refused_ = !admitted;
+  const std::lock_guard lock(mutex_);
+  if (login.user == own_login_.user && admitted == is_own_refused_ && is_own(login)) is_own_refused_ = !admitted;
 }
 
 bool RememberedRights::admits(const Login& login) const {
+  const std::lock_guard lock(mutex_);
   const bool needs_password = needs_password_ && login.user == "default";
   if (is_own(login)) return !is_own_refused_ && (login.password || !needs_password);
   const auto found = users_.find(login.user);
@@ -133,7 +149,8 @@ bool RememberedRights::admits(const Login& login) const {
 }
 
 bool RememberedRights::may_read(const std::string& user, CommandRole role, std::string_view key) const {
-  if (user == upstreams_.own_login().user) return !is_own_refused_ && (own_ ? own_->has(key) : !is_own_doubted_);
+  const std::lock_guard lock(mutex_);
+  if (user == own_login_.user) return !is_own_refused_ && (own_ ? own_->has(key) : !is_own_doubted_);
   const auto found = users_.find(user);
   return found != users_.end() && found->second.roles.contains(role) && found->second.has(key);
 }

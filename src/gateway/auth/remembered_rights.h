@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,21 +13,22 @@
 namespace freshet::gateway {
 
 /// Who may log in and read which keys, for while Redis cannot say. It knows the gateway's own login, and what ACL
-/// GETUSER last said of the users who have had a client lately. Whatever it is not sure of, it denies. Only for the
-/// loop's thread.
+/// GETUSER last said of the users who have had a client lately. Whatever it is not sure of, it denies. Thread-safe.
 class RememberedRights {
  public:
   /// See Authenticator for `needs_password`.
-  RememberedRights(Upstreams& upstreams, bool needs_password)
-      : upstreams_(upstreams), needs_password_(needs_password) {}
+  RememberedRights(Login own_login, bool needs_password)
+      : own_login_(std::move(own_login)), needs_password_(needs_password) {}
 
-  /// Asks Redis again. Call it every second.
-  void refresh();
+  enum class Whom : bool { newcomers, everyone };
+  /// Notes the users of a loop's `upstreams`, and asks Redis over its links. Each loop calls it every second, and one
+  /// of them for everyone.
+  void refresh(Upstreams& upstreams, Whom whom);
   /// Redis has let `login` in, or has refused its password.
   void note_verdict(const Login& login, bool admitted);
   /// The user's rights may have changed since the last refresh().
   void doubt(const std::string& user);
-  void doubt_all() { users_.clear(); }
+  void doubt_all();
 
   bool admits(const Login& login) const;
   /// For a user who has been let in, and a role that reads keys.
@@ -47,11 +49,14 @@ class RememberedRights {
   };
 
   bool is_own(const Login& login) const;
-  void ask_about(const std::string& name);
-  void take(const std::string& name, redis::Reply described);
+  /// These need the mutex.
+  void ask_about(Upstreams& upstreams, const std::string& name);
+  void take(Upstreams& upstreams, const std::string& name, redis::Reply described);
 
-  Upstreams& upstreams_;
-  bool needs_password_;
+  const Login own_login_;
+  const bool needs_password_;
+  mutable std::mutex mutex_;
+  std::map<const Upstreams*, std::vector<std::string>> users_of_loop_;
   bool is_own_refused_ = false;
   bool may_ask_about_own_ = true;
   /// Without it, the gateway's user is taken to have the rules' keys, as it must, until Redis denies it one.

@@ -218,7 +218,7 @@ void KeyGuard::finish(Key& key, bool kept) {
   key.lost = key.lost || !kept;
   const Standing standing = key.end.claim.standing;
   if (key.lost) {
-    if (key.counts) ++context_.services.stats.of(key.access.rule()).refused_fills;
+    if (key.counts) ++context_.services.tally(key.access.rule()).refused_fills;
   } else if (standing == Standing::answer || standing == Standing::continued) {
     caller_->notes.filled(key.access.key, key.end.claim.witness, redis::fill_pause(key.end.window));
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <algorithm>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/ip/tcp.hpp>
@@ -43,7 +45,8 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
     if (queued_.empty() || queued_.back().size() + bytes.size() > kLargestBuffer) queued_.emplace_back();
     queued_.back() += bytes;
     unsent_ += bytes.size();
-    charge_.set(unsent_);
+    // All loops share the budget, and so little will nearly always have gone by the end of this turn.
+    if (writing_ || !ready_ || unsent_ > kLargestBuffer) charge_.set(unsent_);
     if (std::exchange(posted_, true)) return;
     asio::post(socket_.get_executor(), [self = this->shared_from_this()] {
       self->posted_ = false;
@@ -57,6 +60,11 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
 
   std::size_t unsent() const override { return closed_ ? 0 : unsent_; }
   std::uint64_t writes_begun() const override { return writes_begun_; }
+
+  bool has_hung_up() override {
+    pollfd question{.fd = socket_.lowest_layer().native_handle(), .events = POLLRDHUP};
+    return closed_ || ::poll(&question, 1, 0) != 0;
+  }
 
   void pause_reading(bool paused) override {
     paused_ = paused;
@@ -153,6 +161,7 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
       if constexpr (std::is_same_v<Socket, TcpSocket>) done = write_at_once();
     }
     writing_ = !sending_.empty();
+    if (writing_) charge_.set(unsent_);
     if (writing_) return write_part(0, done);
     if (ending_) end_sending();
   }

@@ -6,12 +6,12 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
-#include <optional>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "gateway/io/asio_transport.h"
+#include "net/descriptor.h"
 
 namespace freshet::gateway {
 namespace {
@@ -24,8 +24,8 @@ Tcp::endpoint listening_address(asio::io_context& context, const std::string& ho
   return found.begin()->endpoint();
 }
 
-std::optional<asio::ssl::context> tls_context(const config::Listen& where) {
-  if (where.tls_certificate.empty()) return std::nullopt;
+std::shared_ptr<asio::ssl::context> tls_context(const config::Listen& where) {
+  if (where.tls_certificate.empty()) return nullptr;
   asio::ssl::context context(asio::ssl::context::tls_server);
   SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
   // Otherwise OpenSSL would ask at the terminal.
@@ -41,7 +41,7 @@ std::optional<asio::ssl::context> tls_context(const config::Listen& where) {
         fmt::format("cannot use {} as tls_key. Name a PEM file with the certificate's key, and no passphrase.",
                     quoted(where.tls_key)));
   }
-  return context;
+  return std::make_shared<asio::ssl::context>(std::move(context));
 }
 
 class AsioLoop final : public EventLoop {
@@ -83,7 +83,7 @@ class AsioLoop final : public EventLoop {
     if (listeners_.empty()) tls_ = tls_context(where);
     const Tcp::endpoint address = listening_address(context_, where.host, where.port);
     try {
-      listeners_.push_back({Acceptor(context_, address), std::move(on_accept)});
+      listeners_.push_back({Acceptor(context_, address), address.protocol(), std::move(on_accept)});
     } catch (const boost::system::system_error& error) {
       throw ConnectionError(fmt::format("cannot listen on {}:{}: {}. Stop what has the port, or change `listen`.",
                                         where.host, where.port, error.code().message()));
@@ -102,6 +102,7 @@ class AsioLoop final : public EventLoop {
 
   struct Listener {
     Acceptor acceptor;
+    Tcp protocol;
     OnAccept on_accept;
   };
 
@@ -114,22 +115,31 @@ class AsioLoop final : public EventLoop {
         after(Millis(500), [this, &listener] { accept(listener); });
         return;
       }
-      listener.on_accept(stream_of(std::move(socket)));
+      listener.on_accept([descriptor = std::make_shared<net::Descriptor>(socket.release()),
+                          protocol = listener.protocol, tls = tls_](EventLoop& loop) {
+        return dynamic_cast<AsioLoop&>(loop).adopt(*descriptor, protocol, tls.get());
+      });
       accept(listener);
     });
   }
 
-  std::shared_ptr<Transport> stream_of(TcpSocket socket) {
-    if (!tls_)
+  std::shared_ptr<Transport> adopt(net::Descriptor& descriptor, const Tcp& protocol, asio::ssl::context* tls) {
+    TcpSocket socket(context_);
+    if (ErrorCode error; socket.assign(protocol, descriptor.get(), error)) {
+      log::warning("the gateway cannot take a connection: {}", error.message());
+      return nullptr;
+    }
+    descriptor.release();
+    if (tls == nullptr)
       return std::make_shared<AsioTransport<TcpSocket>>(std::move(socket), budget_,
                                                         [](TcpSocket&, const auto& done) { done({}); });
     return std::make_shared<AsioTransport<TlsSocket>>(
-        TlsSocket(std::move(socket), *tls_), budget_,
-        [](TlsSocket& tls, const auto& done) { tls.async_handshake(TlsSocket::server, done); });
+        TlsSocket(std::move(socket), *tls), budget_,
+        [](TlsSocket& stream, const auto& done) { stream.async_handshake(TlsSocket::server, done); });
   }
 
   MemoryBudget& budget_;
-  std::optional<asio::ssl::context> tls_;
+  std::shared_ptr<asio::ssl::context> tls_;  ///< One for all loops, so that a client can resume its session on any.
   asio::io_context context_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};  ///< Sockets are for one thread alone.
   Tcp::resolver resolver_{context_};
   std::list<Listener> listeners_;

@@ -44,6 +44,9 @@ class Transport {
   /// While this stays the same, nothing that was queued meanwhile has left.
   virtual std::uint64_t writes_begun() const = 0;
 
+  /// Asks the system whether the peer has hung up, which the user may not have been told yet.
+  virtual bool has_hung_up() = 0;
+
   virtual void pause_reading(bool paused) = 0;
 
   /// Tells the peer, after what is queued, that no more will come. Reading goes on.
@@ -54,11 +57,14 @@ class Transport {
   virtual void close_after_sending() = 0;
 };
 
-/// Runs callbacks one at a time, on the thread that calls run(). Only post() is for other threads.
+/// Runs callbacks one at a time, on the thread that calls run(). Only post() and stop() are for other threads.
 class EventLoop {
  public:
   using Task = std::function<void()>;
-  using OnAccept = std::function<void(std::shared_ptr<Transport>)>;
+  /// A connection that has been accepted, and has no loop yet. Call it at most once, on the thread of the loop that is
+  /// to serve it. It returns null if that fails.
+  using Accepted = std::function<std::shared_ptr<Transport>(EventLoop&)>;
+  using OnAccept = std::function<void(Accepted)>;
 
   /// What its transports have yet to send is charged to `budget`.
   static std::unique_ptr<EventLoop> make(MemoryBudget& budget);

@@ -10,21 +10,22 @@ namespace freshet::gateway {
 
 void Workers::run(const Caller* owner, Work work, Then then) {
   constexpr std::size_t kMostUnfinished = 65'536;
-  if (unfinished_ >= kMostUnfinished) return loop_.post([then = std::move(then), error = too_busy()] { then(error); });
-  ++unfinished_;
+  if (pool_.unfinished >= kMostUnfinished)
+    return loop_.post([then = std::move(then), error = too_busy()] { then(error); });
+  ++pool_.unfinished;
   Owner& queue = owners_[owner];
-  Job job{owner, std::move(work), std::move(then), now() + timeout_};
-  if (queue.begun == share_) return queue.waiting.push_back(std::move(job));
+  Job job{owner, std::move(work), std::move(then), now() + options_.timeout};
+  if (queue.begun == options_.share) return queue.waiting.push_back(std::move(job));
   ++queue.begun;
   begin(std::move(job));
 }
 
 void Workers::end(const Job& job, std::string_view error) {
-  --unfinished_;
+  --pool_.unfinished;
   Owner& queue = owners_.at(job.owner);
   if (job.owner != nullptr && job.owner->closed()) {
     // Nobody is left to answer, but later requests may be waiting for these to end.
-    unfinished_ -= queue.waiting.size();
+    pool_.unfinished -= queue.waiting.size();
     for (Job& dropped : std::exchange(queue.waiting, {}))
       loop_.post([then = std::move(dropped.then)] { then(error_reply("ERR the client has gone")); });
   }
@@ -38,38 +39,16 @@ void Workers::end(const Job& job, std::string_view error) {
 }
 
 void Workers::begin(Job job) {
-  std::unique_lock lock(mutex_);
-  jobs_.push_back(std::move(job));
-  const bool needs_thread = jobs_.size() > idle_ && threads_.size() < most_threads_;
-  lock.unlock();
-  if (needs_thread) threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
-  queued_.notify_one();
-}
-
-void Workers::stop() {
-  for (std::jthread& thread : threads_) thread.request_stop();
-  threads_.clear();
-}
-
-void Workers::serve(const std::stop_token& stop) {
-  for (;;) {
-    std::unique_lock lock(mutex_);
-    ++idle_;
-    queued_.wait(lock, stop, [this] { return !jobs_.empty(); });
-    --idle_;
-    if (stop.stop_requested()) return;
-    auto job = std::make_shared<Job>(std::move(jobs_.front()));
-    jobs_.pop_front();
-    lock.unlock();
-    std::string error = perform(*job);
-    loop_.post([this, job = std::move(job), error = std::move(error)] { end(*job, error); });
-  }
+  pool_.submit([this, held = std::make_shared<Job>(std::move(job))]() mutable {
+    std::string error = perform(*held);
+    loop_.post([this, done = std::move(held), error = std::move(error)] { end(*done, error); });
+  });
 }
 
 std::string Workers::perform(const Job& job) const {
   if (now() >= job.deadline) return too_busy();
   try {
-    job.work(now() + timeout_);
+    job.work(now() + options_.timeout);
     return {};
   } catch (const std::exception& error) {
     return error_reply(error);
@@ -77,8 +56,8 @@ std::string Workers::perform(const Job& job) const {
 }
 
 std::string Workers::too_busy() const {
-  return error_reply(
-      fmt::format("ERR the gateway has too many {} waiting, and did not begin this one. Is the database slow?", kind_));
+  return error_reply(fmt::format(
+      "ERR the gateway has too many {} waiting, and did not begin this one. Is the database slow?", options_.kind));
 }
 
 }  // namespace freshet::gateway

@@ -140,7 +140,7 @@ void GetBatcher::answer(Batch& batch, std::span<const Get> gets, std::string_vie
         pass_on(asker, get.number, std::string(key), empty ? batch.evidence : nullptr);
       }
     }
-    services_.stats.of(rule).hits += hits;
+    services_.tally(rule).hits += hits;
     asker.caller->go_on();
   }
 }

@@ -3,6 +3,14 @@
 #include <utility>
 
 namespace freshet::gateway {
+namespace {
+
+/// Each loop has its own copy of a route.
+std::string flight_name(const rules::Route& route, std::string_view key) {
+  return (route.rule().definition + ' ' + route.basis().meaning + ' ').append(key);
+}
+
+}  // namespace
 
 struct OutageLoads::Batch {
   explicit Batch(MemoryBudget& budget) : charge(&budget) {}
@@ -17,13 +25,15 @@ struct OutageLoads::Batch {
 void OutageLoads::load(std::vector<Wanted> wanted) {
   using enum model::Level::Kind;
   std::map<std::shared_ptr<const rules::Route>, std::vector<std::string>> unloaded;
+  std::unique_lock lock(flights_.mutex_);
   for (auto& [route, key, level, then] : wanted) {
-    const auto [entry, is_new] = flights_.try_emplace({route.get(), key});
-    Flight& flight = entry->second;
+    const auto [entry, is_new] = flights_.by_name_.try_emplace(flight_name(*route, key));
+    Flights::Flight& flight = entry->second;
     const bool shares = is_new || level.kind == eventual || (level.kind == within && now() - flight.began < level.age);
-    (shares ? flight.sharing : flight.next).push_back(std::move(then));
+    (shares ? flight.sharing : flight.next).push_back({&loop_, std::move(then)});
     if (is_new) unloaded[route].push_back(std::move(key));
   }
+  lock.unlock();
   for (const auto& [route, keys] : unloaded) begin(route, keys);
 }
 
@@ -38,29 +48,29 @@ void OutageLoads::begin(const std::shared_ptr<const rules::Route>& route, std::s
       const std::vector<std::string_view> views(batch->keys.begin(), batch->keys.end());
       batch->values = cache.load_uncached(*batch->route, views, batch->asked, batch->charge);
     };
-    workers_.run(nullptr, work, [this, batch](std::string_view error) { end(*batch, error); });
+    workers_.run(nullptr, work, [this, batch](std::string_view error) { end(batch, error); });
   }
 }
 
-void OutageLoads::end(const Batch& batch, std::string_view error) {
-  std::vector<std::vector<OnLoaded>> answered;
-  answered.reserve(batch.keys.size());
+void OutageLoads::end(const std::shared_ptr<const Batch>& batch, std::string_view error) {
   std::vector<std::string> again;
-  for (const std::string& key : batch.keys) {
-    const auto entry = flights_.find({batch.route.get(), key});
-    answered.push_back(std::move(entry->second.sharing));
+  std::unique_lock lock(flights_.mutex_);
+  for (std::size_t index = 0; index < batch->keys.size(); ++index) {
+    const auto entry = flights_.by_name_.find(flight_name(*batch->route, batch->keys[index]));
+    for (Flights::Waiter& waiter : entry->second.sharing) {
+      waiter.loop->post([then = std::exchange(waiter.then, nullptr), batch, index, error = std::string(error)] {
+        error.empty() ? then(error, batch->values[index]) : then(error, std::nullopt);
+      });
+    }
     if (entry->second.next.empty()) {
-      flights_.erase(entry);
+      flights_.by_name_.erase(entry);
     } else {
       entry->second = {.sharing = std::move(entry->second.next)};
-      again.push_back(key);
+      again.push_back(batch->keys[index]);
     }
   }
-  begin(batch.route, again);
-  const model::Value none;
-  for (std::size_t index = 0; index < answered.size(); ++index) {
-    for (const OnLoaded& then : answered[index]) then(error, error.empty() ? batch.values[index] : none);
-  }
+  lock.unlock();
+  begin(batch->route, again);
 }
 
 }  // namespace freshet::gateway

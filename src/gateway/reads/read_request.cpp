@@ -77,9 +77,11 @@ void Reads::Request::do_without_redis() {
 }
 
 bool Reads::Request::watch_redis() {
-  if (!can_do_without_redis()) return true;
+  if (on_screened_) return true;
   Outages& outages = reads_.upstreams_.outages();
-  if (std::ranges::any_of(keys_, [&](std::string_view key) { return outages.is_down_for(key); })) return false;
+  // The user's rights are looked at last, since all loops share their lock.
+  if (std::ranges::any_of(keys_, [&](std::string_view key) { return outages.is_down_for(key); }))
+    return !can_do_without_redis();
   const std::shared_ptr<const redis::Layout> layout = reads_.upstreams_.primaries().layout();
   for (const std::string_view key : keys_) {
     const redis::Host& host = layout->node_for(key).host;

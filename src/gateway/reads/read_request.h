@@ -50,7 +50,7 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   bool watch_redis();
   void loaded_without_redis(std::size_t index, std::string_view error, const model::Value& value);
   void fail(std::string_view error);
-  reader::ReaderCounters& tally(const rules::Rule& rule) const { return reads_.services_.stats.of(rule); }
+  reader::ReaderCounters& tally(const rules::Rule& rule) const { return reads_.services_.tally(rule); }
   redis::ValueType type() const;
   bool is_cluster() const { return reads_.upstreams_.primaries().is_cluster(); }
 

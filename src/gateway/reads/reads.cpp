@@ -12,7 +12,7 @@ Reads::Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Re
       rights_(rights),
       lookers_(threads.lookers),
       loaders_(threads.loaders),
-      outage_loads_(services, threads.outage_loaders),
+      outage_loads_(services, loop, threads.outage_loaders, threads.flights),
       watermarks_(upstreams.primaries(), services.name, [&routes = services.routes] { routes.doubt(); }),
       batcher_(loop, upstreams, watermarks_, services, std::bind_front(&Reads::begin, this)),
       backlog_(services.name) {}

@@ -27,6 +27,7 @@ class Reads {
     Workers& lookers;
     Workers& loaders;
     Workers& outage_loaders;  ///< The others may all be waiting for a Redis that has frozen.
+    OutageLoads::Flights& flights;
   };
 
   Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, RememberedRights& rights, Threads threads);

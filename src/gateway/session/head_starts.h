@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
 #include <functional>
 #include <memory>
-#include <string>
+#include <mutex>
 #include <vector>
 
 #include "gateway/commands/commands.h"
@@ -13,28 +13,30 @@ namespace freshet::gateway {
 
 /// A client's first blocking command waits for a login and a new link. It has no reply to wait for, so a later write of
 /// another client's could overtake it, and `XREAD BLOCK ... $` would miss an entry. So such writes wait for it,
-/// briefly. Only for the loop's thread.
+/// briefly. Thread-safe.
 class HeadStarts {
  public:
-  explicit HeadStarts(EventLoop& loop) : loop_(loop) {}
-
-  /// Later than any before it.
-  std::uint64_t arrival() { return ++arrivals_; }
-
   class HeadStart;
   /// It lasts until the result is destroyed. Null unless `request` blocks.
-  std::shared_ptr<HeadStart> give(const Commands& commands, const redis::Request& request, std::uint64_t arrival);
+  std::shared_ptr<HeadStart> give(const Commands& commands, const redis::Request& request, Instant arrival);
 
-  bool empty() const { return given_.empty(); }
-  /// Whether a request that came at `arrival` has to wait for another's than `own`. If so, `wake` is called once it may
-  /// not have to.
-  bool holds_back(const Command& command, const redis::Request& request, std::uint64_t arrival, const HeadStart* own,
-                  std::function<void()> wake);
+  /// It takes no lock.
+  bool empty() const { return is_empty_; }
+
+  struct Waiter {
+    Instant arrival;
+    const HeadStart* own = nullptr;
+    EventLoop* loop = nullptr;
+    std::function<void()> wake;  ///< Any thread may destroy it.
+  };
+  /// Whether a request has to wait for another's head start than its own. If so, it is woken on its loop, perhaps
+  /// twice, once it may not have to. Only for that loop's thread.
+  bool holds_back(const Command& command, const redis::Request& request, Waiter waiter);
 
  private:
-  EventLoop& loop_;
-  std::uint64_t arrivals_ = 0;
-  std::vector<std::weak_ptr<HeadStart>> given_;
+  std::mutex mutex_;
+  std::vector<HeadStart*> given_;
+  std::atomic<bool> is_empty_ = true;
 };
 
 }  // namespace freshet::gateway

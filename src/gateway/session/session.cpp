@@ -30,7 +30,7 @@ Session::Session(WorkerContext& context, std::shared_ptr<Transport> transport, s
 }
 
 void Session::on_data(std::string_view bytes) {
-  arrival_ = context_.head_starts.arrival();
+  arrival_ = now();
   if (unparsed_.empty()) {
     start_gets(bytes);
     parse(bytes);
@@ -149,9 +149,11 @@ std::size_t Session::freeable() const {
 
 void Session::keep_to_memory() {
   if (closed_) return;
+  const std::size_t held = freeable();
+  show(held);
   // The transport has its own charge.
-  charge_.set(freeable() - transport_->unsent() + queue_.request_bytes() - queue_.waiting_bytes());
-  if (!context_.memory.budget().is_exceeded() || context_.memory.make_room(freeable())) return;
+  charge_.set(held - transport_->unsent() + queue_.request_bytes() - queue_.waiting_bytes());
+  if (!context_.memory.budget().is_exceeded() || context_.memory.make_room(held)) return;
   refuse();
 }
 

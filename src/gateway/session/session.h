@@ -131,7 +131,7 @@ class Session final : public Caller,
   bool closed_ = false;
   std::string last_words_;
   MemoryCharge charge_;
-  std::uint64_t arrival_ = 0;  ///< Of its latest requests. See HeadStarts.
+  Instant arrival_;  ///< Of its latest requests. See HeadStarts.
   std::shared_ptr<HeadStarts::HeadStart> head_start_;
 
   std::shared_ptr<AuthSession> auth_session_;     ///< Null until Redis has let it in.

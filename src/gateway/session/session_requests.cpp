@@ -29,7 +29,7 @@ void Session::start_gets(std::string_view& bytes) {
                      owed_multi_ == OwedMulti::none && login.database == context_.services.redis.database;
   const bool free = !closed_ && !authenticating_ && !winding_down_ && last_words_.empty() && queue_.next() == nullptr;
   if (!plain || !free || (queue_.running() > 0 && lane_ != Lane::read)) return;
-  const std::shared_ptr<const rules::Router> router = context_.services.routes.router();
+  const std::shared_ptr<const rules::Router> router = context_.routes.router();
   const std::shared_ptr<Caller> self = shared_from_this();
   while (queue_.running() < window_ && has_room()) {
     const std::optional<redis::RequestParser::Get> get = parser_.peek_get(bytes);
@@ -52,10 +52,11 @@ bool Session::has_turn(const Command& command, const redis::Request& request, co
     if (is_opening_) open_own_link();
     return false;
   }
-  return context_.head_starts.empty() ||
-         !context_.head_starts.holds_back(command, request, arrival_, head_start_.get(), [weak = weak_from_this()] {
-           if (const std::shared_ptr<Session> self = weak.lock()) self->advance();
-         });
+  if (context_.head_starts.empty()) return true;
+  const auto wake = [weak = weak_from_this()] {
+    if (const std::shared_ptr<Session> self = weak.lock()) self->advance();
+  };
+  return !context_.head_starts.holds_back(command, request, {arrival_, head_start_.get(), &context_.loop, wake});
 }
 
 bool Session::try_start(const redis::Request& request) {
@@ -109,8 +110,7 @@ RequestPlan Session::plan_of(const Command& command, const redis::Request& reque
         "ERR this would lose the writes that are yet to reach SQL. Use `freshet purge`, or send it to Redis itself.");
   }
   has_level = has_level || (freshness && freshness->is_asked());
-  RequestPlan plan =
-      at_home ? plan_for(command, request, *context_.services.routes.router(), has_level) : RequestPlan();
+  RequestPlan plan = at_home ? plan_for(command, request, *context_.routes.router(), has_level) : RequestPlan();
   if (plan.kind == RequestPlan::Kind::pass && is_freshets(role)) {
     return refused_plan(
         fmt::format("ERR no rule matches {} in this database, so nothing would invalidate it", quoted(request[1])));

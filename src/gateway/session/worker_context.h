@@ -4,56 +4,49 @@
 #include "gateway/commands/own_commands.h"
 #include "gateway/memo/memo_commands.h"
 #include "gateway/reads/reads.h"
-#include "gateway/session/head_starts.h"
+#include "gateway/session/commons.h"
+#include "gateway/session/loop_routes.h"
 #include "gateway/writes/writes.h"
 
 namespace freshet::gateway {
 
 /// All that one loop's clients share.
 struct WorkerContext {
-  /// Some wait for another reader's fill, and have no connection.
-  static constexpr std::size_t kLoadersForAConnection = 4;
-  static constexpr std::size_t kLookers = 64;
-
-  WorkerContext(const Services& given, EventLoop& event_loop, bool needs_password)
+  WorkerContext(const Services& given, EventLoop& event_loop, Commons& commons)
       : services(given),
         loop(event_loop),
-        memory(services.memory, services.options.max_connections),
+        routes(services.routes),
+        memory(event_loop, commons.clients, services.memory, services.options.max_connections),
         upstreams(event_loop, memory, services.redis, services.options.max_output),
         command_table(upstreams),
-        rights(upstreams, needs_password),
-        authenticator(event_loop, upstreams, command_table, rights, needs_password),
-        head_starts(event_loop),
-        lookers(event_loop, "reads", kLookers, kLookers / 4, services.options.timeout),
-        loaders(event_loop, "loads", kLoadersForAConnection * services.options.sql_connections,
-                (services.options.sql_connections + 3) / 4, services.options.timeout),
-        outage_loaders(event_loop, "loads", services.options.sql_connections, services.options.sql_connections,
-                       services.options.timeout),
-        writers(event_loop, "writes", services.options.sql_connections, 1, services.options.timeout),
-        memoizers(event_loop, "calls of cached functions", kLookers, kLookers / 4, services.options.timeout),
-        reads(services, event_loop, upstreams, rights, {lookers, loaders, outage_loaders}),
+        rights(commons.rights),
+        authenticator(event_loop, upstreams, command_table, rights, commons.needs_password),
+        head_starts(commons.head_starts),
+        lookers(event_loop, commons.lookers),
+        loaders(event_loop, commons.loaders),
+        outage_loaders(event_loop, commons.outage_loaders),
+        writers(event_loop, commons.writers),
+        memoizers(event_loop, commons.memoizers),
+        reads(services, event_loop, upstreams, rights, {lookers, loaders, outage_loaders, commons.flights}),
         changes(event_loop, upstreams, services.name),
         guarded({services, upstreams, lookers, reads, changes}),
-        writes(services, event_loop, upstreams, writers, commands, guarded),
+        writes(services, event_loop, upstreams, writers, commands, guarded, commons.write_tools),
         own_commands(services, event_loop, upstreams, lookers),
         memo_commands(services, upstreams, memoizers) {}
 
   WorkerContext(const WorkerContext&) = delete;
   WorkerContext& operator=(const WorkerContext&) = delete;
 
-  ~WorkerContext() {
-    for (Workers* workers : {&lookers, &loaders, &outage_loaders, &writers, &memoizers}) workers->stop();
-  }
-
   const Services& services;
   EventLoop& loop;
+  LoopRoutes routes;
   ClientMemory memory;
   Upstreams upstreams;
   CommandTable command_table;
   const Commands& commands = command_table.commands();
-  RememberedRights rights;
+  RememberedRights& rights;
   Authenticator authenticator;
-  HeadStarts head_starts;
+  HeadStarts& head_starts;
   Workers lookers;
   Workers loaders;
   Workers outage_loaders;

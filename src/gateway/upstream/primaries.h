@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -9,20 +10,20 @@
 namespace freshet::gateway {
 
 /// Where the primaries are, be it one or many. No call waits. Until the sentinels or a cluster have answered, there is
-/// one primary with no name.
+/// one primary with no name. Only for the loop's thread.
 class Primaries {
  public:
   explicit Primaries(redis::Endpoint endpoint)
       : endpoint_(std::move(endpoint)),
-        only_(std::make_shared<const redis::Layout>(redis::Layout{
+        layout_(std::make_shared<const redis::Layout>(redis::Layout{
             .nodes = {{.host = endpoint_.topology ? redis::Host() : redis::Host{endpoint_.host, endpoint_.port}}}})) {}
 
   const redis::Endpoint& endpoint() const { return endpoint_; }
   bool is_cluster() const { return endpoint_.is_cluster(); }
 
   std::shared_ptr<const redis::Layout> layout() const {
-    std::shared_ptr<const redis::Layout> known = endpoint_.topology ? endpoint_.topology->known_layout() : nullptr;
-    return known ? known : only_;
+    if (endpoint_.topology && (version_ == 0 || version_ != endpoint_.topology->version())) renew();
+    return layout_;
   }
 
   void doubt() const {
@@ -35,8 +36,16 @@ class Primaries {
   }
 
  private:
+  void renew() const {
+    version_ = endpoint_.topology->version();
+    const std::shared_ptr<const redis::Layout> known = endpoint_.topology->known_layout();
+    // With a count of owners that no other loop writes to.
+    if (known) layout_ = {std::make_shared<std::shared_ptr<const redis::Layout>>(known), known.get()};
+  }
+
   redis::Endpoint endpoint_;
-  std::shared_ptr<const redis::Layout> only_;
+  mutable std::shared_ptr<const redis::Layout> layout_;
+  mutable std::uint64_t version_ = 0;
 };
 
 }  // namespace freshet::gateway

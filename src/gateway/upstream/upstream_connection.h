@@ -55,6 +55,8 @@ class UpstreamConnection final : public TransportUser, public std::enable_shared
   std::uint64_t batch() const { return transport_->writes_begun(); }
 
   bool lost() const { return !failure_.empty(); }
+  /// As lost(), but it also knows what the loop has yet to read. It takes a system call.
+  bool is_closed() { return lost() || transport_->has_hung_up(); }
   const std::string& failure() const { return failure_; }  ///< The error that its commands get.
   std::uint64_t bytes_received() const { return bytes_received_; }
   bool was_refused() const { return refused_; }  ///< Redis would not take its login.

@@ -46,8 +46,15 @@ std::shared_ptr<AuthSession> Upstreams::auth_session_for(const Login& login) {
   std::shared_ptr<AuthSession>& auth_session = auth_sessions_[login.user].auth_session;
   if (!auth_session || !auth_session->is_valid())
     auth_session = std::make_shared<AuthSession>(AuthSession{open({login.user, login.password}, outages_.live_host())});
-  if (login.password) auth_session->accepted(*login.password);
+  if (login.password && auth_session->accepted(*login.password) && on_new_password) on_new_password(login);
   return auth_session;
+}
+
+void Upstreams::learn_password(const Login& login) {
+  const auto found = auth_sessions_.find(login.user);
+  // If the user has been deleted and made again, its former clients must not be lent the new one's password.
+  if (found != auth_sessions_.end() && login.password && !found->second.auth_session->link->is_closed())
+    found->second.auth_session->accepted(*login.password);
 }
 
 UpstreamConnection& Upstreams::shared(const Login& login, const std::shared_ptr<AuthSession>& auth_session,

@@ -40,6 +40,11 @@ class Upstreams {
   /// For a login that Redis has just accepted.
   std::shared_ptr<AuthSession> auth_session_for(const Login& login);
 
+  /// Is called when such a login has another password than the user's last.
+  std::function<void(const Login&)> on_new_password;
+  /// For that, on the other loops.
+  void learn_password(const Login& login);
+
   /// Reads go apart from what Redis holds back while writes are paused.
   enum class Traffic : bool { reads, writes };
   /// For commands that neither block nor change the connection. `auth_session` is of the login's user.

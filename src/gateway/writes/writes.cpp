@@ -102,7 +102,7 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
     } else if (lent) {
       cache().string_store().release({&key, 1}, token);
     }
-    if (count_ == 0) ++writes_.services_.stats.of(rule).refused_fills;
+    if (count_ == 0) ++writes_.services_.tally(rule).refused_fills;
   }
 
   bool is_spelled_as_stored(const rules::Route& route, std::string_view key, Instant deadline) const {
@@ -168,7 +168,7 @@ class Writes::Write : public std::enable_shared_from_this<Write> {
     for (const KeyArgument& key : plan_.keys) {
       const bool is_lost = key.match && key.match.rule().load && !key.match.rule().write;
       if (is_lost && plan_.role != CommandRole::del && plan_.role != CommandRole::fill)
-        ++writes_.services_.stats.of(key.match.rule()).refused_fills;
+        ++writes_.services_.tally(key.match.rule()).refused_fills;
     }
     unanswered_ = changes_.cached.size();
     if (unanswered_ == 0) return pass_others();

@@ -16,15 +16,26 @@ namespace freshet::gateway {
 /// whole is taken apart here.
 class Writes {
  public:
+  /// What the writers' threads use, whichever loop their work is from.
+  struct Tools {
+    explicit Tools(const Services& services)
+        : through(services.cache, services.open_write_session, services.options.sql_connections),
+          omissions(services.cache, services.redis, services.name, services.options.timeout) {}
+
+    cache::WriteThrough through;
+    Omissions omissions;
+  };
+
   Writes(const Services& services, EventLoop& loop, Upstreams& upstreams, Workers& writers, const Commands& commands,
-         GuardedRequests& guarded)
+         GuardedRequests& guarded, Tools& tools)
       : services_(services),
         loop_(loop),
         upstreams_(upstreams),
         writers_(writers),
         commands_(commands),
         guarded_(guarded),
-        through_(services.cache, services.open_write_session, services.options.sql_connections) {}
+        through_(tools.through),
+        omissions_(tools.omissions) {}
 
   Lane lane_of(const redis::Request& request, const RequestPlan& plan) const;
   void serve(Call call, RequestPlan plan);
@@ -48,8 +59,8 @@ class Writes {
   Workers& writers_;
   const Commands& commands_;
   GuardedRequests& guarded_;
-  cache::WriteThrough through_;
-  Omissions omissions_{services_.cache, services_.redis, services_.name, services_.options.timeout};
+  cache::WriteThrough& through_;
+  Omissions& omissions_;
   std::shared_ptr<WriteBehindAppender> appender_;
   std::shared_ptr<bool> deferring_ = std::make_shared<bool>(true);  ///< Each write-behind request has a copy.
   std::string backlog_key_ = redis::BacklogKeys(services_.name).state;

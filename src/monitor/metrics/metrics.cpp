@@ -83,10 +83,9 @@ void write_functions(const memo::FunctionStats& stats, Exposition& out) {
 void write_gateway(const View& view, Exposition& out) {
   const Subject& subject = view.subject;
   using Counters = reader::ReaderCounters;
-  const auto write = [&](std::string_view name, std::string_view help, Counters::Count Counters::* count) {
+  const auto write = [&](std::string_view name, std::string_view help, cache::RuleStats::Counter count) {
     out.counter(name, help);
-    for (const rules::Rule& rule : subject.rules())
-      out.add((subject.stats->of(rule).*count).load(), {{"rule", rule.name}});
+    for (const rules::Rule& rule : subject.rules()) out.add(subject.stats->total(rule, count), {{"rule", rule.name}});
   };
   write("freshet_hits_total", "Keys that the gateway read from Redis.", &Counters::hits);
   write("freshet_misses_total", "Keys that were not in Redis.", &Counters::misses);

@@ -20,10 +20,11 @@ struct Moment {
     for (const rules::Rule& rule : view.subject.rules()) {
       moment.dropped_keys += view.journal.drops_of({&rule.name, 1}).dropped;
       if (view.subject.stats == nullptr) continue;
-      const reader::ReaderCounters& counts = view.subject.stats->of(rule);
-      const std::uint64_t hits = counts.hits;
+      using Counters = reader::ReaderCounters;
+      const cache::RuleStats& stats = *view.subject.stats;
+      const std::uint64_t hits = stats.total(rule, &Counters::hits);
       moment.hits += hits;
-      moment.reads += hits + counts.misses + counts.bypasses;
+      moment.reads += hits + stats.total(rule, &Counters::misses) + stats.total(rule, &Counters::bypasses);
     }
     if (view.subject.memo != nullptr) {
       const std::uint64_t hits = view.subject.memo->counters().hits;

@@ -43,28 +43,32 @@ Json tables_json(const std::vector<journal::TableDrops>* tables) {
 }
 
 Json rules_json(const Subject& subject, const journal::Activity& activity) {
-  const reader::ReaderCounters none{};
+  using Counters = reader::ReaderCounters;
   std::vector<std::pair<std::uint64_t, Json>> rows;
   for (const rules::Rule& rule : subject.rules()) {
     const std::string name = journal::printable(rule.name);
     const journal::RuleDrops* drops = find_in(activity.rules, name);
-    const reader::ReaderCounters& reads = subject.stats == nullptr ? none : subject.stats->of(rule);
+    const auto total = [&](cache::RuleStats::Counter counter) {
+      return subject.stats == nullptr ? 0 : subject.stats->total(rule, counter);
+    };
+    const std::uint64_t hits = total(&Counters::hits);
+    const std::uint64_t misses = total(&Counters::misses);
+    const std::uint64_t bypasses = total(&Counters::bypasses);
     const cache::LoadCounts loads = subject.loads_of(rule);
-    rows.emplace_back(
-        reads.hits + reads.misses + reads.bypasses + (drops != nullptr ? drops->dropped + drops->sweeps : 0),
-        Json{{"name", name},
-             {"key", journal::printable(rule.key.text())},
-             {"hits", reads.hits.load()},
-             {"misses", reads.misses.load()},
-             {"bypasses", reads.bypasses.load()},
-             {"refused", reads.refused_fills.load()},
-             {"loads", loads.loads},
-             {"load_ms", 1000 * in_seconds(loads.time)},
-             {"errors", loads.failures},
-             {"last_error", text_json(loads.last_error)},
-             {"dropped", drops != nullptr ? Json(drops->dropped) : Json()},
-             {"sweeps", drops != nullptr ? Json(drops->sweeps) : Json()},
-             {"tables", tables_json(drops != nullptr ? &drops->tables : nullptr)}});
+    rows.emplace_back(hits + misses + bypasses + (drops != nullptr ? drops->dropped + drops->sweeps : 0),
+                      Json{{"name", name},
+                           {"key", journal::printable(rule.key.text())},
+                           {"hits", hits},
+                           {"misses", misses},
+                           {"bypasses", bypasses},
+                           {"refused", total(&Counters::refused_fills)},
+                           {"loads", loads.loads},
+                           {"load_ms", 1000 * in_seconds(loads.time)},
+                           {"errors", loads.failures},
+                           {"last_error", text_json(loads.last_error)},
+                           {"dropped", drops != nullptr ? Json(drops->dropped) : Json()},
+                           {"sweeps", drops != nullptr ? Json(drops->sweeps) : Json()},
+                           {"tables", tables_json(drops != nullptr ? &drops->tables : nullptr)}});
   }
   if (rows.size() > kMostRulesListed) {
     std::ranges::sort(rows, std::greater(), &decltype(rows)::value_type::first);

@@ -133,7 +133,10 @@ void Topology::publish(Layout layout) {
     }
     node.home = model::home_slot(homes).value_or(node.home);
   }
-  if (!layout_ || *layout_ != layout) layout_ = std::make_shared<const Layout>(std::move(layout));
+  if (!layout_ || *layout_ != layout) {
+    layout_ = std::make_shared<const Layout>(std::move(layout));
+    ++version_;
+  }
   changed_.notify_all();
 }
 

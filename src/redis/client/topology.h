@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -45,6 +46,8 @@ class Topology {
 
   /// As layout(), but it does not wait, and gives null if there is none.
   std::shared_ptr<const Layout> known_layout();
+  /// Grows whenever the layout changes, from 0 while there is none. It takes no lock.
+  std::uint64_t version() const { return version_; }
   /// Why there is none.
   std::string failure();
   /// Whether there is a layout.
@@ -73,6 +76,7 @@ class Topology {
 
   const Endpoint login_;
   const Seeds seeds_;
+  std::atomic<std::uint64_t> version_ = 0;
   std::size_t next_host_ = 0;  ///< Only for the thread.
 
   std::mutex mutex_;

@@ -41,7 +41,10 @@ class Route {
   /// Whether `key`, which begins with prefix(), is one of the rule's.
   bool matches(std::string_view key) const;
 
-  /// The same for any key.
+  /// Whether that takes a regular expression, which has a lock.
+  bool needs_expression() const { return !is_integer_; }
+
+  /// As matches(), for any key.
   bool owns(std::string_view key) const { return key.starts_with(prefix_) && matches(key); }
 
   /// The rule's key that `key` is but for how it writes an integer or a UUID, as "item:007" is "item:7". If it can be

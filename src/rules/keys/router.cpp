@@ -62,6 +62,21 @@ void Router::add(const Rule& rule, std::optional<RouteBasis> basis) {
   routes_.back() = std::move(route);
 }
 
+Router Router::unshared() const {
+  // Compiling more would hold the thread up. The others' locks are only read-locked, so nobody waits for them.
+  std::size_t expressions_left = 64;
+  Router copy = *this;
+  for (std::shared_ptr<const Route>& route : copy.routes_) {
+    if (route && route->needs_expression() && expressions_left > 0) {
+      --expressions_left;
+      route = std::make_shared<const Route>(route->rule(), route->basis());
+    } else if (route) {
+      route = {std::make_shared<std::shared_ptr<const Route>>(route), route.get()};
+    }
+  }
+  return copy;
+}
+
 std::span<const std::size_t> Router::prefixed(std::string_view key, std::size_t size) const {
   const auto found = size > key.size() ? by_prefix_.end() : by_prefix_.find(key.substr(0, size));
   return found == by_prefix_.end() ? std::span<const std::size_t>() : found->second;

@@ -38,6 +38,9 @@ class Router {
   /// A rule that none of `sources` knows gets a guess: find() gives that last, and with a refusal.
   Router(const Rules& rules, const Sources& sources, db::Dialect dialect);
 
+  /// An equal one for a busy thread, whose routes share no count of owners and no lock with this one's.
+  Router unshared() const;
+
   /// Whether every route is from some schema.
   bool is_complete() const { return is_complete_; }
   /// Whether a rule matches `key` as it is spelled. It copies nothing.

@@ -162,11 +162,12 @@ TEST(GatewayAccess, CheckNamesACommandThatRedisHasRemoved) {
 TEST(GatewayAccess, APublicDoorShutsIfRedisLosesItsPassword) {
   const sandbox::RedisServer server({{"--requirepass", "d"}});
   MemoryBudget budget(1U << 30U);
-  gateway::ClientMemory memory(budget, 1);
   const auto loop = gateway::EventLoop::make(budget);
+  gateway::ClientMemory::Ledger clients;
+  gateway::ClientMemory memory(*loop, clients, budget, 1);
   gateway::Upstreams upstreams(*loop, memory, {.port = server.port(), .password = "d"}, 1U << 20U);
   gateway::CommandTable commands(upstreams);
-  gateway::RememberedRights rights(upstreams, true);
+  gateway::RememberedRights rights(upstreams.own_login(), true);
   gateway::Authenticator authenticator(*loop, upstreams, commands, rights, true);
   constexpr auto kWaits = gateway::Authenticator::IfFrozen::waits;
   RawClient admin(server.port());

@@ -72,9 +72,9 @@ TEST_F(GatewayAsRedis, ANewClientsBlockingReadIsNotOvertaken) {
   writer({"XADD", "s", "*", "n", "first"});
   for (int round = 0; round < 50; ++round) {
     RawClient reader = site.client();
-    // The gateway has taken the connection by the time that it answers another.
-    writer({"PING"});
-    reader.send({"XREAD", "BLOCK", "5000", "STREAMS", "s", "$"});
+    // Once the first is answered, the reader's thread has read both, and has yet to open a link for the second.
+    reader.send_all({{"PING"}, {"XREAD", "BLOCK", "5000", "STREAMS", "s", "$"}});
+    ASSERT_EQ(reader.receive(), "PONG");
     writer({"XADD", "s", "*", "n", "next"});
     ASSERT_THAT(reader.receive(), HasSubstr("next")) << round;
   }

@@ -52,7 +52,7 @@ TEST(GatewayMemory, PastItsBudgetTheLargestRequestsAreRefusedAndTheOthersGoOn) {
 TEST(GatewayMemory, UnreadRepliesCountAndOneThatCannotFitIsAnError) {
   const HttpPort http;
   Site site;
-  site.serve(item_rule("item:{id}") + http.section(), "max_memory = '48MB'");
+  site.serve(item_rule("item:{id}") + http.section(), "max_memory = '48MB'\nthreads = 1");
   site.redis({"SET", "big", std::string(20 * kMegabyte, 'x')});
   site.redis({"SETRANGE", "huge", std::to_string(60 * kMegabyte), "x"});
   std::deque<RawClient> idlers;

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "gateway/auth/remembered_rights.h"
+#include "gateway/io/client_memory.h"
+#include "gateway/io/worker_pool.h"
+#include "gateway/reads/outage_loads.h"
+#include "gateway/session/head_starts.h"
+#include "gateway/writes/writes.h"
+
+namespace freshet::gateway {
+
+/// All that the loops share, beside the Services. A hit locks none of it. Thread-safe.
+struct Commons {
+  /// Some wait for another reader's fill, and have no connection.
+  static constexpr std::size_t kLoadersForAConnection = 4;
+  static constexpr std::size_t kLookers = 64;
+
+  Commons(const Services& services, bool must_have_password)
+      : needs_password(must_have_password),
+        rights(Login::of(services.redis), needs_password),
+        write_tools(services),
+        lookers({"reads", kLookers, kLookers / 4, services.options.timeout}),
+        loaders({"loads", kLoadersForAConnection * services.options.sql_connections,
+                 (services.options.sql_connections + 3) / 4, services.options.timeout}),
+        outage_loaders(
+            {"loads", services.options.sql_connections, services.options.sql_connections, services.options.timeout}),
+        writers({"writes", services.options.sql_connections, 1, services.options.timeout}),
+        memoizers({"calls of cached functions", kLookers, kLookers / 4, services.options.timeout}) {}
+
+  /// Drops the requests that it holds. Call it once all loops have stopped, and before any is destroyed.
+  void stop() {
+    for (WorkerPool* pool : {&lookers, &loaders, &outage_loaders, &writers, &memoizers}) pool->stop();
+    flights.clear();
+  }
+
+  const bool needs_password;  ///< See Authenticator.
+  ClientMemory::Ledger clients;
+  RememberedRights rights;
+  HeadStarts head_starts;
+  OutageLoads::Flights flights;
+  Writes::Tools write_tools;
+  WorkerPool lookers;
+  WorkerPool loaders;
+  WorkerPool outage_loaders;
+  WorkerPool writers;
+  WorkerPool memoizers;
+};
+
+}  // namespace freshet::gateway
