@@ -32,7 +32,8 @@ ReadThroughCache::TypedReader::TypedReader(const ReadThroughOptions& options, re
               .max_loads = options.loads,
               .timeout = options.timeout,
               .follower_wait = 25ms,
-              .fill_wait = 1s}) {}
+              .fill_wait = 1s,
+              .near = options.near}) {}
 
 ReadThroughCache::ReadThroughCache(const ReadThroughOptions& options, std::unique_ptr<db::LoadServers> servers)
     : servers_(std::move(servers)),
@@ -56,9 +57,11 @@ void ReadThroughCache::require_one_primary(const model::Level& level) const {
 }
 
 reader::Read ReadThroughCache::begin(const rules::Route& route, redis::ValueType type, Keys keys,
-                                     const model::Level& level, bool loads, reader::ReaderCounters* tally) {
+                                     const model::Level& level, bool loads, reader::ReaderCounters* tally,
+                                     reader::NearCache* near) {
   const rules::Rule& rule = route.rule();
-  return reader_of(type).begin(keys, {in_effect(route.at(level)), loads, rule.ttl, rule.fill_window}, tally);
+  return reader_of(type).begin(
+      keys, {in_effect(route.at(level)), loads, rule.ttl, rule.fill_window, near, is_hash(rule)}, tally);
 }
 
 void ReadThroughCache::await_hits(redis::ValueType type, reader::Read& read) {

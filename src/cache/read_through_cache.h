@@ -34,6 +34,7 @@ struct ReadThroughOptions {
   Millis timeout{};
   std::size_t max_load = SIZE_MAX;
   db::SplitBrain split_brain = db::no_split_brain;
+  reader::NearCache* near = nullptr;  ///< It forgets what is invalidated.
 };
 
 /// Reads rules' keys by their `load`, for the gateway, refresh and warm alike. Calls block, and throw Error. The keys
@@ -47,9 +48,10 @@ class ReadThroughCache {
 
   ReadThroughCache(const ReadThroughOptions& options, std::unique_ptr<db::LoadServers> servers);
 
-  /// See Reader::begin(). It goes by the rule and by in_effect(). With ValueType::any, each value is empty.
+  /// See Reader::begin(). It goes by the rule and by in_effect(). With ValueType::any, each value is empty. It tries
+  /// `near` first, unless that is null.
   reader::Read begin(const rules::Route& route, redis::ValueType type, Keys keys, const model::Level& level, bool loads,
-                     reader::ReaderCounters* tally);
+                     reader::ReaderCounters* tally, reader::NearCache* near = nullptr);
 
   /// See Reader::await_hits() and Reader::finish(). While the database does not answer, a read at a default level
   /// takes what is cached.

@@ -39,6 +39,7 @@ struct GatewayOptions {
   std::size_t max_output = std::size_t{128} << 20U;
   std::size_t max_memory = std::size_t{512} << 20U;  ///< For all requests, replies and loaded rows together.
   std::size_t max_load = std::size_t{32} << 20U;
+  std::size_t near_memory = std::size_t{64} << 20U;  ///< For the copies of the rules that have `near`.
   std::uint64_t max_backlog = std::uint64_t{256} << 20U;
   std::optional<std::uint32_t> wait_replicas;  ///< By default one, whenever Redis has a replica.
   bool allow_volatile_backlog = false;         ///< On a Redis with no AOF and no replica.

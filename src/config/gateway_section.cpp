@@ -7,6 +7,7 @@
 
 #include "base/host_list.h"
 #include "config/rule_section.h"
+#include "reader/near/near_cache.h"
 
 namespace freshet::config {
 namespace {
@@ -52,8 +53,8 @@ Listen read_listen(const Setting& setting, std::uint16_t usual_port) {
 GatewayOptions read_gateway_section(const Setting& table) {
   const Section section(table, "[gateway]",
                         {"listen", "ports", "tls_certificate", "tls_key", "allow_unauthenticated", "max_connections",
-                         "max_request", "max_output", "max_memory", "max_load", "max_backlog", "wait_replicas",
-                         "allow_volatile_backlog", "sql_connections", "timeout", "threads"});
+                         "max_request", "max_output", "max_memory", "max_load", "near_memory", "max_backlog",
+                         "wait_replicas", "allow_volatile_backlog", "sql_connections", "timeout", "threads"});
   GatewayOptions options;
   if (const auto listen = section.find("listen")) options.listen = read_listen(*listen, options.listen.port);
   if (const auto ports = section.find("ports")) options.ports = read_ports(*ports, options.listen.port);
@@ -71,6 +72,12 @@ GatewayOptions read_gateway_section(const Setting& table) {
   options.max_memory = std::max(options.max_memory, 3 * std::max(options.max_request, options.max_output));
   if (const auto most = section.find("max_memory")) options.max_memory = read_buffer_size(*most);
   if (const auto most = section.find("max_load")) options.max_load = most->size();
+  if (const auto most = section.find("near_memory")) {
+    options.near_memory = most->size();
+    if (options.near_memory < reader::NearCache::kLeastMemory)
+      most->fail(
+          R"(`near_memory` is too small to keep anything. Write "64KB" or more, or remove `near` from the rules.)");
+  }
   if (const auto most = section.find("max_backlog")) options.max_backlog = most->size();
   if (const auto count = section.find("wait_replicas"))
     options.wait_replicas = static_cast<std::uint32_t>(count->integer(0, 100));

@@ -36,6 +36,7 @@ void keep_gateway(const GatewayOptions& running, GatewayOptions& read, const Kee
   keep("max_request", running.max_request, read.max_request);
   keep("max_output", running.max_output, read.max_output);
   keep("max_load", running.max_load, read.max_load);
+  keep("near_memory", running.near_memory, read.near_memory);
   keep("sql_connections", running.sql_connections, read.sql_connections);
   keep("timeout", running.timeout, read.timeout);
 }

@@ -109,6 +109,17 @@ void read_write_settings(const Section& section, const RuleContext& context, rul
   }
 }
 
+void read_near(const Section& section, const RuleContext& context, rules::Rule& rule) {
+  const auto near = section.find("near");
+  rule.near = near && near->boolean();
+  if (!rule.near) return;
+  if (rule.writes_behind()) {
+    near->fail(
+        R"(a copy would hide the writes that are yet to reach SQL. Remove `near`, or write write_mode = "through".)");
+  }
+  if (!context.has_gateway) context.unused.push_back(near->unused_message("without [gateway]"));
+}
+
 void read_decoder_options(const Section& section, rules::Rule& rule) {
   if (const auto interpreter = section.find("audit_interpreter")) {
     rule.audit_interpreter = interpreter->word();
@@ -200,6 +211,7 @@ rules::Rule read_rule(const Section& section, const RuleContext& context) {
   if (const auto allowed = section.find("max_staleness")) rule.max_staleness = read_max_staleness(*allowed);
   read_fill_settings(section, context, rule);
   read_write_settings(section, context, rule);
+  read_near(section, context, rule);
   read_audit_settings(section, context, rule);
   read_derivation_settings(section, context, rule);
   if (!rule.is_derived()) {
@@ -250,7 +262,7 @@ rules::Rules read_rules(const std::vector<Setting>& tables, const RuleContext& c
                                        "write_mode",    "audit_load",    "audit_path",
                                        "audit_decoder", "max_staleness", "reads",
                                        "ignore",        "functions",     "audit_interpreter",
-                                       "audit_stream"};
+                                       "audit_stream",  "near"};
   rules::Rules all;
   std::unordered_map<std::string, std::string> place_of_name;
   for (const Setting& table : tables) {

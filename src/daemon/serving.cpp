@@ -25,6 +25,15 @@ class FencedWrites final : public db::WrappedWriteSession {
   db::SplitBrain split_brain_;
 };
 
+std::unique_ptr<redis::NearFeeds> open_near(const config::Config& config) {
+  if (!config.gateway) return nullptr;
+  return std::make_unique<redis::NearFeeds>(redis::NearFeeds::Options{config.redis,
+                                                                      config.name,
+                                                                      std::chrono::seconds(1),
+                                                                      {config.gateway->near_memory},
+                                                                      log_now_and_then("reads go to Redis")});
+}
+
 Millis memo_ttl(const config::Config& config) {
   return config.memo ? config.memo->ttl : Millis(0);
 }
@@ -34,7 +43,8 @@ Millis memo_ttl(const config::Config& config) {
 Serving::Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::RouterCache::Asks asks)
     : split_brain_(std::move(split_brain)),
       memory_(config->gateway.value_or(config::GatewayOptions()).max_memory),
-      backlog_(config->redis, config->name) {
+      backlog_(config->redis, config->name),
+      near_(open_near(*config)) {
   route(config, asks);
   if (!config->gateway) return;
   const cache::OpenWriteSession open_session = [this, config](Instant deadline, bool yields) {
@@ -49,7 +59,7 @@ Serving::Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::
                                         [this] { return cache_->barrier(); }, config->gateway->timeout});
   memo_->ttl = memo_ttl(*config);
   server_.emplace(gateway::Services{*config->gateway, config->redis, config->name, !config->replicas.empty(), *routes_,
-                                    *cache_, stats_, memory_, open_session, &*flush_worker_, &*memo_});
+                                    *cache_, near_->cache(), stats_, memory_, open_session, &*flush_worker_, &*memo_});
 }
 
 void Serving::route(const SharedConfig& config, cache::RouterCache::Asks asks) {
@@ -57,7 +67,7 @@ void Serving::route(const SharedConfig& config, cache::RouterCache::Asks asks) {
   if (routes_) {
     routes_->replace(route_sources(config, *cache_), asks);
   } else if (config->gateway || refreshes) {
-    cache_ = open_read_through_cache(*config, split_brain_, &memory_);
+    cache_ = open_read_through_cache(*config, split_brain_, &memory_, near_ ? &near_->cache() : nullptr);
     routes_.emplace(route_sources(config, *cache_), asks);
   }
   if (refreshes && !refresher_) refresher_.emplace(*routes_, *cache_);
@@ -107,6 +117,7 @@ follower::Invalidator::Dropped Serving::refresh(const SharedConfig& config) {
 
 monitor::ProcessState Serving::state() const {
   monitor::ProcessState state{.problems = {split_brain_()}, .gateway_bytes = memory_.used()};
+  if (near_) state.near = near_->cache().figures();
   for (const BrokenStatement& statement : statements_ ? statements_->broken() : std::vector<BrokenStatement>()) {
     state.problems.push_back(statement.message);
     state.broken_rules.insert(statement.rule);
@@ -115,14 +126,16 @@ monitor::ProcessState Serving::state() const {
 }
 
 std::unique_ptr<cache::ReadThroughCache> open_read_through_cache(const config::Config& config,
-                                                                 db::SplitBrain split_brain, MemoryBudget* memory) {
+                                                                 db::SplitBrain split_brain, MemoryBudget* memory,
+                                                                 reader::NearCache* near) {
   const config::GatewayOptions options = config.gateway.value_or(config::GatewayOptions());
   std::unique_ptr<db::LoadServers> servers =
       drivers::open_load_servers({config.source_url, config.replicas, options.sql_connections, options.timeout,
                                   std::min(options.timeout / 4, Millis(1000))});
   if (!config.replicas.empty()) servers = std::make_unique<cache::WaryServers>(std::move(servers));
-  cache::ReadThroughOptions reading{config.redis,    config.name,      options.sql_connections,
-                                    options.timeout, options.max_load, std::move(split_brain)};
+  cache::ReadThroughOptions reading{
+      config.redis,           config.name, options.sql_connections, options.timeout, options.max_load,
+      std::move(split_brain), near};
   reading.redis.budget = memory;
   return std::make_unique<cache::ReadThroughCache>(reading, std::move(servers));
 }

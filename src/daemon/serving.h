@@ -10,6 +10,7 @@
 #include "gateway/memo/memo_service.h"
 #include "gateway/server.h"
 #include "monitor/view.h"
+#include "redis/tracking/near_feeds.h"
 
 namespace freshet::daemon {
 
@@ -47,6 +48,7 @@ class Serving {
   db::SplitBrain split_brain_;
   MemoryBudget memory_;
   redis::Backlog backlog_;
+  std::unique_ptr<redis::NearFeeds> near_;  ///< Null without a gateway.
   std::unique_ptr<cache::ReadThroughCache> cache_;
   std::optional<cache::RouterCache> routes_;
   cache::RuleStats stats_;
@@ -59,7 +61,8 @@ class Serving {
 
 std::unique_ptr<cache::ReadThroughCache> open_read_through_cache(const config::Config& config,
                                                                  db::SplitBrain split_brain = db::no_split_brain,
-                                                                 MemoryBudget* memory = nullptr);
+                                                                 MemoryBudget* memory = nullptr,
+                                                                 reader::NearCache* near = nullptr);
 
 /// `cache` must outlive what is made of the result.
 cache::RouteSources route_sources(const SharedConfig& config, const cache::ReadThroughCache& cache);

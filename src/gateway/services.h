@@ -22,6 +22,7 @@ struct Services {
   bool has_replicas = false;
   const cache::RouterCache& routes;
   cache::ReadThroughCache& cache;
+  reader::NearCache& near;
   std::reference_wrapper<cache::RuleStats> stats;
   MemoryBudget& memory;
   cache::OpenWriteSession open_write_session;

@@ -81,7 +81,7 @@ void ServingThread::tick() {
     context_.command_table.load(context_.upstreams.outages().live_host(true), [](std::string_view) {});
   const std::shared_ptr<const rules::Rules> rules = services_.routes.rules();
   context_.changes.keep_up(rules::longest_fill_without_load(*rules));
-  if (std::ranges::any_of(*rules, [](const rules::Rule& rule) { return rule.load.has_value(); }))
+  if (std::ranges::any_of(*rules, [](const rules::Rule& rule) { return rule.load || rule.near; }))
     context_.rights.refresh(context_.upstreams, is_first_ ? everyone : newcomers);
   loop_->after(std::chrono::seconds(1), [this] { tick(); });
 }

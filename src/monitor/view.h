@@ -12,6 +12,7 @@
 #include "memo/memoizer.h"
 #include "monitor/sampler.h"
 #include "monitor/status.h"
+#include "reader/near/near_cache.h"
 #include "rules/rule.h"
 
 namespace freshet::monitor {
@@ -22,6 +23,7 @@ struct ProcessState {
   std::set<std::string> broken_rules;  ///< By name: their `write` or `delete` does not run.
   bool is_config_current = true;       ///< Its last reload has taken all of the file.
   std::size_t gateway_bytes = 0;
+  reader::NearCache::Figures near;
 };
 
 /// What is being monitored.

@@ -34,8 +34,7 @@ std::vector<model::Value> Reader::read(model::FillStore::Keys keys, const Load& 
   values.reserve(keys.size());
   for (std::size_t index = 0; index < keys.size(); ++index) {
     const model::Value& value = values.emplace_back(std::move(*read.result(index).value));
-    if (options_.near != nullptr)
-      options_.near->offer({keys[index]}, value ? std::optional(value->size()) : std::nullopt);
+    if (options_.near != nullptr) options_.near->offer({keys[index]}, size_of(value));
   }
   return values;
 }

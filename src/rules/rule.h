@@ -48,6 +48,7 @@ struct Rule {
   model::Level freshness;
   std::string definition;  ///< See definition_digest().
   bool refresh = false;
+  bool near = false;        ///< Gateways keep copies of its hot values.
   Millis delete_again{0};   ///< Zero: off.
   Millis max_staleness{0};  ///< How long a key may outlive a change. Zero: it goes at once.
   Millis fill_window = std::chrono::seconds(10);

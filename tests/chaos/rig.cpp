@@ -175,10 +175,15 @@ std::string Rig::source_url(const Links& links) const {
 }
 
 void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway, const std::string& more) const {
-  os::write_file(directory_.path() / file,
-                 fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
-                             "allow_volatile_backlog = {}\nmax_memory = '32MB'\nthreads = 3\n{}{}",
-                             source_url(links), redis_url(links), gateway, static_cast<bool>(redis), kRules, more));
+  std::string rules(kRules);
+  for (const std::string_view key : {"account:{id}", "own:{id}", "page:{id}:{*}"}) {
+    if (&links == &nodes[kVeteran].links) rules.insert(rules.find('\n', rules.find(key)), "\nnear = true");
+  }
+  os::write_file(
+      directory_.path() / file,
+      fmt::format("[source]\nurl = '{}'\n[redis]\nurl = '{}'\n[gateway]\nlisten = '127.0.0.1:{}'\n"
+                  "allow_volatile_backlog = {}\nmax_memory = '32MB'\nnear_memory = '64KB'\nthreads = 3\n{}{}",
+                  source_url(links), redis_url(links), gateway, static_cast<bool>(redis), rules, more));
 }
 
 std::map<std::string, Version> cached_on(const sandbox::RedisServer& server) {

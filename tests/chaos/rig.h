@@ -37,7 +37,7 @@ struct Node {
 /// entry:ID, which is written behind; and those of Shelves.
 class Rig {
  public:
-  /// No fault ends this node's process, so that it can show a leak.
+  /// No fault ends this node's process, so that it can show a leak. Its gateway has a near cache.
   static constexpr std::size_t kVeteran = 0;
   static constexpr std::size_t kMortal = 1;
 

@@ -125,6 +125,13 @@ fill_window = "2s"
   EXPECT_THAT(config.unused, IsEmpty());
 }
 
+TEST(ConfigRule, RefusesANearCacheThatCannotWork) {
+  const std::string behind = "near = true\nwrite = 'select :id, :value'\nwrite_mode = 'behind'\n[gateway]";
+  EXPECT_THAT(config_refusal(kSmallestConfig + behind), StartsWith("f.toml:8: a copy would hide the writes"));
+  EXPECT_THAT(config_refusal(kSmallestConfig + "[gateway]\nnear_memory = '63KB'"),
+              StartsWith("f.toml:9: `near_memory` is too small"));
+}
+
 TEST(ConfigRule, ListsTheSettingsThatCannotTakeEffect) {
   EXPECT_THAT(config_of(kSmallestConfig + "refresh = true\nwrite = 'update item set name = :value'").unused,
               ElementsAre("f.toml:8: `refresh` has no effect without `load`.",

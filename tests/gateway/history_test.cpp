@@ -1,3 +1,4 @@
+#include "support/gateway/http_client.h"
 #include "support/gateway/memo_client.h"
 #include "support/labels.h"
 #include "support/site.h"
@@ -47,6 +48,8 @@ class GatewayTraffic {
       const Keys changed{Ledger::key(row), own_key(row)};
       if (level != latest) {
         EXPECT_EQ(keys_loaded(0, level), changed);
+        // That has the near cache hear of the change, which a lower level need not wait for.
+        EXPECT_THAT(keys_loaded(1, after), testing::IsEmpty());
         EXPECT_THAT(keys_loaded(1, level), testing::IsEmpty());
         continue;
       }
@@ -197,9 +200,16 @@ TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   const std::string statements = fmt::format(
       "ttl = '1h'\ndelete_again = '0s'\nload = \"{}\"\nwrite = 'update account set version = :value where id = :id'",
       load_with_a_mark(GetParam(), ":id"));
-  site.serve(kMemo + rule("own:{id}", "'account'") + rule("account:{id}", "'account'", statements));
+  const auto rules = [&](const std::string& near) {
+    return kMemo + rule("own:{id}", "'account'", near + "delete_again = '0s'") +
+           rule("account:{id}", "'account'", near + statements);
+  };
+  site.serve(rules(""));
   const std::array<net::ReservedPort, 2> ports;
-  const std::array gateways{site.start_another(ports[0]), site.start_another(ports[1])};
+  const std::unique_ptr<Background> gateway = site.start_another(ports[0]);
+  const HttpPort http;
+  site.configure(rules("near = true\n") + "\n" + http.section());
+  const std::unique_ptr<Background> near_gateway = site.start_another(ports[1]);
   BaseDeployment& servers = site.servers();
   GatewayTraffic traffic(site, GetParam(), ports);
 
@@ -216,6 +226,7 @@ TEST_P(GatewayHistory, NoReadThroughTwoGatewaysBreaksItsLevel) {
   traffic.run(1500);
   EXPECT_THAT(traffic.history.violations(), testing::IsEmpty());
 
+  EXPECT_GT(http.metric("freshet_near_hits_total"), 0);
   for (const std::atomic<int>& hits : traffic.function_hits) EXPECT_GT(hits.load(), 0);
   servers.sync();
   for (const std::string& key : servers.keys()) {

@@ -25,9 +25,12 @@ bool has_text(const redis::Reply& list, std::string_view text) {
 
 }  // namespace
 
-RememberedRights::User RememberedRights::User::of(redis::Reply described) {
+RememberedRights::User RememberedRights::User::of(redis::Reply described, Instant asked) {
   const redis::Reply& flags = redis::field(described, "flags");
-  User user{.is_on = has_text(flags, "on"), .needs_no_password = has_text(flags, "nopass")};
+  User user;
+  user.asked = asked;
+  user.is_on = has_text(flags, "on");
+  user.needs_no_password = has_text(flags, "nopass");
   for (const redis::Reply& digest : redis::field(described, "passwords").elements)
     user.password_digests.insert(digest.text);
   // With selectors, the right to a command on one key says nothing of another key.
@@ -43,7 +46,7 @@ RememberedRights::User RememberedRights::User::of(redis::Reply described) {
   return user;
 }
 
-bool RememberedRights::User::has(std::string_view key) const {
+bool RememberedRights::Reads::has(std::string_view key) const {
   return keys.contains(key) ||
          std::ranges::any_of(prefixes, [key](const std::string& prefix) { return key.starts_with(prefix); });
 }
@@ -52,11 +55,14 @@ void RememberedRights::doubt(const std::string& user) {
   const std::lock_guard lock(mutex_);
   users_.erase(user);
   if (user == own_login_.user) is_own_doubted_ = true;
+  ++version_;
 }
 
 void RememberedRights::doubt_all() {
   const std::lock_guard lock(mutex_);
   users_.clear();
+  all_doubted_ = now();
+  ++version_;
 }
 
 void RememberedRights::refresh(Upstreams& upstreams, Whom whom) {
@@ -77,20 +83,21 @@ void RememberedRights::refresh(Upstreams& upstreams, Whom whom) {
 void RememberedRights::ask_about(Upstreams& upstreams, const std::string& name) {
   if (now() < next_question_ || !asked_.insert(name).second) return;
   const redis::Host host = upstreams.outages().live_host();
-  const auto answered = [this, &upstreams, name, host](std::span<redis::Reply> replies) {
+  const auto answered = [this, &upstreams, name, host, asked = now()](std::span<redis::Reply> replies) {
     const std::lock_guard lock(mutex_);
     asked_.erase(name);
+    ++version_;
     const bool failed = replies.front().type == redis::Reply::Type::error;
     if (failed && is_outage(replies.front().text)) return upstreams.outages().note_down(host);
-    take(upstreams, name, std::move(replies.front()));
+    take(upstreams, name, std::move(replies.front()), asked);
   };
   upstreams.reading().to(host)->ask(redis::Pipeline().add({"ACL", "GETUSER", name}), answered);
 }
 
-void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis::Reply described) {
+void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis::Reply described, Instant asked) {
   if (name == own_login_.user) {
     may_ask_about_own_ = described.type != redis::Reply::Type::error || described.text.starts_with("BUSY");
-    if (described.type != redis::Reply::Type::error) own_ = User::of(std::move(described));
+    if (described.type != redis::Reply::Type::error) own_ = User::of(std::move(described), asked);
     return;
   }
   if (described.type == redis::Reply::Type::error) {
@@ -98,8 +105,11 @@ void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis
     next_question_ = now() + std::chrono::minutes(1);
     return users_.clear();
   }
-  if (const auto known = users_.find(name); known != users_.end() && known->second.described == described) return;
-  const User& user = users_[name] = User::of(described);
+  if (const auto known = users_.find(name); known != users_.end() && known->second.described == described) {
+    known->second.asked = asked;
+    return;
+  }
+  const User& user = users_[name] = User::of(described, asked);
   if (user.keys.empty() && user.prefixes.empty()) return;
 
   const std::string& key = user.prefixes.empty() ? *user.keys.begin() : user.prefixes.front();
@@ -114,6 +124,7 @@ void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis
       .to(upstreams.outages().live_host())
       ->ask(questions, [this, name](std::span<redis::Reply> replies) {
         const std::lock_guard lock(mutex_);
+        ++version_;
         const auto known = users_.find(name);
         if (known == users_.end() || known->second.described != replies.back()) {
           users_.erase(name);
@@ -135,7 +146,9 @@ bool RememberedRights::is_own(const Login& login) const {
 
 void RememberedRights::note_verdict(const Login& login, bool admitted) {
   const std::lock_guard lock(mutex_);
-  if (login.user == own_login_.user && admitted == is_own_refused_ && is_own(login)) is_own_refused_ = !admitted;
+  if (login.user != own_login_.user || admitted != is_own_refused_ || !is_own(login)) return;
+  is_own_refused_ = !admitted;
+  ++version_;
 }
 
 bool RememberedRights::admits(const Login& login) const {
@@ -153,6 +166,22 @@ bool RememberedRights::may_read(const std::string& user, CommandRole role, std::
   if (user == own_login_.user) return !is_own_refused_ && (own_ ? own_->has(key) : !is_own_doubted_);
   const auto found = users_.find(user);
   return found != users_.end() && found->second.roles.contains(role) && found->second.has(key);
+}
+
+RememberedRights::Recent RememberedRights::recent(const std::string& user) const {
+  const auto of = [this](const User& known) {
+    return known.asked > all_doubted_ ? Recent{known, known.asked + std::chrono::seconds(2)} : Recent();
+  };
+  const std::lock_guard lock(mutex_);
+  if (user != own_login_.user) {
+    const auto found = users_.find(user);
+    return found == users_.end() ? Recent() : of(found->second);
+  }
+  if (is_own_refused_) return {};
+  // It has fetched the copies itself, and whoever can log in as the gateway can do all that it does.
+  Recent own = may_ask_about_own_ && own_ ? of(*own_) : Recent{{.prefixes = {""}}, Instant::max()};
+  for (const ReadCommand& command : kReadCommands) own.reads.roles.insert(command.role);
+  return own;
 }
 
 }  // namespace freshet::gateway

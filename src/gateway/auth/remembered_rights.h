@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -34,24 +35,40 @@ class RememberedRights {
   /// For a user who has been let in, and a role that reads keys.
   bool may_read(const std::string& user, CommandRole role, std::string_view key) const;
 
- private:
-  struct User {
-    redis::Reply described;
-    bool is_on = false;
-    bool needs_no_password = false;
-    std::set<std::string> password_digests;
+  /// The reads that a user is known to be allowed.
+  struct Reads {
     std::set<std::string, std::less<>> keys;
     std::vector<std::string> prefixes;
     std::set<CommandRole> roles;
 
-    static User of(redis::Reply described);
     bool has(std::string_view key) const;
+  };
+
+  struct Recent {
+    Reads reads;
+    Instant until;
+  };
+
+  /// For while Redis is up: what it has said within two seconds, and since the last doubt_all().
+  Recent recent(const std::string& user) const;
+  /// Grows whenever recent() may have changed. It takes no lock.
+  std::uint64_t version() const { return version_; }
+
+ private:
+  struct User : Reads {
+    Instant asked;
+    redis::Reply described;
+    bool is_on = false;
+    bool needs_no_password = false;
+    std::set<std::string> password_digests;
+
+    static User of(redis::Reply described, Instant asked);
   };
 
   bool is_own(const Login& login) const;
   /// These need the mutex.
   void ask_about(Upstreams& upstreams, const std::string& name);
-  void take(Upstreams& upstreams, const std::string& name, redis::Reply described);
+  void take(Upstreams& upstreams, const std::string& name, redis::Reply described, Instant asked);
 
   const Login own_login_;
   const bool needs_password_;
@@ -65,6 +82,8 @@ class RememberedRights {
   std::map<std::string, User> users_;
   std::set<std::string> asked_;
   Instant next_question_{};
+  Instant all_doubted_{};
+  alignas(64) std::atomic<std::uint64_t> version_ = 0;
 };
 
 }  // namespace freshet::gateway

@@ -135,6 +135,7 @@ void GetBatcher::answer(Batch& batch, std::span<const Get> gets, std::string_vie
       if (answered && !empty && is_hit(level, *batch.evidence, key, get.has_guard ? values[at + 1] : "")) {
         ++hits;
         if (rule.is_cache_aside()) asker.caller->notes.hit(key);
+        if (rule.near) services_.near.offer({key}, values[at].size());
         asker.caller->note_answer(get.number, values[at]);
       } else {
         pass_on(asker, get.number, std::string(key), empty ? batch.evidence : nullptr);

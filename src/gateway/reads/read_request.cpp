@@ -37,7 +37,13 @@ Reads::Request::Request(Reads& reads, Call call, RequestPlan plan)
 }
 
 void Reads::Request::begin() {
+  const bool are_near = are_all_near();
+  const auto needs_position = [](const Wanted& key) { return key.level.kind >= model::Level::Kind::after; };
+  if (are_near && take_copies()) return end_reads();
   if (!watch_redis()) return do_without_redis();
+  // A worker takes the barrier, or waits for the watermark. A lease would need the evidence of a first look.
+  if (are_near && std::ranges::all_of(wanted_, needs_position) && plan_.role != CommandRole::lease)
+    return begin_reads({});
   has_overlays_ = std::ranges::any_of(wanted_, [](const Wanted& each) { return each.rule().writes_behind(); });
   if (!has_overlays_ || !is_cluster()) return look();
 
@@ -49,6 +55,29 @@ void Reads::Request::begin() {
     self->overlays_ = std::move(replies.front());
     self->look();
   });
+}
+
+bool Reads::Request::are_all_near() const {
+  if (on_screened_ || wanted_.empty()) return false;
+  for (std::size_t index = 0; index < plan_.keys.size(); ++index) {
+    const auto& [place, match] = plan_.keys[index];
+    if (wanted_of_key_[index] == kNotWanted || !match.rule().near || match.key != call_.request[place]) return false;
+    if (!reads_.near_.may_serve(*call_.caller, plan_.role, match.key) || !reads_.services_.near.has(match.key))
+      return false;
+  }
+  return true;
+}
+
+bool Reads::Request::take_copies() {
+  std::vector<model::Value> values(wanted_.size());
+  for (std::size_t index = 0; index < wanted_.size(); ++index) {
+    if (!reads_.near_.find(wanted_[index].rule(), wanted_[index].level, keys_[index], values[index])) return false;
+  }
+  for (std::size_t index = 0; index < wanted_.size(); ++index) {
+    wanted_[index].result.value.emplace(std::move(values[index]));
+    ++tally(wanted_[index].rule()).hits;
+  }
+  return true;
 }
 
 void Reads::Request::begin_at_miss(WatermarkFetcher::SharedEvidence evidence) {
@@ -195,8 +224,9 @@ void Reads::Request::begin_reads(Glances glances) {
     const Wanted& first = wanted_[group.indexes.front()];
     const bool loads = first.rule().load && plan_.role != CommandRole::lease;
     reader::Read& read = group.read.emplace(
-        reads_.services_.cache.begin(*first.route, type(), keys, first.level, loads, &tally(first.rule())));
-    for (std::size_t place = 0; place < keys.size(); ++place) {
+        reads_.services_.cache.begin(*first.route, type(), keys, first.level, loads, &tally(first.rule()),
+                                     glances.empty() ? &reads_.services_.near : nullptr));
+    for (std::size_t place = 0; place < keys.size() && !glances.empty(); ++place) {
       const std::size_t index = group.indexes[place];
       read.glanced(place, std::move(glances[index]), *wanted_[index].evidence);
     }
@@ -249,8 +279,13 @@ std::size_t Reads::Request::bytes_held() {
 void Reads::Request::end_reads() {
   watches_.clear();
   for (Group& group : groups_) {
-    for (std::size_t place = 0; place < group.indexes.size(); ++place)
-      wanted_[group.indexes[place]].result = std::move(group.read->result(place));
+    for (std::size_t place = 0; place < group.indexes.size(); ++place) {
+      Wanted& key = wanted_[group.indexes[place]];
+      key.result = std::move(group.read->result(place));
+      if (key.result.value && key.rule().near && !on_screened_)
+        reads_.services_.near.offer({keys_[group.indexes[place]], cache::is_hash(key.rule())},
+                                    reader::size_of(*key.result.value));
+    }
   }
   if (plan_.role == CommandRole::get && wanted_.front().result.value) {
     *wanted_.front().result.value ? reads_.rowless_.remove(keys_.front()) : reads_.rowless_.add(keys_.front());

@@ -54,6 +54,10 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   redis::ValueType type() const;
   bool is_cluster() const { return reads_.upstreams_.primaries().is_cluster(); }
 
+  /// Whether the caller may have a copy of each key, and there is one.
+  bool are_all_near() const;
+  /// Returns false, having changed nothing, unless every copy will do.
+  bool take_copies();
   void look();
   std::size_t keys_in_a_look() const { return is_cluster() ? 1 : keys_.size(); }
 
@@ -62,6 +66,7 @@ class Reads::Request : public std::enable_shared_from_this<Request> {
   /// It also takes the values of the keys that have overlays.
   Glances glances_in(std::span<redis::Reply> replies);
   void make_groups();
+  /// With no glances, the reads try the near cache first.
   void begin_reads(Glances glances);
 
   /// Has the lookers go on with the reads that may yet be hits, and then the loaders with the rest.

@@ -14,14 +14,19 @@ Reads::Reads(const Services& services, EventLoop& loop, Upstreams& upstreams, Re
       loaders_(threads.loaders),
       outage_loads_(services, loop, threads.outage_loaders, threads.flights),
       watermarks_(upstreams.primaries(), services.name, [&routes = services.routes] { routes.doubt(); }),
+      near_(services, rights),
       batcher_(loop, upstreams, watermarks_, services, std::bind_front(&Reads::begin, this)),
       backlog_(services.name) {}
 
 void Reads::serve(Call call, RequestPlan plan) {
   const rules::Match& match = plan.keys.front().match;
   if (plan.role == CommandRole::get && !plan.level && match.key == call.request[1] &&
-      GetBatcher::takes(*call.caller, match.rule()))
-    return batcher_.add(call.caller, call.number, match.route, match.key);
+      GetBatcher::takes(*call.caller, match.rule())) {
+    const std::string_view reply = near_.get(*call.caller, *match.route, match.key);
+    if (reply.empty()) return batcher_.add(call.caller, call.number, match.route, match.key);
+    ++services_.tally(match.rule()).hits;
+    return call.answer(reply);
+  }
   begin(std::move(call), std::move(plan), nullptr);
 }
 

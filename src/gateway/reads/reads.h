@@ -10,6 +10,7 @@
 #include "gateway/auth/remembered_rights.h"
 #include "gateway/commands/plan.h"
 #include "gateway/io/workers.h"
+#include "gateway/near/near_reads.h"
 #include "gateway/reads/get_batcher.h"
 #include "gateway/reads/outage_loads.h"
 #include "gateway/reads/watermark_fetcher.h"
@@ -51,6 +52,7 @@ class Reads {
   void screen(std::shared_ptr<Caller> caller, std::vector<Screened> keys, OnScreened then);
 
   GetBatcher& batcher() { return batcher_; }
+  NearReads& near() { return near_; }
 
  private:
   class Request;
@@ -65,6 +67,7 @@ class Reads {
   Workers& loaders_;
   OutageLoads outage_loads_;
   WatermarkFetcher watermarks_;
+  NearReads near_;
   GetBatcher batcher_;
   LossySet<16'384> rowless_;  ///< Keys whose last GET found no row.
   redis::BacklogKeys backlog_;

@@ -37,6 +37,8 @@ class Caller {
   virtual void go_on() = 0;
 
   virtual bool closed() const = 0;
+  /// The bytes of its replies that have yet to leave.
+  virtual std::size_t unsent() const = 0;
 };
 
 /// A request that is to be answered, once.

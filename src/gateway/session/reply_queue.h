@@ -30,6 +30,8 @@ class ReplyQueue {
   /// Adds a request of `bytes` that the caller keeps, and starts it. There must be no next().
   std::uint64_t start_new(std::size_t bytes);
 
+  /// Adds a request that has its reply already. There must be no next().
+  void add_answered(std::string_view reply) { slots_.empty() ? transport_.send(reply) : answer(start_new(0), reply); }
   void answer(std::uint64_t number, std::string_view reply);
 
   /// Answers the only running request with an array. Its requests become the next ones.

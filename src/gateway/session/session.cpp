@@ -120,6 +120,7 @@ void Session::finish_own_links() {
 }
 
 void Session::note_answer(std::uint64_t request, std::string_view reply) {
+  changes_.settle(request);
   // Redis has dropped a blocked command, and it would have said nothing of that.
   if (has_left_ && is_link_loss(reply)) close();
   if (closed_) return;

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "gateway/cluster/cluster_relay.h"
+#include "gateway/near/own_changes.h"
 #include "gateway/session/caller.h"
 #include "gateway/session/reply_queue.h"
 #include "gateway/session/subscriptions.h"
@@ -40,6 +41,7 @@ class Session final : public Caller,
   void note_answer(std::uint64_t request, std::string_view reply) override;
   void go_on() override;
   bool closed() const override { return closed_; }
+  std::size_t unsent() const override { return queue_.reply_bytes(); }
   std::size_t freeable() const override;
   void refuse() override;
 
@@ -66,8 +68,8 @@ class Session final : public Caller,
   void check_output();
   void keep_to_memory();
 
-  /// Starts the GETs at the front of `bytes` that are for GetBatcher and need not wait, with no Request or RequestPlan
-  /// for each.
+  /// Starts the GETs at the front of `bytes` that are near hits or for GetBatcher, and need not wait, with no Request
+  /// or RequestPlan for each.
   void start_gets(std::string_view& bytes);
   /// Returns false if it must wait.
   bool try_start(const redis::Request& request);
@@ -131,6 +133,7 @@ class Session final : public Caller,
   bool closed_ = false;
   std::string last_words_;
   MemoryCharge charge_;
+  OwnChanges changes_{context_.services.near, context_.rights};
   Instant arrival_;  ///< Of its latest requests. See HeadStarts.
   std::shared_ptr<HeadStarts::HeadStart> head_start_;
 

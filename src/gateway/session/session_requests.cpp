@@ -22,6 +22,30 @@ bool is_unsupported(CommandRole role, const redis::Request& request) {
          (redis::has_word(request, 0, "SCRIPT") && redis::has_word(request, 1, "DEBUG"));
 }
 
+/// Counts a run of hits on one rule at once.
+class NearHits {
+ public:
+  explicit NearHits(const Services& services) : services_(services) {}
+  ~NearHits() { add(); }
+  NearHits(const NearHits&) = delete;
+  NearHits& operator=(const NearHits&) = delete;
+
+  void count(const rules::Rule& rule) {
+    if (&rule != rule_) add();
+    rule_ = &rule;
+    ++hits_;
+  }
+
+ private:
+  void add() {
+    if (hits_ > 0) services_.tally(*rule_).hits += std::exchange(hits_, 0);
+  }
+
+  const Services& services_;
+  const rules::Rule* rule_ = nullptr;
+  std::uint64_t hits_ = 0;
+};
+
 }  // namespace
 
 void Session::start_gets(std::string_view& bytes) {
@@ -31,12 +55,18 @@ void Session::start_gets(std::string_view& bytes) {
   if (!plain || !free || (queue_.running() > 0 && lane_ != Lane::read)) return;
   const std::shared_ptr<const rules::Router> router = context_.routes.router();
   const std::shared_ptr<Caller> self = shared_from_this();
+  NearHits hits(context_.services);
   while (queue_.running() < window_ && has_room()) {
     const std::optional<redis::RequestParser::Get> get = parser_.peek_get(bytes);
     if (!get) return;
     const std::shared_ptr<const rules::Route>& route = router->find_exact(get->key);
     if (!route || cache::is_hash(route->rule()) || !GetBatcher::takes(*this, route->rule())) return;
     bytes.remove_prefix(get->size);
+    if (const std::string_view reply = context_.reads.near().get(*this, *route, get->key); !reply.empty()) {
+      hits.count(route->rule());
+      queue_.add_answered(reply);
+      continue;
+    }
     lane_ = Lane::read;
     context_.reads.batcher().add(self, queue_.start_new(get->size), route, get->key);
   }
@@ -82,6 +112,7 @@ bool Session::try_start(const redis::Request& request) {
   if (replies_ == Replies::skip_one) replies_ = Replies::on;
   Call call{.caller = shared_from_this()};
   call.number = queue_.start(call.request, muted);
+  changes_.note(call.number, command, call.request, plan, transaction_ != nullptr);
   // What a transaction keeps is planned again after EXEC.
   if (!plan.rewritten.empty() && (!transaction_ || plan.kind != RequestPlan::Kind::serve))
     call.request = std::exchange(plan.rewritten, {});
@@ -183,10 +214,6 @@ void Session::start(const Command& command, Call call, RequestPlan plan) {
 
 void Session::pass_on(const Command& command, const Call& call) {
   const CommandRole role = command.role;
-  if (redis::has_word(call.request, 0, "ACL") &&
-      (redis::has_word(call.request, 1, "SETUSER") || redis::has_word(call.request, 1, "DELUSER") ||
-       redis::has_word(call.request, 1, "LOAD")))
-    context_.rights.doubt_all();
   if (is_cluster() && redis::has_word(call.request, 0, "UNWATCH")) watched_slot_.reset();
   if (is_cluster() && redis::has_word(call.request, 0, "WATCH") && call.request.size() > 1)
     watched_slot_ = model::key_slot(call.request[1]);

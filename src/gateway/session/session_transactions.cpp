@@ -86,6 +86,7 @@ void Session::execute_guarded(const Call& call, const std::shared_ptr<KeyGuard>&
 void Session::answer_transaction(const Call& call, Transaction ended, const std::vector<std::string_view>& replies,
                                  const KeyGuard* guard) {
   login.database = ended.database_after(replies, login.database);
+  changes_.settle(call.number);
   queue_.answer_with(call.number, std::move(ended).merge(replies, guard, login.resp3));
   check_output();
   advance();

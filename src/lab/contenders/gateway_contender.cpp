@@ -10,6 +10,7 @@
 #include "lab/contenders/contenders.h"
 #include "lab/site/intercepted_sql.h"
 #include "net/reserved_port.h"
+#include "redis/tracking/near_feeds.h"
 #include "write_behind/setup.h"
 
 namespace freshet::lab {
@@ -126,7 +127,8 @@ class GatewayContender final : public Contender {
     };
     if (behind_) flush_worker_.emplace(backlog_, flush_table_, *routes_, *cache_, open);
     server_.emplace(gateway::Services{options, config_.redis, config_.name, !config_.replicas.empty(), *routes_,
-                                      *cache_, stats_, memory_, open, flush_worker_ ? &*flush_worker_ : nullptr});
+                                      *cache_, near_.cache(), stats_, memory_, open,
+                                      flush_worker_ ? &*flush_worker_ : nullptr});
   }
 
   void drop_flush_table() {
@@ -150,6 +152,7 @@ class GatewayContender final : public Contender {
   std::deque<Counter> rows_;
   std::atomic<std::uint64_t> tickets_ = 0;
   MemoryBudget memory_{config::GatewayOptions().max_memory};
+  redis::NearFeeds near_{{.near = {reader::NearCache::kLeastMemory}}};  ///< The lab's rule has no `near`.
   std::optional<cache::ReadThroughCache> cache_;
   std::optional<cache::RouterCache> routes_;
   cache::RuleStats stats_;

@@ -87,7 +87,7 @@ void write_gateway(const View& view, Exposition& out) {
     out.counter(name, help);
     for (const rules::Rule& rule : subject.rules()) out.add(subject.stats->total(rule, count), {{"rule", rule.name}});
   };
-  write("freshet_hits_total", "Keys that the gateway read from Redis.", &Counters::hits);
+  write("freshet_hits_total", "Keys that the gateway found cached.", &Counters::hits);
   write("freshet_misses_total", "Keys that were not in Redis.", &Counters::misses);
   write("freshet_bypasses_total", "Keys that were not fresh enough, or whose fill was not waited for.",
         &Counters::bypasses);
@@ -96,6 +96,9 @@ void write_gateway(const View& view, Exposition& out) {
   write("freshet_failed_loads_total", "Reads that got an error, since their load failed.", &Counters::errors);
   out.gauge("freshet_gateway_memory_bytes", "What requests, replies and loaded rows take of max_memory.")
       .add(view.process.gateway_bytes);
+  out.counter("freshet_near_hits_total", "Hits that did not ask Redis.").add(view.process.near.hits);
+  out.gauge("freshet_near_keys", "Keys that the gateway has copies of.").add(view.process.near.copies);
+  out.gauge("freshet_near_bytes", "What those take of near_memory.").add(view.process.near.bytes);
 }
 
 void write_memo(const memo::Counters& counters, Exposition& out) {

@@ -22,6 +22,11 @@ struct NearOptions {
   Duration life = std::chrono::seconds(30);
 };
 
+/// For NearCache::offer().
+inline std::optional<std::size_t> size_of(const model::Value& value) {
+  return value ? std::optional(value->size()) : std::nullopt;
+}
+
 /// Copies of hot values in this process. Readers find them, and offer the keys that they had to read elsewhere. Only a
 /// NearFeed adds a copy, having fetched it on the connection that will announce its change. Thread-safe.
 class NearCache {
