@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "audit/compare/key_speller.h"
 #include "base/text.h"
 #include "config/one_rule.h"
 #include "explain/function_explanation.h"
@@ -16,6 +17,17 @@ namespace {
 
 bool exists(Inquiry& inquiry, const std::string& key) {
   return inquiry.look(key).seen.value.has_value();
+}
+
+/// The rule's key that `key` is in another spelling, as the audit judges that.
+rules::Match meant_by(const rules::Router& router, std::string_view key) {
+  if (model::is_own_key(key)) return {};
+  for (const std::shared_ptr<const rules::Route>& route : router.routes()) {
+    // A speller is slow to make.
+    if (!route || !key.starts_with(route->prefix())) continue;
+    if (std::optional<std::string> meant = audit::KeySpeller(*route).meant_by(key)) return {route, std::move(*meant)};
+  }
+  return {};
 }
 
 void explain_own_key(Explanation& out) {
@@ -61,7 +73,7 @@ void investigate(Inquiry& inquiry, const std::string& asked, Explanation& out) {
   const rules::Router router(config.rules, {.schema = schema.get(), .manifest = &inquiry.manifest()},
                              db::dialect_of(config.source_url));
   const rules::Match match = router.find(out.key);
-  const rules::Match meant = match ? match : router.respelled(out.key, false);
+  const rules::Match meant = match ? match : meant_by(router, out.key);
   if (match.is_guess()) {
     out.conclude(Verdict::unknown,
                  schema ? match.refusal : "The database cannot be read: " + inquiry.database_failure());

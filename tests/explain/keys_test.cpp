@@ -65,7 +65,8 @@ audit_decoder = "tr -d '<>'"
 
 TEST(ExplainKeys, NamesTheNearestRuleForAKeyThatNoneMatches) {
   Site site;
-  site.configure(item_rule("item:{id}", kLoadName) + item_rule("page:{id}:{*}"));
+  site.sql("create table sale (day date primary key)");
+  site.configure(item_rule("item:{id}", kLoadName) + item_rule("page:{id}:{*}") + rule("sale:{day}", "'sale'"));
   site.redis({"SET", "shop:1:item:1", "tea"});
   const Explained prefixed = explained(site, "shop:1:item:1");
   EXPECT_EQ(std::pair(prefixed.status, prefixed.verdict()), std::pair(1, std::string("no_rule")));
@@ -73,9 +74,13 @@ TEST(ExplainKeys, NamesTheNearestRuleForAKeyThatNoneMatches) {
   EXPECT_EQ(prefixed.json["nearest"], "item:{id}");
   EXPECT_THAT(explained(site, "item:1 ").fact("Nearest rule"), HasSubstr("space"));
   EXPECT_THAT(explained(site, "item:007").fact("Spelling"), HasSubstr(R"("item:7")"));
-  site.redis({"MSET", "item:007", "tea", "page:01:a", "tea"});
+  site.redis({"MSET", "item:007", "tea", "page:01:a", "tea", "sale:2024-3-1", "5", "sale:today", "5"});
   EXPECT_THAT(explained(site, "item:007").fact("Cause"), HasSubstr(R"(use "item:7")"));
   EXPECT_EQ(explained(site, "page:01:a").verdict(), "stale");
+  const Explained date = explained(site, "sale:2024-3-1");
+  EXPECT_EQ(date.verdict(), "stale");
+  EXPECT_THAT(date.fact("Cause"), HasSubstr(R"(use "sale:2024-03-01")"));
+  EXPECT_EQ(explained(site, "sale:today").verdict(), "no_rule");
   EXPECT_EQ(explained(site, "").verdict(), "no_rule");
   EXPECT_EQ(explained(site, std::string(100'000, 'k')).verdict(), "no_rule");
   EXPECT_EQ(explained(site, R"(page:1:\xff\x00)").json["rule"], "page:{id}:{*}");
