@@ -7,24 +7,26 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/flag.h"
+#include "config/key_variables.h"
 #include "config/one_rule.h"
 #include "config/url.h"
 #include "drivers/drivers.h"
 #include "rules/formats/json_path.h"
+#include "rules/keys/key_spelling.h"
 
 namespace freshet::audit {
 namespace {
 
 rules::Rule one_line_rule(const OneLineRule& given, db::Dialect dialect) {
-  rules::Rule rule{.name = given.key,
-                   .audit_decoder = std::string(trim(given.decoder)),
+  rules::Rule rule{.audit_decoder = std::string(trim(given.decoder)),
                    .audit_interpreter = std::string(trim(given.interpreter)),
                    .audit_stream = given.stream,
                    .where = "--load"};
   if (!given.interpreter.empty() && !rule.has_shipped_decoder())
     throw ConfigError("--interpreter runs a decoder that Freshet ships. Give --decoder django, rails or laravel.");
-  rule.key = config::read_flag("--key", [&] { return rules::KeyTemplate(given.key); });
   rule.load = config::read_flag("--load", [&] { return db::SqlTemplate(given.load, dialect); });
+  rule.key = config::read_flag("--key", [&] { return config::expand_key(given.key, rule.load->parameters()).key; });
+  rule.name = rule.key.text();
   const std::vector<std::string>& placeholders = rule.key.placeholders();
   for (const std::string& parameter : rule.load->parameters()) {
     if (std::ranges::find(placeholders, parameter) != placeholders.end()) continue;
@@ -78,6 +80,8 @@ rules::Router route_one_line(const config::Config& config, bool will_repair) {
     if (placeholders[place].bound || placeholders[place].shape != model::kAnything) continue;
     placeholders[place].shape = "[^:]+";
     const std::string& name = rule.key.placeholders()[place];
+    const std::string advice = rules::variable_advice(rule.key, name);
+    if (!advice.empty() && !placeholders[place].used) log::warning("--key: {}", advice);
     const std::string doubt = fmt::format("cannot tell which table's column --load sets equal to :{}", one_line(name));
     if (will_repair) {
       throw ConfigError(doubt + ", so --repair could delete keys that are not the rule's. Write a config for it.");

@@ -11,7 +11,9 @@
 #include "gateway/preflight.h"
 #include "redis/preflight.h"
 #include "redis/store/backlog.h"
+#include "rules/keys/key_spelling.h"
 #include "rules/keys/router.h"
+#include "rules/mapping/binding.h"
 #include "write_behind/durability.h"
 #include "write_behind/setup.h"
 
@@ -54,8 +56,7 @@ void check_rules(const config::Config& config, const db::Schema& schema, std::ve
     if (!route->folds() || !route->spelling_queries().empty()) continue;
     warnings.push_back(
         fmt::format("{}: keys of the rule {} are never stored, since one row can go by several spellings and no table "
-                    "in `on` shows the stored "
-                    "one. Add the table that has the key's columns, without `via`.",
+                    "in `on` shows the stored one. Add the table that has the key's columns, without `via`.",
                     route->rule().where, quoted(route->rule().name)));
   }
 }
@@ -77,6 +78,20 @@ void check_key_variables(const rules::Rules& rules, const db::Schema& schema, st
           fmt::format("{0}: ${{{1}}} in the key names both an environment variable and a column. Rename the variable, "
                       "or write ${{ {1} }} for a dollar sign and then the column.",
                       rule.where, name));
+    }
+  }
+}
+
+/// The opposite mistake. A rule without `on` takes any placeholder, so nothing else would object.
+void check_dollar_signs(const rules::Rules& rules, const db::Schema& schema, std::vector<std::string>& warnings) {
+  for (std::size_t index = 0; index < rules.size(); ++index) {
+    const rules::Rule& rule = rules[index];
+    for (std::size_t place = 0; rule.on.empty() && place < rule.key.placeholders().size(); ++place) {
+      const std::string& name = rule.key.placeholders()[place];
+      const db::Placeholder* derived = rules::derived_placeholder(schema.derivations, index, place);
+      const std::string advice = rules::variable_advice(rule.key, name);
+      if (derived == nullptr || derived->used || advice.empty()) continue;
+      warnings.push_back(fmt::format("{}: {} Otherwise write ${{ {} }}.", rule.where, advice, name));
     }
   }
 }
@@ -139,6 +154,7 @@ ServingDiagnosis diagnose_serving(const config::Config& config, db::Source& sour
   const std::shared_ptr<const db::Schema> schema = source.schema();
   check_rules(config, *schema, diagnosis.warnings);
   check_key_variables(config.rules, *schema, problems);
+  check_dollar_signs(config.rules, *schema, diagnosis.warnings);
   if (config.http && !gateway::is_loopback(config.http->host)) {
     diagnosis.warnings.push_back(
         fmt::format("[http] listens on {}, which other machines can reach, and has no authentication. Its page shows "

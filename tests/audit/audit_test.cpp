@@ -8,6 +8,7 @@
 #include "model/guard.h"
 #include "redis/client/client.h"
 #include "report.h"
+#include "support/environment.h"
 #include "support/labels.h"
 #include "support/sanitized.h"
 #include "support/servers/redis_cluster.h"
@@ -247,6 +248,27 @@ TEST(AuditReports, RefuseWhatCannotBeDone) {
   EXPECT_THAT(refusal({}), HasSubstr(R"(Did you mean "item"?)"));
   EXPECT_THAT(refusal({"items"}), HasSubstr("there is no rule"));
   EXPECT_THAT(refusal({"--watch", "--ages", "2s,1s"}), HasSubstr("each longer than the last"));
+}
+
+TEST(AuditReports, TakeAKeysPrefixFromTheEnvironment) {
+  Site site;
+  site.redis({"MSET", "shop:item:1", "old", "blog:item:1", "old"});
+  const auto flags = [&site](const std::string& key) {
+    return one_line_flags(site.servers(), key, kSelectName, {"--grace", "0s"});
+  };
+  const auto refusal = [&](const std::string& key) {
+    Keys command = flags(key);
+    command.insert(command.begin(), "audit");
+    return site.servers().freshet(command).err;
+  };
+  EXPECT_THAT(refusal("${SHOP_PREFIX}:item:{id}"), HasSubstr("--key: the environment variable SHOP_PREFIX is not set"));
+  EXPECT_THAT(refusal("${shop_prefix}:item:{id}"), HasSubstr("name it in capitals: ${SHOP_PREFIX}."));
+
+  const ScopedVariable prefix("SHOP_PREFIX", "shop");
+  const AuditReport report(site.servers(), flags("${SHOP_PREFIX}:item:{id}"));
+  EXPECT_EQ(report.json.at("scanned"), 1);
+  EXPECT_THAT(report.findings, testing::Contains("stale shop:item:1"));
+  EXPECT_EQ(report.json.at("rules").at(0).at("name"), "shop:item:{id}");
 }
 
 TEST(AuditBesideAGateway, ExcusesAPendingWriteAndFindsAWrongAbsence) {

@@ -86,6 +86,19 @@ TEST_F(FirstMistakes, KeysThatAreSpelledOtherwise) {
   with_keys({"shop:1:item:1"}, kOneProblem);
 }
 
+TEST_F(FirstMistakes, AVariableInLowerCase) {
+  const auto advises = HasSubstr("name it in capitals: ${PREFIX}.");
+  EXPECT_THAT(with_keys({}, kOneProblem, rule("${prefix}:item:{id}", "'item'")), advises);
+
+  const auto from_sql = [](const std::string& key) {
+    return "[[cache]]\nkey = '" + key + "'\nreads = 'select 1 from item where id = :id'\n";
+  };
+  EXPECT_THAT(with_keys({}, kOneWarning, from_sql("${prefix}:item:{id}")), advises);
+  EXPECT_THAT(with_keys({"shop:item:1"}, "1 problem, 1 warning", from_sql("${prefix}:item:{id}")),
+              AllOf(HasSubstr("No change would drop those. ${prefix} is"), Not(HasSubstr("write: key"))));
+  with_keys({}, kAllWell, from_sql("${ prefix }:item:${id}"));
+}
+
 TEST_F(FirstMistakes, KeysInAnotherDatabase) {
   redis::Connection third(redis::Endpoint::parse(shop.redis.url(3)));
   third.call({"SET", "post:1", "cached"});

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/keyspace/key_words.h"
+#include "rules/keys/key_spelling.h"
 #include "rules/keys/near_miss.h"
 
 namespace freshet::cli {
@@ -130,8 +131,13 @@ bool is_surely_meant(const SimilarKeys& similar, const Census& census, const rul
   return miss.kind == Difference::letter_case || miss.kind == Difference::separator;
 }
 
-std::string advice_for(const SimilarKeys& similar) {
+std::string advice_for(const rules::Rule& rule, const SimilarKeys& similar) {
   const rules::NearMiss& miss = similar.miss;
+  // The fitting key would only lose the dollar sign, and then match every application's prefix.
+  for (const std::string& name : rule.key.placeholders()) {
+    std::string advice = rules::variable_advice(rule.key, name);
+    if (!advice.empty() && similar.keys.front().find('$') == std::string::npos) return advice;
+  }
   if (miss.kind == Difference::wrong_type)
     return "A value in them is not of its column's type. Check the placeholders.";
   const std::string prefix = miss.kind == Difference::extra_prefix
@@ -151,7 +157,7 @@ void report_similar(const rules::Router& router, const Census& census, db::Diagn
     (!has_keys && is_surely_meant(similar, census, router) ? found.problems : found.warnings)
         .push_back(fmt::format("{}: the rule {} {} {}. No change would drop those. {}", rule.where, quoted(rule.name),
                                has_keys ? "does not match" : "matches no sampled key, but Redis has",
-                               counted_with_examples(similar.keys, "similar key"), advice_for(similar)));
+                               counted_with_examples(similar.keys, "similar key"), advice_for(rule, similar)));
   }
 }
 
@@ -182,7 +188,7 @@ void report_database(const rules::Router& router, const redis::Endpoint& endpoin
                                "{}, end `url` under "
                                "[redis] in /{}.{}",
                                rule.where, quoted(rule.name), endpoint.database, other.number, keys, fix, other.number,
-                               matches ? "" : " " + advice_for(similar->second)));
+                               matches ? "" : " " + advice_for(rule, similar->second)));
     // One URL is the fix for all the rules.
     return;
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
+
 namespace freshet::rules {
 
 std::string literal_in_key(std::string_view text) {
@@ -16,6 +18,16 @@ std::string literal_in_key(std::string_view text) {
 bool is_variable_in_key(std::string_view name) {
   return !name.empty() && (name.front() < '0' || name.front() > '9') &&
          name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string_view::npos;
+}
+
+std::string variable_advice(const KeyTemplate& key, std::string_view placeholder) {
+  const std::string capitals = upper_case(placeholder);
+  if (capitals == placeholder || !is_variable_in_key(capitals)) return {};
+  if (key.text().find(fmt::format("${{{}}}", placeholder)) == std::string::npos) return {};
+  return fmt::format(
+      "${{{0}}} is a dollar sign and then the placeholder {{{0}}}. If you meant an environment variable, name it in "
+      "capitals: ${{{1}}}.",
+      placeholder, capitals);
 }
 
 bool is_letter(char byte) {

@@ -14,6 +14,10 @@ std::string literal_in_key(std::string_view text);
 /// Whether a config reads ${`name`} in a key as an environment variable.
 bool is_variable_in_key(std::string_view name);
 
+/// If the key has ${`placeholder`}, which may have been meant as such a variable: sentences that say how to write one.
+/// Otherwise empty.
+std::string variable_advice(const KeyTemplate& key, std::string_view placeholder);
+
 /// In a key, any byte beyond ASCII counts as a letter. A word has letters and digits.
 bool is_letter(char byte);
 bool is_in_word(char byte);

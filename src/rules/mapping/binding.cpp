@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "model/key_pattern.h"
 #include "model/record.h"
+#include "rules/keys/key_spelling.h"
 
 namespace freshet::rules {
 namespace {
@@ -61,7 +62,8 @@ void check_dependency(const Rules& rules, const db::Schema& schema, model::Looku
         binding_of(rules, schema, id, place).from == db::Binding::From::nowhere) {
       continue;
     }
-    const std::string hint = did_you_mean(name, sources);
+    std::string hint = did_you_mean(name, sources);
+    if (const std::string advice = variable_advice(rule.key, name); !advice.empty()) hint += " " + advice;
     problems.push_back(fmt::format("{}: nothing binds {{{}}} in the key {}: the table {} has no such column{}.{}",
                                    dependency.where, one_line(name), quoted(rule.key.text()), quoted(dependency.table),
                                    dependency.via ? ", nor does its `via` return one" : "",
