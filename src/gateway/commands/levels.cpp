@@ -6,6 +6,21 @@
 #include "gateway/commands/replies.h"
 
 namespace freshet::gateway {
+namespace {
+
+/// For one or more `words` that are no level. It names the first word that is wrong.
+std::string level_problem(std::span<const std::string> words) {
+  const std::string word = upper_case(words[0]);
+  const std::size_t size = word == "WITHIN" || word == "AFTER" ? 2 : 1;
+  if (words.size() > size && read_level(words.first(size)))
+    return fmt::format("{} is not expected after the level", quoted(words[size]));
+  if (size == 1) return fmt::format("{} is no level. Write {}", quoted(words[0]), kLevelWords);
+  return fmt::format("{} takes {}{}", word,
+                     word == "AFTER" ? "a reply to FRESHET.POSITION" : "milliseconds with no unit, such as 1000",
+                     words.size() == 1 ? "" : ", and not " + quoted(words[1]));
+}
+
+}  // namespace
 
 std::optional<model::Level> read_level(std::span<const std::string> words) {
   using Kind = model::Level::Kind;
@@ -35,9 +50,7 @@ LeveledRead read_leveled(const redis::Request& request) {
     return {.refusal = error_reply("ERR FRESHET.MGET takes the number of keys, that many keys, and perhaps a level")};
   }
   LeveledRead read{.plain = {many ? "MGET" : "GET"}, .level = read_level(rest.subspan(count))};
-  if (!read.level && count < rest.size()) {
-    return {.refusal = error_reply(fmt::format("ERR {} is no level. Write {}", quoted(rest[count]), kLevelWords))};
-  }
+  if (!read.level && count < rest.size()) return {.refusal = error_reply("ERR " + level_problem(rest.subspan(count)))};
   read.plain.insert(read.plain.end(), rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(count));
   return read;
 }
