@@ -2,6 +2,8 @@
 
 _freshet() {
   local program=$1 word=$2 previous=$3 command='' commands earlier choices
+  # Bash takes --config=FILE for three words.
+  if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
   case $previous in
     -c | --config | --html) compopt -o default 2>/dev/null; return ;;
   esac

@@ -7,6 +7,10 @@ function __freshet_choices
         __fish_complete_path $word
         return
     end
+    if set -l parts (string match -r -- '^(--config=|--html=)(.*)' $word)
+        string join \n -- $parts[2](__fish_complete_path $parts[3])
+        return
+    end
     set -l commands (command $words[1] --help 2>/dev/null | sed -n '/^Subcommands:/,/^$/p' |
         string replace -rf '^  ([a-z][a-z-]*) +(.*)' '$1\t$2')
     set -l names (string replace -r '\t.*' '' -- $commands)

@@ -7,6 +7,7 @@ local -a commands flags match mbegin mend
 case $words[CURRENT-1] in
   -c | --config | --html) _files; return ;;
 esac
+if compset -P '--(config|html)='; then _files; return; fi
 
 for line in ${(f)"$($program --help 2>/dev/null | sed -n '/^Subcommands:/,/^$/p')"}; do
   [[ $line =~ '^  ([a-z][a-z-]*) +(.*)' ]] && commands+=("$match[1]:$match[2]")
