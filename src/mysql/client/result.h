@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "db/load_servers.h"
 #include "db/statement_error.h"
+#include "mysql/client/error_packet.h"
 #include "mysql/schema/column_type.h"
 
 namespace freshet::mysql {
@@ -34,14 +35,13 @@ class SqlError : public db::StatementError {
   bool in_ddl() const { return code_ == 1684; }
 
   /// A lock or the statement took too long, or there was a deadlock: the same statement may work later.
-  bool timed_out() const { return in_ddl() || code_ == 1205 || code_ == 1213 || code_ == 1969 || code_ == 3024; }
+  bool timed_out() const { return in_ddl() || code_ == 1205 || code_ == kDeadlock || code_ == 1969 || code_ == 3024; }
 
  private:
   static std::string plain(const std::string& message, unsigned code) {
-    constexpr unsigned kSignal = 1644;
     // These name only databases, tables, columns, routines, views and accounts.
     constexpr auto kOfNames = std::to_array<unsigned>({1044, 1049, 1052, 1054, 1142, 1143, 1146, 1305, 1356, 1370});
-    if (code == kSignal) return kRaised;
+    if (code == kSignalled) return kRaised;
     return std::ranges::count(kOfNames, code) > 0 ? message : before_values(message);
   }
 
