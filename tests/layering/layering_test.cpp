@@ -62,6 +62,7 @@ bool may_do_io(const IncludeLine& include) {
     return std::set<std::string>{"csignal", "cstdio", "filesystem", "fstream", "iostream"}.contains(include.header);
   }
   if (include.header == "boost/crc.hpp" || include.header.starts_with("boost/endian/")) return false;
+  if (include.header == "boost/pending/disjoint_sets.hpp") return false;
   return include.header == "fmt/os.h" ||
          !std::set<std::string>{"fmt", "nlohmann", "re2"}.contains(first_folder(include.header));
 }
@@ -75,8 +76,9 @@ TEST(Layering, EachFolderIncludesOnlyFromTheRowsAboveIt) {
 }
 
 TEST(Layering, TheLowestLayersDoNoIo) {
+  const std::set<std::string> without_io{"model", "db", "reader", "rules", "memo", "derive"};
   for (const IncludeLine& include : includes_in_src()) {
-    if (!std::set<std::string>{"model", "db", "reader", "rules", "memo"}.contains(first_folder(include.file))) continue;
+    if (!without_io.contains(first_folder(include.file))) continue;
     EXPECT_FALSE(may_do_io(include)) << include.file << " includes " << include.header;
   }
 }
