@@ -242,7 +242,7 @@ class DerivedRules : public BrandTest {
         site.sql(transaction);
         commits += transaction + "\n";
       }
-      site.servers().sync();
+      site.servers().sync_in_process();
       for (const RandomSql::Query& call : calls) {
         const std::string truth = result_of(call);
         const MemoClient::Result result =

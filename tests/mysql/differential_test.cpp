@@ -105,7 +105,7 @@ class Differential : public EngineTest {
     EXPECT_GT(keys.size(), tables.size() * RandomTable::kColumns * RandomTable::kRows / 2);
     shop.put(keys);
     shop.sql("commit");
-    shop.sync();
+    shop.sync_in_process();
     for (const std::string& key : shop.keys())
       ADD_FAILURE() << quoted(key) << " of " << types[key].substr(0, 60) << " is stale";
   }

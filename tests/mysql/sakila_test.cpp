@@ -114,7 +114,7 @@ TEST_P(Sakila, RandomTransactionsAndTheirCascadesLeaveNoChangedKey) {
     }
     shop.put(std::exchange(uncached, {}));
     shop.sql("commit");
-    shop.sync();
+    shop.sync_in_process();
 
     const Keys left = shop.keys();
     for (const auto& [key, was] : before) {

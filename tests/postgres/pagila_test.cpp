@@ -111,7 +111,7 @@ TEST_F(Pagila, RandomTransactionsDropEveryChangedKeyAndKeepThoseOfUntouchedRows)
     }
     shop.put(std::exchange(uncached, {}));
     shop.sql("commit");
-    shop.sync();
+    shop.sync_in_process();
 
     const Keys left = shop.keys();
     for (const auto& [key, was] : before) {

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "base/text.h"
+#include "daemon/sync.h"
 #include "model/guard.h"
 #include "os/files.h"
 #include "redis/store/store.h"
@@ -100,6 +101,12 @@ std::string BaseDeployment::succeed(const std::vector<std::string>& arguments) c
   return finished.out;
 }
 
+void BaseDeployment::sync_in_process() const {
+  const config::Config config = config::load_config(directory() / "freshet.toml");
+  const std::optional<std::string> reason = daemon::wait_for_follower(config, std::chrono::floor<Millis>(kPatience));
+  if (reason) throw Error("sync timed out: " + *reason);
+}
+
 std::string BaseDeployment::problems() const {
   const std::string out = freshet({"status"}).out;
   return out.substr(std::min(out.find("problem: "), out.size()));
@@ -167,7 +174,7 @@ Keys BaseDeployment::missing(const Keys& keys) {
 Keys BaseDeployment::gone_after(const std::string& statements, const Keys& cached) {
   put(cached);
   execute(statements);
-  sync();
+  sync_in_process();
   return missing(cached);
 }
 

@@ -66,6 +66,8 @@ class BaseDeployment {
   /// Runs a command that must succeed, and returns its output.
   std::string succeed(const std::vector<std::string>& arguments) const;
   void sync() const { succeed({"sync", "--timeout", "60s"}); }
+  /// The same wait, for loops: under the sanitizers a process takes longer to start than the follower to catch up.
+  void sync_in_process() const;
 
   /// Fails the test unless `sync` times out, and gives `reason`.
   void expect_sync_to_time_out(const std::string& reason = "timed out", const std::string& timeout = "300ms") const;

@@ -44,7 +44,7 @@ inline void play_case(const nlohmann::json& script, BaseDeployment& deployment,
     deployment.put(gone);
     deployment.put(kept);
     run(round->at("change").get<Keys>());
-    deployment.sync();
+    deployment.sync_in_process();
     EXPECT_EQ(deployment.missing(gone), gone);
     EXPECT_THAT(deployment.missing(kept), IsEmpty());
   }

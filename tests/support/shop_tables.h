@@ -24,7 +24,7 @@ inline const Keys kShopKeys{"item:1", "item:2", "item:9", "other:1", "item:1:loc
 
 /// Fails the test unless a change to one row drops that row's key, and no other.
 inline void expect_exact_following(BaseDeployment& shop) {
-  shop.sync();
+  shop.sync_in_process();
   EXPECT_THAT(shop.gone_after("update item set qty = qty + 1 where id = 2", kShopKeys), ElementsAre("item:2"));
 }
 
