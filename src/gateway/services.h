@@ -8,6 +8,7 @@
 #include "cache/rule_stats.h"
 #include "cache/write_through.h"
 #include "config/gateway_options.h"
+#include "reader/near/near_cache.h"
 #include "write_behind/flush_worker.h"
 
 namespace freshet::gateway {
