@@ -78,6 +78,9 @@ Figures gateway_hits(const Options& options);
 /// The gateway's hits and SETs on keys that the application fills, beside Redis itself.
 Figures cache_aside(const Options& options);
 
+/// The gateway's `within` hits with `near`, and Redis's CPU time for them, beside Redis itself.
+Figures gateway_near_hits(const Options& options);
+
 /// The gateway's memory with many idle connections.
 Figures gateway_connections(const Options& options);
 

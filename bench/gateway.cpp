@@ -206,6 +206,45 @@ Figures cache_aside(const Options& options) {
   return figures;
 }
 
+Figures gateway_near_hits(const Options& options) {
+  constexpr std::string_view kRule = R"([[cache]]
+key = "near:{id}"
+load = "select name from item where id = :id"
+freshness = "within 1s"
+ttl = "1h"
+near = true
+)";
+  const GatewayRig rig(false, kRule);
+  const std::vector<std::string> command{"GET", "near:1__rand_int__"};
+  const auto redis_seconds = [&rig] {
+    return std::stod(rig.cache_server.info("used_cpu_sys")) + std::stod(rig.cache_server.info("used_cpu_user"));
+  };
+  drive(rig.port.number(), 200'000, 32, command);
+
+  Figures figures;
+  for (const auto& [pipeline, requests] : {std::pair(1, 200'000), {32, 3'000'000}}) {
+    const std::array ports{rig.port.number(), rig.cache_server.port()};
+    std::array<std::vector<double>, 2> rates;
+    std::array<double, 2> seconds{};
+    for (int round = 0; round < 2 * options.rounds - 1; ++round) {
+      for (std::size_t side = 0; side < ports.size(); ++side) {
+        const double before = redis_seconds();
+        rates[side].push_back(drive(ports[side], options.scaled(requests) + 2000, pipeline, command));
+        seconds[side] += redis_seconds() - before;
+      }
+    }
+    const std::string name = fmt::format("gateway: near hits, pipeline {}", pipeline);
+    figures.push_back(rate_figure(name, rates[0], "direct", rates[1], 1));
+    figures.push_back({.name = name + ", Redis's CPU time",
+                       .value = fmt::format("{:.3f} s", seconds[0]),
+                       .peer = fmt::format("direct {:.3f} s", seconds[1]),
+                       .ratio = fmt::format("{:.3f}", seconds[0] / seconds[1]),
+                       .target = "< 0.05",
+                       .met = 20 * seconds[0] < seconds[1]});
+  }
+  return figures;
+}
+
 Figures gateway_connections(const Options& options) {
   const GatewayRig rig(false);
   std::vector<net::Socket> clients;
