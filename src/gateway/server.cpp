@@ -19,7 +19,7 @@ constexpr std::size_t kMostThreadsByDefault = 16;
 
 /// Returns how many clients there are descriptors for. One that has its own link needs a second.
 std::size_t make_room_for(std::size_t connections, std::size_t threads) {
-  const rlim_t others = 380 + 20 * threads;
+  const rlim_t others = 380 + Commons::kAwaitedLeases + 20 * threads;
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return connections;
   limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 2 * connections + others));

@@ -116,6 +116,7 @@ Commands::Commands(const redis::Reply& described) {
   by_name_["FRESHET.MGET"] = {.role = CommandRole::leveled_read, .arity = -3};
   by_name_["FRESHET.POSITION"] = {.role = CommandRole::position, .arity = 1};
   by_name_["FRESHET.FLUSH"] = {.role = CommandRole::flush_backlog};
+  by_name_["FRESHET.AWAIT"] = {.role = CommandRole::await, .arity = -4};
   by_name_["FRESHET.MEMO"] = {.role = CommandRole::memo, .arity = -2};
   by_name_["FRESHET.READS"] = {.role = CommandRole::memo_reads, .arity = -3};
   by_name_["FRESHET.SNAPSHOT"] = {.role = CommandRole::memo_snapshot, .arity = 2};

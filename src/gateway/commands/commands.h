@@ -54,6 +54,7 @@ enum class CommandRole {
   freshness,
   position,
   flush_backlog,
+  await,
   // Of cached functions:
   memo,
   memo_reads,

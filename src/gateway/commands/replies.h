@@ -35,6 +35,13 @@ inline std::string integer_reply(std::int64_t number) {
   return ":" + std::to_string(number) + "\r\n";
 }
 
+/// Between the tries of a client that nothing wakes, while another has the lease.
+inline constexpr Millis kPauseOfWaiters{10};
+
+inline std::string wait_reply() {
+  return "*2\r\n$4\r\nwait\r\n" + integer_reply(kPauseOfWaiters.count());
+}
+
 inline void append_value(std::string& reply, const model::Value& value, bool resp3) {
   if (value) {
     redis::append_bulk(reply, *value);

@@ -45,8 +45,7 @@ std::string read_question(const redis::Request& request, memo::Memoizer::Questio
 }
 
 std::string reply_to_look_up(const memo::Memoizer::Answer& answer) {
-  constexpr std::string_view kWait = "*2\r\n$4\r\nwait\r\n:10\r\n";
-  if (answer.kind == memo::Memoizer::Answer::Kind::wait) return std::string(kWait);
+  if (answer.kind == memo::Memoizer::Answer::Kind::wait) return wait_reply();
   return tagged_reply(answer.kind == memo::Memoizer::Answer::Kind::hit ? "hit" : "lease", answer.text);
 }
 

@@ -50,9 +50,4 @@ std::string lease_reply(std::string_view token) {
   return reply;
 }
 
-std::string wait_reply() {
-  constexpr int kMillis = 10;
-  return "*2\r\n$4\r\nwait\r\n" + integer_reply(kMillis);
-}
-
 }  // namespace freshet::gateway

@@ -11,8 +11,7 @@ namespace freshet::gateway {
 std::string single_key_reply(CommandRole role, const redis::Request& request, const model::Value& value, bool resp3,
                              std::size_t max_output);
 
-/// FRESHET.LEASE's other two.
+/// FRESHET.LEASE's, for a client that is to load.
 std::string lease_reply(std::string_view token);
-std::string wait_reply();
 
 }  // namespace freshet::gateway

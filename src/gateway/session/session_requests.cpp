@@ -166,6 +166,7 @@ void Session::start(const Command& command, Call call, RequestPlan plan) {
     if (reads_keys(role) && !is_admitted()) return context_.reads.serve_without_redis(std::move(call), std::move(plan));
     if (reads_keys(role)) return context_.reads.serve(std::move(call), std::move(plan));
     if (role >= CommandRole::memo) return context_.memo_commands.serve(role, std::move(call));
+    if (role == CommandRole::await) return context_.await_command.serve(std::move(call));
     has_shared_ = true;
     if (writes_keys(role)) return context_.writes.serve(std::move(call), std::move(plan));
     return context_.own_commands.serve(role, call);

@@ -6,6 +6,7 @@
 #include "gateway/reads/reads.h"
 #include "gateway/session/commons.h"
 #include "gateway/session/loop_routes.h"
+#include "gateway/waits/await_command.h"
 #include "gateway/writes/writes.h"
 
 namespace freshet::gateway {
@@ -27,12 +28,15 @@ struct WorkerContext {
         outage_loaders(event_loop, commons.outage_loaders),
         writers(event_loop, commons.writers),
         memoizers(event_loop, commons.memoizers),
+        waiters(event_loop, commons.waiters),
         reads(services, event_loop, upstreams, rights, {lookers, loaders, outage_loaders, commons.flights}),
         changes(event_loop, upstreams, services.name),
         guarded({services, upstreams, lookers, reads, changes}),
         writes(services, event_loop, upstreams, writers, commands, guarded, commons.write_tools),
         own_commands(services, event_loop, upstreams, lookers),
-        memo_commands(services, upstreams, memoizers) {}
+        memo_commands(services, upstreams, memoizers),
+        lease_waits(event_loop, waiters, commons.waker),
+        await_command(services, upstreams, commands, lease_waits) {}
 
   WorkerContext(const WorkerContext&) = delete;
   WorkerContext& operator=(const WorkerContext&) = delete;
@@ -52,12 +56,15 @@ struct WorkerContext {
   Workers outage_loaders;
   Workers writers;
   Workers memoizers;
+  Workers waiters;
   Reads reads;
   ChangeLists changes;
   GuardedRequests guarded;
   Writes writes;
   OwnCommands own_commands;
   MemoCommands memo_commands;
+  LeaseWaits lease_waits;
+  AwaitCommand await_command;
 };
 
 }  // namespace freshet::gateway
