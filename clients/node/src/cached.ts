@@ -1,4 +1,4 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { deserialize, serialize } from "node:v8";
 import { Computation, type Lease } from "./computation";
 import { type Context, current, inside, onBehalf } from "./context";
@@ -150,7 +150,7 @@ export class CachedFunction<Arguments extends unknown[], Value> {
       const left = deadline - performance.now();
       if (this.#futile) throw new Refusal("another caller is computing it, and the last value could not be stored");
       if (left <= 0) throw new Refusal(`another caller took over ${host.wait} ms to compute it. See the option wait`);
-      await setTimeout(Math.min(reply.ms, left));
+      await host.gateway.waits.wait(name, session.text, reply.ms, left);
     }
   }
 

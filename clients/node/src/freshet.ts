@@ -140,7 +140,7 @@ export class Freshet {
     };
   }
 
-  /** Closes the connection to the gateway. Cached functions then just run. */
+  /** Closes the connections to the gateway. Cached functions then just run. */
   close(): void {
     this.#host.gateway.close();
   }

@@ -3,7 +3,9 @@ import { unescape } from "node:querystring";
 import type { ConnectionOptions } from "node:tls";
 import { Redis, type RedisOptions } from "ioredis";
 import { anonymously } from "./context";
+import { longestTimer } from "./options";
 import { messageOf, Refusal, withDeadline } from "./refusal";
+import { Waits } from "./waits";
 
 type Argument = string | number | Buffer;
 
@@ -21,9 +23,12 @@ export interface Query {
 interface Sending {
   /** Whether the wait for the reply keeps the process alive. */
   readonly awaited?: boolean;
+  /** The timeout begins after this many ms, for which the gateway may keep the reply back. */
+  readonly heldFor?: number;
   readonly onLate?: (reply: unknown) => void;
 }
 
+const longestHold = 250;
 const lingering = 10_000;
 const firstPause = 100;
 const longestPause = 5000;
@@ -84,6 +89,12 @@ export class Link {
     throw unexpected();
   }
 
+  /** Settles once the value's lease may have ended, or after a while. Later commands wait behind it. */
+  async awaitLease(name: string, session: string): Promise<void> {
+    const sending = { awaited: false, heldFor: longestHold };
+    await this.#send("FRESHET.AWAIT", [longestHold, "MEMO", name, "SESSION", session], sending);
+  }
+
   /** The reason why the query is not tracked, if it is not. */
   async reads(token: string, query: Query): Promise<string | undefined> {
     const [kind, reason] = pairOf(await this.#send("FRESHET.READS", [token, query.sql, ...query.parameters]));
@@ -113,12 +124,14 @@ export class Link {
     else setTimeout(this.close.bind(this), lingering).unref();
   }
 
-  async #send(command: string, args: Argument[], { awaited = true, onLate }: Sending = {}): Promise<unknown> {
+  async #send(command: string, args: Argument[], sending: Sending = {}): Promise<unknown> {
+    const { awaited = true, heldFor = 0, onLate } = sending;
     let reply: Promise<unknown> | undefined;
     try {
       if (this.#failure !== undefined) throw new Error(this.#failure);
       reply = this.#redis.callBuffer(command, args);
-      return await withDeadline(reply, this.timeout, `no reply within ${this.timeout} ms`, awaited);
+      const patience = Math.min(heldFor + this.timeout, longestTimer);
+      return await withDeadline(reply, patience, `no reply within ${this.timeout} ms`, awaited);
     } catch (error) {
       if (isErrorReply(error) && this.#failure === undefined) {
         throw new Refusal(`the gateway refused ${command}: ${messageOf(error)}`);
@@ -135,6 +148,7 @@ export class Link {
 
 /** Keeps a link to the gateway. After a failure no caller waits again until a PING in the background is answered. */
 export class Gateway {
+  readonly waits = new Waits(() => anonymously(() => new Link(this.#options, this.timeout, () => undefined)));
   readonly #options: RedisOptions;
   #link: Link | undefined;
   #outage: string | undefined;
@@ -175,6 +189,7 @@ export class Gateway {
   close(): void {
     this.#closed = true;
     this.#link?.close();
+    this.waits.close();
   }
 
   #connect(): Link {

@@ -69,7 +69,7 @@ const whole = (least: number, most: number, unit: string): Check => [
 const text: Check = [(value) => typeof value === "string", "a string"];
 const flag: Check = [(value) => typeof value === "boolean", "true or false"];
 const callable: Check = [(value) => typeof value === "function", "a function"];
-const longestTimer = 2 ** 31 - 1;
+export const longestTimer = 2 ** 31 - 1;
 const year = 365 * 24 * 3600 * 1000;
 
 const freshetChecks: Record<keyof FreshetOptions, Check> = {

@@ -238,6 +238,67 @@ async function tapped(t) {
   return { shop, freshet, commands, levels };
 }
 
+/** A cached function whose next computations last until `finish`, seen through a tap. */
+async function slow(t, instead, options) {
+  const shop = await open(t);
+  const { url, commands } = await tap(t, shop.servers.port, instead);
+  const freshet = shop.client({ url, ...options });
+  freshet.watch(shop.pool);
+  const [runs, release] = [[], gate()];
+  const name = freshet.cached("name", async (id) => {
+    if (id > 1 && !runs.includes(id) && runs.push(id)) await release.opened;
+    return shop.nameOf(id);
+  });
+  await shop.warm(() => name(1), freshet);
+  commands.length = 0;
+  const sent = (command) => commands.filter(([first]) => first === `FRESHET.${command}`).length;
+  const seen = (command, count) => eventually(() => assert.ok(sent(command) >= count));
+  return { freshet, name, sent, seen, finish: release.open };
+}
+
+const onAwait = (text) => ([command]) => (command === "FRESHET.AWAIT" ? text : undefined);
+
+test("waiters ask again only when the gateway tells them to", async (t) => {
+  const { freshet, name, sent, seen, finish } = await slow(t);
+  const { hits } = freshet.statistics;
+  const both = Promise.all([name(2), name(2)]);
+  await seen("AWAIT", 1);
+  finish();
+  assert.deepEqual(await both, ["jam", "jam"]);
+  assert.equal(freshet.statistics.hits, hits + 1);
+  assert.equal(sent("MEMO"), 2 + sent("AWAIT"));
+});
+
+test("waiters share one request, which holds up no other call and does not outlast `wait`", async (t) => {
+  const { name, sent, seen, finish } = await slow(t, onAwait(""), { wait: 500, timeout: 2 ** 31 - 1 });
+  const calls = Array.from({ length: 10 }, () => name(2));
+  await seen("AWAIT", 1);
+  assert.equal(await name(1), "tea");
+  assert.equal(await Promise.race(calls), "jam");
+  assert.equal(sent("AWAIT"), 1);
+  finish();
+  await Promise.all(calls);
+});
+
+test("waiters sleep past 16 values, and if the gateway will not wake them", async (t) => {
+  const crowded = await slow(t, onAwait(""));
+  const calls = Array.from({ length: 40 }, (_, place) => crowded.name(2 + (place % 20)));
+  await crowded.seen("MEMO", 60);
+  await crowded.seen("AWAIT", 16);
+  assert.equal(crowded.sent("AWAIT"), 16);
+  crowded.freshet.close();
+  crowded.finish();
+  await Promise.all(calls);
+
+  const { freshet, name, seen, finish } = await slow(t, onAwait("UNKNOWN\r\n"));
+  const { hits } = freshet.statistics;
+  const both = Promise.all([name(2), name(2)]);
+  await seen("MEMO", 5);
+  finish();
+  assert.deepEqual(await both, ["jam", "jam"]);
+  assert.equal(freshet.statistics.hits, hits + 1);
+});
+
 test("asks for the level and the TTL that it was given", async (t) => {
   const { shop, freshet, commands } = await tapped(t);
   const position = await freshet.position();

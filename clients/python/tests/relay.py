@@ -8,6 +8,7 @@ import threading
 
 class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
+    request_queue_size = 64
 
     def __init__(self, gateway_port):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -17,10 +18,25 @@ class Relay(socketserver.ThreadingTCPServer):
         self.clients = []
         #: Called with each command before it is passed on. If it gives False, the command is lost.
         self.on_command = lambda command: True
+        #: By a command's name, the bytes to pass on in its place
+        self.replacements = {}
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def sent(self, name):
         return [command[1:] for command in self.commands if command[0] == f"FRESHET.{name}"]
+
+    def hold(self, name, until):
+        """Keeps one command back until another has come. Gives the event of that."""
+        has_come = threading.Event()
+
+        def on_command(command):
+            if command[0] == f"FRESHET.{until}":
+                has_come.set()
+            if command[0] == f"FRESHET.{name}":
+                has_come.wait(60)
+
+        self.on_command = on_command
+        return has_come
 
     def drop_clients(self):
         for client in self.clients:
@@ -51,7 +67,7 @@ class _Handler(socketserver.StreamRequestHandler):
                     command.append(body[:-2].decode(errors="replace"))
                 relay.commands.append(command)
                 if relay.on_command(command) is not False:
-                    gateway.sendall(request)
+                    gateway.sendall(relay.replacements.get(command[0], request))
             gateway.shutdown(socket.SHUT_RDWR)
 
     def pass_replies(self, gateway):

@@ -146,45 +146,6 @@ def test_a_forked_child_uses_its_own_connection(world):
     assert len(world.relay.clients) == clients + 1
 
 
-def test_one_caller_computes_a_cold_value(world):
-    world.warm(ann)
-    others_have_asked = threading.Event()
-
-    def on_command(command):
-        if len(world.relay.sent("MEMO")) >= 8:
-            others_have_asked.set()
-
-    @cached(key=lambda: ())
-    def slow():
-        assert others_have_asked.wait(30)
-        return run(read_name())
-
-    world.relay.commands.clear()
-    world.relay.on_command = on_command
-    ran.clear()
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(closing, [slow] * 4)) == ["Ann"] * 4
-    assert ran == ["Ann"]
-
-
-def test_the_wait_for_another_caller_is_bounded(world):
-    holds, release = threading.Event(), threading.Event()
-
-    @cached(key=lambda stall: ())
-    def function(stall):
-        if stall:
-            holds.set()
-            release.wait(30)
-        return read_name()
-
-    with world.configured(WAIT=0.05), ThreadPoolExecutor(1) as pool:
-        first = pool.submit(closing, lambda: function(True))
-        holds.wait(30)
-        assert function(False) == "Ann"
-        assert not first.done()
-        release.set()
-
-
 def test_callers_do_not_queue_for_a_value_that_cannot_be_stored(world):
     meeting = threading.Barrier(2)
 

@@ -8,6 +8,7 @@ from mapped import Author, cache_for, drivers, url_of
 from runs import ran, run
 from sqlalchemy import select, update
 from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+from sqlalchemy.util import await_only
 
 
 @pytest.fixture(params=drivers("postgresql+asyncpg", "postgresql+psycopg"))
@@ -91,3 +92,42 @@ def test_the_loop_runs_while_the_gateway_is_silent_and_a_cancel_frees_the_lease(
     wait(cancel())
     servers.until(lambda: world.relay.sent("ABANDON"), "ABANDON")
     assert wait(name()) == "Ann"
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("is_coroutine", [True, False])
+def test_more_waiters_than_threads_leave_one_for_the_caller_that_computes(world, asynchronous, is_coroutine):
+    engine, cache, wait = asynchronous
+    go_on = asyncio.Event()
+    callers = 40
+
+    def read(session):
+        await_only(go_on.wait())
+        return run(session.get(Author, 1).name)
+
+    cached_read = cache.cached(key=lambda session: ())(read)
+
+    @cache.cached(key=lambda session: ())
+    async def name(session):
+        return await session.run_sync(read)
+
+    async def request():
+        async with AsyncSession(engine) as session:
+            return await (name(session) if is_coroutine else session.run_sync(cached_read))
+
+    async def crowd():
+        go_on.clear()
+        requests = asyncio.gather(*(request() for _ in range(callers)))
+        await asyncio.to_thread(servers.until, lambda: len(world.relay.sent("MEMO")) == callers, "Asking")
+        go_on.set()
+        return await requests
+
+    go_on.set()
+    world.warm(lambda: wait(request()))
+    world.rename("Anna")
+    world.freshet.sync()
+    world.relay.commands.clear()
+    ran.clear()
+    world.relay.hold("AWAIT", until="STORE")
+    assert wait(crowd()) == ["Anna"] * callers
+    assert ran == ["Anna"]

@@ -17,17 +17,21 @@ function parse(text) {
   return { command, rest };
 }
 
-/** A proxy for the gateway on `port` that records the commands sent through it. */
-export async function tap(t, port) {
+/** A proxy for the gateway on `port` that records commands. For one, `instead` may give other text to pass on. */
+export async function tap(t, port, instead = () => undefined) {
   const commands = [];
   const server = createServer((client) => {
     const gateway = connect(port, "127.0.0.1");
     let text = "";
     client.on("data", (data) => {
       text += data.toString("latin1");
-      for (let next; (next = parse(text)); text = next.rest) commands.push(next.command);
+      for (let next; (next = parse(text)); text = next.rest) {
+        commands.push(next.command);
+        gateway.write(instead(next.command) ?? text.slice(0, text.length - next.rest.length), "latin1");
+      }
     });
-    client.pipe(gateway).pipe(client);
+    client.on("end", () => gateway.end());
+    gateway.pipe(client);
     for (const [one, other] of [[client, gateway], [gateway, client]]) one.on("error", () => other.destroy());
   }).listen(0, "127.0.0.1");
   t.after(() => void server.close());

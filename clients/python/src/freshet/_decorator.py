@@ -1,6 +1,5 @@
 """The decorator: looks a call up, and else runs the function under a lease."""
 
-import asyncio
 import contextlib
 import functools
 import inspect
@@ -17,6 +16,7 @@ from ._names import Namer
 from ._reasons import Bypass, Refusal, report
 from ._scope import Scope, current_scope
 from ._source import Source, seconds
+from ._waits import Wait
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -73,8 +73,8 @@ class _Attempt:
         self._handles: list[object] = []
         self._deadline = 0.0
 
-    def look(self) -> float | None:
-        """Gives the seconds to sleep before looking again. Else there is a value, a lease, or neither."""
+    def look(self) -> Wait | None:
+        """Gives what to wait for before looking again. Else there is a value, a lease, or neither."""
         call, function = self.call, self._function
         try:
             if not self._deadline:
@@ -93,7 +93,7 @@ class _Attempt:
             left = self._deadline - time.monotonic()
             if left <= 0 or call.name in function.futile:
                 raise Bypass("another caller is still computing it")
-            return min(answer, left)
+            return Wait(call.source.gateway, call.name, call.session, answer, left)
         except Refusal as refusal:
             report(function.namer.label, refusal)
             self.is_open = False
@@ -189,8 +189,8 @@ def _wrap(body: Callable[..., Any], function: _Function, find_source: Callable[[
             return body(*args, **kwargs)
         attempt = _Attempt(function, source, args, kwargs)
         try:
-            while (pause := attempt.look()) is not None:
-                source.block(functools.partial(time.sleep, pause))
+            while (wait := attempt.look()) is not None:
+                source.sit_out(wait)
             if attempt.value is not _MISSING:
                 return attempt.value
             if attempt.call.token is None:
@@ -215,8 +215,8 @@ def _wrap_coroutine(body: Callable[..., Any], function: _Function, find_source: 
             return await body(*args, **kwargs)
         attempt = _Attempt(function, source, args, kwargs)
         try:
-            while (pause := await source.run(attempt.look)) is not None:
-                await asyncio.sleep(pause)
+            while (wait := await source.run(attempt.look)) is not None:
+                await wait.suspend()
             if attempt.value is not _MISSING:
                 return attempt.value
             if attempt.call.token is None:

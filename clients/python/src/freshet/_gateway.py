@@ -5,6 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import redis
@@ -44,6 +45,10 @@ class Gateway:
         self._idle: list[Any] = []
         self._pause = 0.0
         self._retry_at = 0.0
+        #: By a value's name and session, what the coroutines that wait for it share
+        self.watches: dict[tuple[str, str], Future[None]] = {}
+        #: Until then waiters sleep, since asking to be woken has failed
+        self.polls_until = 0.0
 
     def borrow(self) -> "Link":
         """Does no I/O. After a failure it raises Bypass, but for one caller in each pause, who tries again."""
@@ -104,21 +109,24 @@ class Link:
         self._users = 1
         self._process = os.getpid()
 
-    def exchange(self, *commands: Command) -> list[Any]:
-        """Gives each command's reply, or raises Refusal. Once the connection has failed, it always raises."""
+    def exchange(self, *commands: Command, held_for: float = 0) -> list[Any]:
+        """Gives each command's reply, or raises Refusal. Once the connection has failed, it always raises.
+
+        The timeout begins after `held_for`, the seconds for which the gateway may keep the first reply back.
+        """
         connection, self._connection = self._connection, None
         if connection is None or self._process != os.getpid():
             raise Bypass(_AWAY)
         was_idle, self._was_idle = self._was_idle, False
         try:
             try:
-                replies = _exchange(connection, commands)
+                replies = _exchange(connection, commands, held_for)
             except redis.ConnectionError:
                 # A restart of the gateway closes idle connections, which says nothing about a new one.
                 if not was_idle:
                     raise
                 connection.disconnect()
-                replies = _exchange(connection, commands)
+                replies = _exchange(connection, commands, held_for)
         except Exception as error:
             connection.disconnect()
             self._gateway.failed(error, self._is_retry)
@@ -141,8 +149,10 @@ class Link:
             self._gateway.take_back(connection)
 
 
-def _exchange(connection: Any, commands: Sequence[Command]) -> list[Any]:
+def _exchange(connection: Any, commands: Sequence[Command], held_for: float) -> list[Any]:
     connection.send_packed_command(connection.pack_commands(commands))
+    if held_for:
+        connection.can_read(timeout=held_for)
     replies = []
     for _ in commands:
         try:

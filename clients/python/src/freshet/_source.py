@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ._gateway import Gateway
 from ._session import Usual
+from ._waits import Wait
 
 T = TypeVar("T")
 
@@ -89,3 +90,7 @@ class Source(ABC):
     @abstractmethod
     def block(self, step: Callable[[], T]) -> T:
         """Runs a step that waits for the gateway, without stopping an event loop that can be spared."""
+
+    def sit_out(self, wait: Wait) -> None:
+        """As `block`, for a wait for another caller."""
+        wait.block()

@@ -14,6 +14,7 @@ from .. import _threads
 from .._gateway import Gateway
 from .._reasons import Bypass, Refusal, Telling
 from .._source import Settings, Source, T
+from .._waits import Wait
 from . import _in_use, _rows
 from ._hooks import session_of
 
@@ -135,6 +136,12 @@ class EngineSource(Source):
         if not _in_greenlet():
             return step()
         return concurrency.await_only(asyncio.get_running_loop().run_in_executor(_threads.executor(), step))
+
+    def sit_out(self, wait: Wait) -> None:
+        if _in_greenlet():
+            concurrency.await_only(wait.suspend())
+        else:
+            wait.block()
 
 
 def _is_full(pool: sqlalchemy.Pool) -> bool:
