@@ -42,7 +42,8 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
 
   void send(std::string_view bytes) override {
     if (closed_ || ending_ || bytes.empty()) return;
-    if (queued_.empty() || queued_.back().size() + bytes.size() > kLargestBuffer) queued_.emplace_back();
+    if (queued_.empty() || queued_.back().size() + bytes.size() > kLargestBuffer)
+      queued_.emplace_back().reserve(std::max(bytes.size(), std::min(last_write_, kMostReserved)));
     queued_.back() += bytes;
     unsent_ += bytes.size();
     // All loops share the budget, and so little will nearly always have gone by the end of this turn.
@@ -98,6 +99,7 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
  private:
   static constexpr std::size_t kSmallestBuffer = 1024;
   static constexpr std::size_t kLargestBuffer = 64 * std::size_t{1024};
+  static constexpr std::size_t kMostReserved = 8 * std::size_t{1024};
   static constexpr Duration kOpenWithin = std::chrono::seconds(5);
   static constexpr Duration kSendWithin = std::chrono::seconds(10);
 
@@ -142,14 +144,21 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
     if (error && (!ended_ || (closing_ && unsent_ == 0))) return fail(error);
     if (const std::shared_ptr<TransportUser> user = user_.lock())
       ended_ ? user->on_end() : user->on_data({buffer_.data(), size});
-    // Most connections are idle, and keep their buffer all the while.
-    if (size == buffer_.size() && size < kLargestBuffer) {
-      buffer_ = std::vector<char>(4 * size);
-    } else if (buffer_.size() > kSmallestBuffer && size < buffer_.size() / 16) {
-      buffer_ = std::vector<char>(buffer_.size() / 4);
-    }
+    fit_buffer(size);
     reading_ = false;
     read();
+  }
+
+  // Most connections are idle, and keep their buffer all the while.
+  void fit_buffer(std::size_t size) {
+    const bool is_full = size == buffer_.size();
+    // A short read after a full one is only its rest. To shrink for that would cut the next pipeline in two again.
+    const bool is_rest = std::exchange(was_full_, is_full);
+    if (is_full && size < kLargestBuffer) {
+      buffer_ = std::vector<char>(4 * size);
+    } else if (!is_rest && buffer_.size() > kSmallestBuffer && size < buffer_.size() / 16) {
+      buffer_ = std::vector<char>(buffer_.size() / 4);
+    }
   }
 
   void write() {
@@ -157,6 +166,7 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
     std::size_t done = 0;
     if (!queued_.empty() && !closed_) {
       ++writes_begun_;
+      last_write_ = queued_.front().size();
       sending_.swap(queued_);
       if constexpr (std::is_same_v<Socket, TcpSocket>) done = write_at_once();
     }
@@ -210,7 +220,9 @@ class AsioTransport final : public Transport, public std::enable_shared_from_thi
   std::vector<std::string> queued_;
   std::vector<std::string> sending_;
   std::size_t unsent_ = 0;
+  std::size_t last_write_ = 0;  ///< The next is likely to be as long.
   std::uint64_t writes_begun_ = 0;
+  bool was_full_ = false;
   bool ready_ = false;
   bool reading_ = false;
   bool posted_ = false;

@@ -54,6 +54,7 @@ void GetBatcher::send() {
   const auto batch = std::make_shared<Batch>(std::exchange(batch_, {}));
   batch_.askers.reserve(batch->askers.size());
   batch_.gets.reserve(batch->gets.size());
+  batch_.keys.reserve(batch->keys.size());
   const std::shared_ptr<const redis::Layout> layout = upstreams_.primaries().layout();
   if (layout->nodes.size() == 1) return send_to(layout->nodes.front(), batch);
 
@@ -77,17 +78,16 @@ void GetBatcher::send_to(const redis::Node& node, const std::shared_ptr<Batch>& 
   batch->evidence = watermarks_.ask(link, node, reuses ? kWatermarkReuse : Millis(0));
 
   const std::size_t together = upstreams_.primaries().is_cluster() ? 1 : batch->gets.size();
-  redis::Pipeline mget;
   for (std::size_t first = 0; first < batch->gets.size(); first += together) {
     const std::span<const Get> gets = std::span(batch->gets).subspan(first, together);
-    mget.clear();
-    mget.begin(1 + gets.size() + static_cast<std::size_t>(std::ranges::count_if(gets, &Get::has_guard)));
-    mget.argument("MGET");
+    mget_.clear();
+    mget_.begin(1 + gets.size() + static_cast<std::size_t>(std::ranges::count_if(gets, &Get::has_guard)));
+    mget_.argument("MGET");
     for (const Get& get : gets) {
-      mget.argument(batch->key_of(get));
-      if (get.has_guard) mget.argument(model::guard_key(batch->key_of(get)));
+      mget_.argument(batch->key_of(get));
+      if (get.has_guard) mget_.argument(model::guard_key(batch->key_of(get)));
     }
-    link->send(mget.bytes(), [this, batch, gets](std::string_view reply) { answer(*batch, gets, reply); });
+    link->send(mget_.bytes(), [this, batch, gets](std::string_view reply) { answer(*batch, gets, reply); });
   }
   link->flush();
 }

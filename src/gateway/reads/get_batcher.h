@@ -81,6 +81,7 @@ class GetBatcher {
   const Services& services_;
   Otherwise otherwise_;
   Batch batch_;
+  redis::Pipeline mget_;  ///< Kept between batches, to save allocations.
   bool posted_ = false;
 };
 

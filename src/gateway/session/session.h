@@ -109,6 +109,8 @@ class Session final : public Caller,
   void own_link_lost();
   void finish_own_links();
   void open_own_link();
+  /// For a request that does not go over it, since Redis may close idle connections.
+  void keep_own_link_alive();
   void close_own_link();
   bool is_cluster() const { return context_.services.redis.is_cluster(); }
 

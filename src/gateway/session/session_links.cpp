@@ -67,6 +67,10 @@ void Session::open_own_link() {
   };
 }
 
+void Session::keep_own_link_alive() {
+  own_link_->keep_alive([self = shared_from_this()] { self->advance(); });
+}
+
 void Session::close_own_link() {
   if (relay_) std::exchange(relay_, nullptr)->close();
   if (own_link_) std::exchange(own_link_, nullptr)->give_up("the client is done with it");

@@ -25,7 +25,9 @@ bool is_unsupported(CommandRole role, const redis::Request& request) {
 }  // namespace
 
 void Session::start_gets(std::string_view& bytes) {
-  const bool plain = !own_link_ && !transaction_ && replies_ == Replies::on && is_admitted() &&
+  const bool has_state =
+      own_link_ && (own_link_->lost() || is_opening_ || tracking_ || subscriptions_->restricted(login.resp3));
+  const bool plain = !has_state && !transaction_ && replies_ == Replies::on && is_admitted() &&
                      owed_multi_ == OwedMulti::none && login.database == context_.services.redis.database;
   const bool free = !closed_ && !authenticating_ && !winding_down_ && last_words_.empty() && queue_.next() == nullptr;
   if (!plain || !free || (queue_.running() > 0 && lane_ != Lane::read)) return;
@@ -36,6 +38,7 @@ void Session::start_gets(std::string_view& bytes) {
     if (!get) return;
     const std::shared_ptr<const rules::Route>& route = router->find_exact(get->key);
     if (!route || cache::is_hash(route->rule()) || !GetBatcher::takes(*this, route->rule())) return;
+    if (own_link_ && queue_.running() == 0) keep_own_link_alive();
     bytes.remove_prefix(get->size);
     lane_ = Lane::read;
     context_.reads.batcher().add(self, queue_.start_new(get->size), route, get->key);
@@ -72,7 +75,7 @@ bool Session::try_start(const redis::Request& request) {
   const Lane lane = lane_of(command, meant, plan);
   if (!has_turn(command, meant, plan, lane)) return false;
   if (own_link_ && !transaction_ && (plan.kind == RequestPlan::Kind::serve || plan.kind == RequestPlan::Kind::guard))
-    own_link_->keep_alive([self = shared_from_this()] { self->advance(); });
+    keep_own_link_alive();
   lane_ = lane;
   const bool unmutes =
       role == CommandRole::client && redis::has_word(request, 1, "REPLY") && redis::has_word(request, 2, "ON");
