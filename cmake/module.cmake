@@ -9,6 +9,10 @@ endfunction()
 # Turns a text file such as DIR/NAME.lua into the header "DIR/NAME.lua.h", which defines freshet::embedded::NAME_lua.
 function(freshet_embed target file)
   file(READ ${file} text)
+  if(file MATCHES "\\.lua$")
+    # Redis hashes a script's whole text at each EVAL. Each line keeps its number, for Redis's errors.
+    string(REGEX REPLACE "\n *(--[^\n]*)?" "\n" text "${text}")
+  endif()
   file(RELATIVE_PATH relative ${PROJECT_SOURCE_DIR}/src ${file})
   get_filename_component(name ${file} NAME)
   string(MAKE_C_IDENTIFIER ${name} name)
