@@ -29,7 +29,7 @@ std::size_t stored_size(const model::Pass& pass) {
 /// Leaves out each value that the next write of its key replaces. A delete can do more than remove a value, and an
 /// update needs its row, so nothing is left out across one.
 void coalesce(std::vector<const BacklogEntry*>& writes) {
-  std::unordered_map<std::string_view, std::size_t> last_of_key;
+  std::unordered_map<std::string_view, std::size_t> last_of_key(writes.size());
   for (std::size_t place = 0; place < writes.size(); ++place) {
     const model::KeyWrite& write = writes[place]->write;
     const auto [last, is_first] = last_of_key.try_emplace(write.key, place);

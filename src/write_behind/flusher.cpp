@@ -140,6 +140,7 @@ void Flusher::settle(const model::FlushMark& mark, std::span<const model::Backlo
   const Ledger ledger(mark);
   model::Settlement settlement{.generation = mark.generation, .first = first};
   std::vector<std::string> keys;
+  keys.reserve(entries.size());
   for (const model::BacklogEntry& entry : entries) {
     if (ledger.owes(entry)) {
       settlement.kept.push_back(entry.id);

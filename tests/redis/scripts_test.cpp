@@ -148,6 +148,33 @@ TEST_F(GatewayScripts, KeepTheBacklogAsTheFakeDoes) {
   EXPECT_EQ(real.dead_letters("-", "+", 1000).back().write.value, fake.dead.back().value);
 }
 
+// Lua cannot pass 8,000 arguments in one call.
+TEST_F(GatewayScripts, DeferAndSettleThousandsOfWritesAtOnce) {
+  constexpr std::size_t kKeys = 9000;
+  constexpr std::size_t kWrittenAgain = 500;
+  const redis::BacklogKeys keys("freshet");
+  redis::Backlog backlog(endpoint, "freshet");
+  std::vector<model::KeyWrite> writes(kKeys + kWrittenAgain);
+  redis::BacklogKeys::Request request;
+  for (std::size_t place = 0; place < writes.size(); ++place) {
+    writes[place] = {std::to_string(place % kKeys), std::to_string(place)};
+    request.push_back(&writes[place]);
+  }
+  redis::Pipeline pipeline;
+  keys.add_defer(pipeline, {&request, 1}, {.run = "run", .most_bytes = 1U << 30U});
+  connection.run(pipeline);
+  const auto overlays = [&] { return connection.call({"HLEN", keys.overlay}).integer; };
+  EXPECT_EQ(overlays(), kKeys);
+
+  const std::vector<model::BacklogEntry> entries = backlog.oldest(writes.size());
+  backlog.settle({entries.front().generation, entries.at(kKeys - 1).id});
+  EXPECT_EQ(overlays(), kWrittenAgain);
+  EXPECT_EQ(redis::BacklogKeys::read_overlay(connection.call({"HGET", keys.overlay, "7"})), model::Value("9007"));
+  backlog.settle({entries.front().generation, entries.back().id});
+  EXPECT_EQ(overlays(), 0);
+  EXPECT_EQ(backlog.state().bytes, 0U);
+}
+
 // Every later release must read what this spells out. Add to it; never change it.
 TEST_F(GatewayScripts, ReadTheBacklogOfFormatOne) {
   const std::string prefix = "freshet:shop:{behind:0}:";

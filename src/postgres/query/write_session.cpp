@@ -105,6 +105,7 @@ class WriteSession final : public db::WriteSession {
   BoundStatement bind(const db::Write& write, Form& form) {
     if (form.statement == nullptr) form.statement = &connection_.prepare(text_of(*write.sql, form.uses));
     BoundStatement bound{form.statement};
+    bound.parameters.reserve(form.uses.size());
     for (std::size_t use = 0; use < form.uses.size(); ++use) {
       const auto& [text, raw, as_json] = write.arguments.at(form.uses[use]);
       const db::LoadedColumn::Kind kind = kind_of_type(form.statement->parameter_types.at(use));
@@ -124,6 +125,7 @@ class WriteSession final : public db::WriteSession {
   std::vector<db::Written> send(std::span<const db::Write> writes, bool first) {
     std::map<const db::SqlTemplate*, Form> forms;
     std::vector<BoundStatement> statements;
+    statements.reserve(1 + writes.size());
     if (first) statements.push_back({&connection_.prepare("begin")});
     for (std::size_t place = 0; place < writes.size(); ++place) {
       failure_.place = place;
@@ -138,6 +140,7 @@ class WriteSession final : public db::WriteSession {
       throw;
     }
     std::vector<db::Written> written;
+    written.reserve(writes.size());
     for (const Result& result : std::span(results).last(writes.size()))
       written.push_back({result.count() != 0, result.all()});
     return written;

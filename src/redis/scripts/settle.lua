@@ -20,34 +20,46 @@ for at = 5, #ARGV do
 end
 local is_front = ARGV[4] == '0-0' and #ARGV == 4
 
-local count, bytes = 0, 0
-local function remove(id, key, write)
-  if (redis.call('HGET', overlay, key) or ''):sub(1, #id + 1) == id .. ' ' then
-    redis.call('HDEL', overlay, key)
-  end
-  if id == ARGV[2] and ARGV[3] ~= '' then
-    local since = ARGV[1] .. ' ' .. gaps
-    local letter = redis.call('XADD', dead, '*', 'id', id, 'k', key, 'w', write, 'why', ARGV[3], 'since', since)
-    redis.call('HSET', latest, key, letter)
-  else
-    bytes = bytes - #key - #write - 128
-    if has_letters then
-      redis.call('HDEL', latest, key)
-    end
-  end
-  if not is_front then
-    redis.call('XDEL', stream, id)
-  end
-  count = count + 1
-end
-
-for _, entry in ipairs(redis.call('XRANGE', stream, ARGV[4], ARGV[2])) do
-  local id, _, generation, _, key, _, write = entry[1], unpack(entry[2])
-  if generation ~= ARGV[1] then
+local count, bytes, keys, last_of = 0, 0, {}, {}
+local entries, generation, refused = redis.call('XRANGE', stream, ARGV[4], ARGV[2]), ARGV[1], ARGV[3] ~= '' and ARGV[2]
+for at = 1, #entries do
+  local id, fields = entries[at][1], entries[at][2]
+  local key, write = fields[4], fields[6]
+  if fields[2] ~= generation then
     break
   end
   if not kept[id] then
-    remove(id, key, write)
+    if not last_of[key] then
+      keys[#keys + 1] = key
+    end
+    last_of[key], count = id, count + 1
+    if id == refused then
+      local since = generation .. ' ' .. gaps
+      local letter = redis.call('XADD', dead, '*', 'id', id, 'k', key, 'w', write, 'why', ARGV[3], 'since', since)
+      redis.call('HSET', latest, key, letter)
+    else
+      bytes = bytes - #key - #write - 128
+      if has_letters then
+        redis.call('HDEL', latest, key)
+      end
+    end
+    if not is_front then
+      redis.call('XDEL', stream, id)
+    end
+  end
+end
+
+-- An overlay stays if it shows a later write. A call costs more than a field does, but its values are all in memory.
+for from = 1, #keys, 64 do
+  local shown, gone = redis.call('HMGET', overlay, unpack(keys, from, math.min(from + 63, #keys))), {}
+  for at = 1, #shown do
+    local key = keys[from + at - 1]
+    if shown[at] and shown[at]:match('^%S+') == last_of[key] then
+      gone[#gone + 1] = key
+    end
+  end
+  if #gone > 0 then
+    redis.call('HDEL', overlay, unpack(gone))
   end
 end
 if count > 0 then
