@@ -40,7 +40,7 @@ class Database {
   /// Covers every commit that is visible now.
   Position position() const;
 
-  /// position(), for freshet::Options.
+  /// For freshet::Options. Its positions stand for the same commits as position(), but can lie earlier in the log.
   std::function<Position()> position_source() const;
 
   /// Loads the first column of the query's first row. No row, or a NULL, is "no such row".

@@ -27,7 +27,7 @@ ReadThroughCache::TypedReader::TypedReader(const ReadThroughOptions& options, re
                                            ReadThroughCache& owner)
     : store(redis::open_fill_store(options.redis, options.name, std::max(options.timeout / 4, 1ms), type)),
       reader(*store, owner.clock_,
-             {.barrier = [&owner] { return owner.barrier(); },
+             {.barrier = [&owner] { return owner.least_barrier(); },
               .on_error = log_now_and_then("going on without the cache"),
               .max_loads = options.loads,
               .timeout = options.timeout,

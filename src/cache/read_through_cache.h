@@ -88,6 +88,7 @@ class ReadThroughCache {
   void invalidate(std::span<const std::string> keys) { strings_.reader.invalidate(keys); }
 
   model::Position barrier() { return servers_->barrier(); }
+  model::Position least_barrier() { return servers_->least_barrier(); }
   bool catch_up(std::string_view key) { return anything_.reader.catch_up(key, std::chrono::seconds(1)); }
   reader::Reader& string_reader() { return strings_.reader; }
   const LoadStats& loads() const { return loads_; }

@@ -56,7 +56,7 @@ Serving::Serving(const SharedConfig& config, db::SplitBrain split_brain, cache::
   redis::Endpoint budgeted = config->redis;
   budgeted.budget = &memory_;
   memo_.emplace(budgeted, memo::Options{config->name, db::dialect_of(config->source_url),
-                                        [this] { return cache_->barrier(); }, config->gateway->timeout});
+                                        [this] { return cache_->least_barrier(); }, config->gateway->timeout});
   memo_->ttl = memo_ttl(*config);
   server_.emplace(gateway::Services{*config->gateway, config->redis, config->name, !config->replicas.empty(), *routes_,
                                     *cache_, near_->cache(), stats_, memory_, open_session, &*flush_worker_, &*memo_});

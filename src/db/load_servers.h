@@ -68,6 +68,10 @@ class LoadServers {
   /// A barrier that the log will reach promptly.
   virtual model::Position barrier() = 0;
 
+  /// The same for a read to wait for. It may leave out the end of the log where that has no visible commit, and so be
+  /// below an earlier barrier.
+  virtual model::Position least_barrier() { return barrier(); }
+
   /// Runs `query` in new snapshots: on a replica if one is fit for it, else on the primary.
   virtual Loaded load(const LoadQuery& query) = 0;
 };

@@ -49,6 +49,22 @@ TEST_F(Reading, EveryLevelHitsWhileTheFollowerKeepsUp) {
   }
 }
 
+TEST_F(Reading, LatestDoesNotWaitForWhatAnOpenTransactionHasLogged) {
+  const std::function<Position()> source = database.position_source();
+  const auto open = shop.connect();
+  open->execute("set synchronous_commit = off; begin");
+  // Some other transaction may end at any time.
+  EXPECT_TRUE(eventually([&] {
+    const Position before = source();
+    open->execute("update item set qty = qty + 1 where id = 1");
+    return source() == before;
+  }));
+  const Position before = source();
+  open->execute("commit");
+  EXPECT_FALSE(before.covers(source()));
+  EXPECT_EQ(read(Freshness::latest(), quantity), shop.value("select qty from item where id = 1"));
+}
+
 TEST_F(Reading, NoLevelIsBrokenWhileTheFollowerIsStopped) {
   const Position earlier = database.position();
   ASSERT_TRUE(comes_to_hit(Freshness::after(earlier)) && comes_to_hit(Freshness::within(1h)));

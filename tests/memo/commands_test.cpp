@@ -168,7 +168,7 @@ TEST_F(MemoCommandsTest, StopsCachingPastItsLimits) {
               testing::ElementsAre(0));
 
   EXPECT_THAT(client_({"FRESHET.MEMO", std::string(1025, 'n')}), HasSubstr("1024 bytes"));
-  EXPECT_THAT(client_({"FRESHET.MEMO", "f", "WITHIN", "soon"}), HasSubstr("cannot read \"WITHIN\""));
+  EXPECT_THAT(client_({"FRESHET.MEMO", "f", "WITHIN", "soon"}), HasSubstr("and not \"soon\""));
   EXPECT_THAT(client_({"FRESHET.STORE", token, "v", "0"}), HasSubstr("TTL"));
 }
 

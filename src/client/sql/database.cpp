@@ -48,7 +48,7 @@ Position Database::position() const {
 }
 
 std::function<Position()> Database::position_source() const {
-  return [database = *this] { return database.position(); };
+  return [state = state_] { return client::to_token(state->servers->least_barrier()); };
 }
 
 Loader Database::loader(std::string query, Parameters parameters) const {

@@ -6,9 +6,7 @@
 #include "gateway/commands/replies.h"
 
 namespace freshet::gateway {
-namespace {
 
-/// For one or more `words` that are no level. It names the first word that is wrong.
 std::string level_problem(std::span<const std::string> words) {
   const std::string word = upper_case(words[0]);
   const std::size_t size = word == "WITHIN" || word == "AFTER" ? 2 : 1;
@@ -19,8 +17,6 @@ std::string level_problem(std::span<const std::string> words) {
                      word == "AFTER" ? "a reply to FRESHET.POSITION" : "milliseconds with no unit, such as 1000",
                      words.size() == 1 ? "" : ", and not " + quoted(words[1]));
 }
-
-}  // namespace
 
 std::optional<model::Level> read_level(std::span<const std::string> words) {
   using Kind = model::Level::Kind;

@@ -16,6 +16,8 @@ inline constexpr std::string_view kLevelWords =
 
 /// Nothing unless `words` are one of those, and no more.
 std::optional<model::Level> read_level(std::span<const std::string> words);
+/// For one or more `words` that are no level. It names the first word that is wrong.
+std::string level_problem(std::span<const std::string> words);
 std::string level_text(const model::Level& level);
 
 struct LeveledRead {

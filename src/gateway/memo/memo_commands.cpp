@@ -34,6 +34,8 @@ std::string read_question(const redis::Request& request, memo::Memoizer::Questio
       question.parent = request[next + 1];
     } else if (is_whole && word == "SESSION") {
       question.session = request[next + 1];
+    } else if (word == "WITHIN" || word == "AFTER") {
+      return error_reply("ERR " + level_problem(std::span(request).subspan(next, is_whole ? count : 1)));
     } else {
       return error_reply(fmt::format(
           "ERR cannot read {}. After the name, FRESHET.MEMO takes PARENT TOKEN, SESSION TEXT and a level: {}",

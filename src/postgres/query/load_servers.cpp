@@ -24,11 +24,11 @@ LoadServers::LoadServers(const db::LoadServerOptions& options) : router_(options
 }
 
 model::Position LoadServers::barrier() {
-  return positions_.use([](Positions& positions) {
-    const db::Barrier barrier = positions.barrier();
-    if (!barrier.flushed) positions.nudge();
-    return barrier.position;
-  });
+  return positions_.use([](Positions& positions) { return positions.reachable_barrier(Positions::Reuse::no); });
+}
+
+model::Position LoadServers::least_barrier() {
+  return positions_.use([](Positions& positions) { return positions.reachable_barrier(Positions::Reuse::yes); });
 }
 
 db::Loaded LoadServers::load(const db::LoadQuery& query) {

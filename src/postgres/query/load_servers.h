@@ -15,6 +15,7 @@ class LoadServers final : public db::LoadServers {
   explicit LoadServers(const db::LoadServerOptions& options);
 
   model::Position barrier() override;
+  model::Position least_barrier() override;
   db::Loaded load(const db::LoadQuery& query) override;
 
  private:

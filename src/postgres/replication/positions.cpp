@@ -6,16 +6,6 @@
 #include "postgres/replication/decoder.h"
 
 namespace freshet::postgres {
-namespace {
-
-// The flush position would miss asynchronous commits, which are visible before they are flushed. A WAL file's name
-// begins with the timeline. A crash, unlike a clean restart, resets the statistics.
-const std::string kBarrierQuery =
-    "select pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), left(pg_walfile_name('1/1'), 8), "
-    "(pg_stat_get_archiver()).stats_reset";
-const std::string kReadingQuery = kBarrierQuery + ", pg_current_snapshot()";
-
-}  // namespace
 
 model::Offset end_of_last_record(model::Offset insert, std::uint64_t page_size, std::uint64_t segment_size) {
   constexpr std::uint64_t kSegmentHeader = 40;
@@ -37,22 +27,32 @@ Positions::Positions(Connection& connection) : connection_(connection) {
   segment_size_ = static_cast<std::uint64_t>(found.number(0, 2));
 }
 
-db::Barrier Positions::barrier() {
-  return barrier_in(connection_.query_often(kBarrierQuery));
-}
-
 Positions::Reading Positions::read() {
-  const Result found = connection_.query_often(kReadingQuery);
-  return {.barrier = barrier_in(found), .history = system_ + " " + found.text(0, 2), .snapshot = found.text(0, 4)};
+  // The flush position would miss asynchronous commits, which are visible before they are flushed. A WAL file's name
+  // begins with the timeline. A crash, unlike a clean restart, resets the statistics.
+  const Result found = connection_.query_often(
+      "select pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), left(pg_walfile_name('1/1'), 8), stats_reset,"
+      " pg_current_snapshot() from pg_stat_get_archiver()");
+  const model::Offset offset = end_of_last_record(parse_lsn(found.text(0, 0)), page_size_, segment_size_);
+  const std::string history = system_ + " " + found.text(0, 2);
+  if (std::string run = history + found.text(0, 3); run != run_) {
+    era_ = model::make_era(system_, run);
+    run_ = std::move(run);
+  }
+  return {.barrier = {.position = {era_, offset}, .flushed = parse_lsn(found.text(0, 1)) >= offset},
+          .history = history,
+          .snapshot = found.text(0, 4)};
 }
 
-db::Barrier Positions::barrier_in(const Result& found) {
-  const model::Offset offset = end_of_last_record(parse_lsn(found.text(0, 0)), page_size_, segment_size_);
-  if (std::string history = found.text(0, 2) + found.text(0, 3); history != history_) {
-    era_ = model::make_era(system_, system_ + " " + history);
-    history_ = std::move(history);
-  }
-  return {.position = {era_, offset}, .flushed = parse_lsn(found.text(0, 1)) >= offset};
+model::Position Positions::reachable_barrier(Reuse reuse) {
+  Reading reading = read();
+  // While no transaction has ended, the same commits are visible. All that has been logged since is of open ones.
+  if (reuse == Reuse::yes && reading.snapshot == reached_.snapshot &&
+      reading.barrier.position.era == reached_.barrier.position.era)
+    return reached_.barrier.position;
+  if (!reading.barrier.flushed) nudge();
+  reached_ = std::move(reading);
+  return reached_.barrier.position;
 }
 
 void Positions::ask_for_review() {

@@ -26,22 +26,26 @@ class Positions {
   Reading read();
 
   /// See db::Database.
-  db::Barrier barrier();
+  db::Barrier barrier() { return read().barrier; }
   void nudge() { emit("freshet"); }
+
+  enum class Reuse : bool { no, yes };
+  /// See LoadServers::barrier(), and with `reuse` its least_barrier().
+  model::Position reachable_barrier(Reuse reuse);
 
   /// A nudge that also makes the follower look at the schema.
   void ask_for_review();
 
  private:
-  db::Barrier barrier_in(const Result& found);
   void emit(std::string_view prefix);
 
   Connection& connection_;
   std::string system_;
   std::uint64_t page_size_ = 0;
   std::uint64_t segment_size_ = 0;
-  std::string history_;  ///< What `era_` was made from.
+  std::string run_;  ///< What `era_` was made from.
   std::string era_;
+  Reading reached_;  ///< Of the last reachable_barrier().
   bool may_emit_ = true;
 };
 

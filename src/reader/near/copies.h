@@ -12,20 +12,21 @@ namespace freshet::reader {
 
 struct NearSource;
 
-/// What a key held when it was fetched.
+/// What a key held when it was fetched. What every hit reads comes first.
 struct Copy {
   std::string key;
   model::Value value;
-  model::Origin origin;
-  bool is_hash = false;
   Instant expires;
   std::shared_ptr<const NearSource> source;
   std::uint64_t generation = 0;  ///< Of the NearCache.
+  bool is_hash = false;
 
-  // These change while others read.
+  // These three change while others read.
   mutable std::atomic<bool> is_forgotten = false;
   mutable std::atomic<bool> is_visited = false;
   mutable std::atomic<std::uint64_t> coverage = 0;  ///< See NearSource::coverage_of().
+
+  model::Origin origin;
 };
 
 /// Copies by their keys, within a number of bytes. It evicts by SIEVE (Zhang and others, NSDI 2024), in which a hit
