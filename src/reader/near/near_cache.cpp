@@ -175,8 +175,14 @@ void NearCache::end_fetch(NearSource& source, Copies::List fetched, model::Evide
 }
 
 void NearCache::end(NearSource& source) {
-  source.has_ended = true;
+  // Its copies keep it until they are evicted, and compiled rules can be large.
+  model::Evidence unused;
   std::unique_lock lock(mutex_);
+  {
+    const std::lock_guard writing(lock_);
+    source.has_ended = true;
+    std::swap(source.evidence, unused);
+  }
   std::erase_if(fetching_, [&source](const auto& entry) { return entry.second == source.inbox.get(); });
   ++advances_;
   lock.unlock();

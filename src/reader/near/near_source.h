@@ -24,9 +24,9 @@ struct NearInbox {
 /// One shard, for as long as a feed has heard of every change there. Its copies end with it.
 struct NearSource {
   std::shared_ptr<NearInbox> inbox;
-  std::atomic<bool> has_ended = false;
 
   // These change only under the NearCache's lock.
+  bool has_ended = false;
   model::Evidence evidence;
   Instant asked;            ///< For that. Every earlier change has been heard of.
   std::uint64_t scope = 1;  ///< Goes up whenever the watermark may cover some key in another way.
