@@ -122,21 +122,24 @@ void FlushWorker::commit(const model::FlushMark& from, const model::FlushMark& t
 }
 
 void FlushWorker::serve(const std::stop_token& stop) {
-  while (sleep_unless_stopped(try_round(), stop)) {
+  while (true) {
+    const std::optional<Duration> rest = try_round();
+    // No client may hurry the next try at a server that is failing.
+    if (!(rest ? bell_.rest(*rest, stop) : sleep_unless_stopped(250ms, stop))) break;
   }
   for (const Instant end = now() + 2s; try_round() == Duration::zero() && now() < end;) {
   }
   if (footprints_) give_up_turn();
 }
 
-Duration FlushWorker::try_round() {
+std::optional<Duration> FlushWorker::try_round() {
   try {
     return round();
   } catch (const Error& error) {
     report_(error);
     // Another process may be able to reach the database.
     give_up_turn();
-    return 250ms;
+    return std::nullopt;
   }
 }
 
@@ -161,14 +164,16 @@ Duration FlushWorker::round() {
     const std::lock_guard lock(mutex_);
     obstacle_ = std::move(problem);
   }
-  // Resting lets writes gather into a batch.
-  constexpr Duration kGather = 25ms;
+  constexpr Duration kGather = FlushBell::kGather;
   const redis::BacklogState state = backlog_.state();
   round_began_ = state.time;
+  // Another process's writes ring no bell here.
   if (state.entries == 0 || !backlog_.take_turn(name_, kTurn)) return now() < last_work_ + 1s ? kGather : 100ms;
   constraints_.reset();
   const Flusher::Progress progress = flusher_.step();
-  if (progress != Flusher::Progress::idle) last_work_ = now();
+  if (progress == Flusher::Progress::idle) return kGather;
+  last_work_ = now();
+  bell_.announce_batch();
   return progress == Flusher::Progress::more ? Duration::zero() : kGather;
 }
 

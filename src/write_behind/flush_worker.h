@@ -8,6 +8,7 @@
 #include "cache/write_through.h"
 #include "redis/store/backlog.h"
 #include "write_behind/constraints.h"
+#include "write_behind/flush_bell.h"
 #include "write_behind/flush_table.h"
 #include "write_behind/flusher.h"
 
@@ -20,6 +21,8 @@ class FlushWorker final : private model::FlushTarget {
   FlushWorker(redis::Backlog& backlog, FlushTable table, const cache::RouterCache& routes,
               cache::ReadThroughCache& cache, cache::OpenWriteSession open);
 
+  FlushBell& bell() const { return bell_; }
+
   /// Why no more writes may be deferred; empty if they may. Thread-safe.
   std::string obstacle() const;
 
@@ -31,8 +34,8 @@ class FlushWorker final : private model::FlushTarget {
   db::Write statement_of(const model::BacklogEntry& entry) const;
 
   void serve(const std::stop_token& stop);
-  /// Returns how long to rest.
-  Duration try_round();
+  /// Returns how long to rest, or nothing after a failure.
+  std::optional<Duration> try_round();
   Duration round();
   void give_up_turn();
 
@@ -51,6 +54,7 @@ class FlushWorker final : private model::FlushTarget {
   Instant next_review_{};
   mutable std::mutex mutex_;
   std::string obstacle_;
+  mutable FlushBell bell_;
   std::jthread thread_;
 };
 

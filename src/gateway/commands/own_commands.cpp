@@ -64,13 +64,22 @@ void OwnCommands::begin_flush(const Call& call) {
   const auto millis = call.request.size() == 1 ? kDefaultMillis : parse_integer<std::uint32_t>(call.request[1]);
   if (!millis || call.request.size() > 2)
     return call.answer(error_reply("ERR FRESHET.FLUSH takes nothing, or the most milliseconds to wait"));
-  poll(std::make_shared<Flush>(Flush{call, now() + Millis(*millis)}));
+  if (services_.flush_worker != nullptr) {
+    write_behind::FlushBell& bell = services_.flush_worker->bell();
+    const auto heard = [this] {
+      ++batches_;
+      look_again();
+    };
+    if (!listening_) listening_ = bell.listen([this, heard] { loop_.post(heard); });
+    bell.hurry();
+  }
+  look_at_backlog(std::make_shared<Flush>(Flush{call, now() + Millis(*millis)}));
 }
 
-void OwnCommands::poll(const std::shared_ptr<Flush>& flush) {
+void OwnCommands::look_at_backlog(const std::shared_ptr<Flush>& flush) {
   redis::Pipeline pipeline;
   backlog_.add_state(pipeline);
-  upstreams_.reading().ask(pipeline, [this, flush](std::span<redis::Reply> replies) {
+  upstreams_.reading().ask(pipeline, [this, flush, batches = batches_](std::span<redis::Reply> replies) {
     std::string reply = first_error(replies);
     try {
       if (reply.empty()) reply = flush->outcome(redis::BacklogKeys::read_state(replies));
@@ -78,8 +87,22 @@ void OwnCommands::poll(const std::shared_ptr<Flush>& flush) {
       reply = error_reply(error);
     }
     if (!reply.empty() || flush->call.caller->closed()) return flush->call.answer(reply);
-    loop_.after(Millis(10), [this, flush] { poll(flush); });
+    batches == batches_ ? await_batch(flush) : look_at_backlog(flush);
   });
+}
+
+void OwnCommands::await_batch(const std::shared_ptr<Flush>& flush) {
+  flushes_.push_back(flush);
+  if (std::exchange(has_timer_, true)) return;
+  // Nothing tells of a batch that another process has flushed.
+  loop_.after(Millis(10), [this] {
+    has_timer_ = false;
+    look_again();
+  });
+}
+
+void OwnCommands::look_again() {
+  for (const std::shared_ptr<Flush>& flush : std::exchange(flushes_, {})) look_at_backlog(flush);
 }
 
 }  // namespace freshet::gateway

@@ -21,13 +21,19 @@ class OwnCommands {
 
   void give_position(const Call& call);
   void begin_flush(const Call& call);
-  void poll(const std::shared_ptr<Flush>& flush);
+  void look_at_backlog(const std::shared_ptr<Flush>& flush);
+  void await_batch(const std::shared_ptr<Flush>& flush);
+  void look_again();
 
   const Services& services_;
   EventLoop& loop_;
   Upstreams& upstreams_;
   Workers& lookers_;
   redis::BacklogKeys backlog_;
+  std::vector<std::shared_ptr<Flush>> flushes_;  ///< Those that wait for a batch.
+  std::uint64_t batches_ = 0;                    ///< That it has heard of.
+  bool has_timer_ = false;
+  std::shared_ptr<void> listening_;
 };
 
 }  // namespace freshet::gateway

@@ -105,6 +105,7 @@ void WriteBehindAppender::append(std::span<const redis::BacklogKeys::Request> re
 
 void WriteBehindAppender::appended(std::vector<Done>& waiting, std::span<const redis::Reply> replies) {
   const std::string error = first_error(replies);
+  if (error.empty()) services_.flush_worker->bell().note_write();
   for (std::size_t index = 0; index < waiting.size(); ++index) {
     if (!error.empty()) {
       waiting[index](error, {});
