@@ -116,6 +116,7 @@ Decision Read::see(Key& key, model::Seen& seen, const model::Evidence& evidence)
   const Decision decision = decide(options_.level, evidence, key.name, seen, options_.loads);
   if (decision == Decision::hit) {
     key.value.emplace(std::move(seen.value));
+    key.is_from_store = true;
     key.next = Step::done;
     ++counters_.hits;
     return decision;
@@ -282,7 +283,8 @@ std::vector<model::Fill> Read::fills() const {
 void Read::filled(std::optional<std::size_t> stored) {
   each(Step::fill, [&](Key& key, std::size_t place) {
     key.next = Step::done;
-    if (stored) ++(place < *stored ? counters_.fills : counters_.refused_fills);
+    key.is_from_store = stored && place < *stored;
+    if (stored) ++(key.is_from_store ? counters_.fills : counters_.refused_fills);
   });
 }
 

@@ -120,6 +120,7 @@ class Read {
   struct Result {
     std::optional<model::Value> value;
     std::optional<model::Origin> cached;  ///< Of the last value that it saw, whether or not that would do.
+    bool is_from_store = false;           ///< The store has just given `value`, or taken it.
   };
   /// Of the key at `index`, once it is done.
   Result& result(std::size_t index) { return keys_[index]; }

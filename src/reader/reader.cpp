@@ -34,7 +34,8 @@ std::vector<model::Value> Reader::read(model::FillStore::Keys keys, const Load& 
   values.reserve(keys.size());
   for (std::size_t index = 0; index < keys.size(); ++index) {
     const model::Value& value = values.emplace_back(std::move(*read.result(index).value));
-    if (options_.near != nullptr) options_.near->offer({keys[index]}, size_of(value));
+    if (options_.near != nullptr && read.result(index).is_from_store)
+      options_.near->offer({keys[index]}, value ? value->size() : 0);
   }
   return values;
 }

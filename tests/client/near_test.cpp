@@ -3,8 +3,10 @@
 #include <csignal>
 
 #include "model/guard.h"
+#include "reader/near/near_cache.h"
 #include "redis/store/commands.h"
 #include "redis/store/fill_store.h"
+#include "redis/tracking/near_link.h"
 #include "support/labels.h"
 #include "support/library.h"
 #include "support/servers/redis_cluster.h"
@@ -34,10 +36,16 @@ Value near_hit(const Cache& cache, const std::string& key, const Loader& loader,
   return value;
 }
 
+/// As eventually(), but it gives up before a copy would come to the end of its life.
+template <class Condition>
+bool by_notice(Condition condition) {
+  return os::poll_until(condition, reader::NearOptions().life / 2);
+}
+
 class NearRedis : public testing::Test {
  protected:
   bool comes_to_load(const std::string& key) {
-    return eventually([&] { return cache.get(key, returning("new")) == "new"; });
+    return by_notice([&] { return cache.get(key, returning("new")) == "new"; });
   }
   /// How often Redis has run `command`.
   int calls(const std::string& command) {
@@ -91,16 +99,36 @@ TEST_F(NearRedis, ItHearsOfWhateverOthersDoToAKey) {
   for (std::size_t index = 0; index < changes.size(); ++index) {
     const std::string key = fmt::format("item:{}", index);
     near_hit(cache, key, returning("old"));
-    const std::size_t keys = cache.near_counters().keys;
     changes[index](key);
-    // A copy that only came to the end of its life would still be there.
-    EXPECT_TRUE(index + 1 == changes.size() || eventually([&] { return cache.near_counters().keys < keys; })) << index;
     EXPECT_TRUE(comes_to_load(key)) << index;
     near_hit(cache, key, returning("new"));
   }
   near_hit(cache, "absent", returning(std::nullopt));
   elsewhere.invalidate({"absent"});
   EXPECT_TRUE(comes_to_load("absent"));
+}
+
+TEST_F(NearRedis, ACopyGoesWhenOnlyItsGuardChanges) {
+  const auto set_origin = [&](model::Origin::Kind kind) {
+    server.call({"SET", model::guard_key("item:1"), model::Origin{kind, Micros(1), "basis"}.guard("token")});
+  };
+  server.call({"SET", "item:1", "tea"});
+  set_origin(model::Origin::Kind::loaded);
+  near_hit(cache, "item:1", must_not_load);
+  set_origin(model::Origin::Kind::own);
+  EXPECT_TRUE(by_notice([&] { return cache.near_counters().keys == 0; }));
+}
+
+TEST_F(NearRedis, KeysThatRedisLacksOrDeniesAreNotTracked) {
+  server.call({"ACL", "SETUSER", "app", "on", ">secret", "~freshet:*", "~item:*", "+@all"});
+  server.call({"MSET", "item:1", "tea", "other:1", "pot"});
+  const auto endpoint = redis::Endpoint::parse(fmt::format("redis://app:secret@127.0.0.1:{}", server.port()));
+  redis::NearLink link(endpoint, {endpoint.host, endpoint.port}, "freshet", kPatience);
+  const std::vector<model::Fetched> fetched =
+      link.fetch(std::vector<model::HotKey>{{"item:2"}, {"other:1"}, {"item:1"}}).keys;
+  for (std::size_t index = 0; index < 3; ++index)
+    EXPECT_EQ(fetched.at(index).seen.value, index == 2 ? Value("tea") : Value());
+  EXPECT_EQ(server.info("tracking_total_keys"), "2");
 }
 
 TEST_F(NearRedis, ARedisThatWillNotTrackCostsOnlySpeed) {
@@ -163,7 +191,7 @@ TEST(NearCluster, CopiesFollowTheirSlots) {
     cluster.move_slot(slot, 1 - cluster.owner_of(slot));
     for (const Value& value : {Value("new"), Value()}) {
       elsewhere.invalidate({key});
-      EXPECT_TRUE(eventually([&] { return near_hit(cache, key, returning(value)) == value; }));
+      EXPECT_TRUE(by_notice([&] { return near_hit(cache, key, returning(value)) == value; }));
     }
   }
 }

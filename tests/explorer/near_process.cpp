@@ -17,7 +17,8 @@ class NearProcess::Link final : public model::NoticeLink {
     if (process_.state_ == State::moved) process_.state_ = State::cut;
     require_link();
     Round round = process_.server_.fetch(keys);
-    process_.server_.sent.of_watermark = false;
+    process_.is_watermark_old_ = false;
+    was_announced_ = std::exchange(process_.server_.sent.of_watermark, false);
     round.reading.watermark = shown(std::move(round.reading.watermark));
     for (std::size_t index = 0; index < keys.size(); ++index) {
       const model::Seen& seen = round.keys[index].seen;
@@ -38,11 +39,11 @@ class NearProcess::Link final : public model::NoticeLink {
   }
 
   model::Notices take_notices() override {
-    if (std::exchange(holds_notices_back_, false)) return {};
+    if (std::exchange(holds_notices_back_, false)) return {.of_watermark = true};
     model::Notices notices = process_.server_.take_notices();
     if (!notices.keys.empty()) stage_.record(fmt::format("hears of {}", fmt::join(notices.keys, " ")));
-    // It is left to make the feed fetch again.
-    process_.server_.sent.of_watermark = notices.of_watermark;
+    process_.is_watermark_old_ = process_.is_watermark_old_ || notices.of_watermark;
+    notices.of_watermark = std::exchange(was_announced_, false) || notices.of_watermark;
     return notices;
   }
 
@@ -71,6 +72,7 @@ class NearProcess::Link final : public model::NoticeLink {
   NearProcess& process_;
   World& world_;
   bool holds_notices_back_ = false;
+  bool was_announced_ = false;
   std::string last_;
 };
 
@@ -89,8 +91,7 @@ Instant NearProcess::now() const {
 }
 
 void NearProcess::warm() {
-  for (const std::string_view key : world_.layout.keys)
-    cache_.offer({key}, world_.redis.get(key) ? std::optional<std::size_t>(0) : std::nullopt);
+  for (const std::string_view key : world_.layout.keys) cache_.offer({key}, 0);
 }
 
 void NearProcess::play_feed(Stage& stage) {
@@ -101,7 +102,8 @@ void NearProcess::play_feed(Stage& stage) {
       reader::NearFeed feed(cache_, inbox_, link);
       for (bool has_watermark = false;;) {
         const auto must_fetch = [&] {
-          return !has_watermark || server_.sent.of_watermark || state_ == State::moved || cache_.has_hot_keys(*inbox_);
+          return !has_watermark || is_watermark_old_ || server_.sent.of_watermark || state_ == State::moved ||
+                 cache_.has_hot_keys(*inbox_);
         };
         stage.pause_early([&] { return must_fetch() || !server_.sent.keys.empty() || state_ == State::cut; });
         link.require_link();
@@ -139,9 +141,9 @@ void NearProcess::describe(Fingerprint& fingerprint) const {
     const model::Verdict verdict = cache_.find({key}, {}, value);
     fingerprint.add(verdict == model::Verdict::fresh ? value.value_or("no row") : "no copy");
   }
-  for (const auto& [key, hot] : inbox_->hot) fingerprint.add(hot.has_row ? key : key + " has no row");
+  for (const auto& [key, hot] : inbox_->hot) fingerprint.add(key);
   fingerprint.add(has_forgotten_ ? 1U : 0U);
-  fingerprint.add(static_cast<std::uint64_t>(state_) * 2 + (server_.sent.of_watermark ? 1 : 0));
+  fingerprint.add(static_cast<std::uint64_t>(state_) * 2 + (server_.sent.of_watermark || is_watermark_old_ ? 1 : 0));
   for (const auto& [name, value] : server_.tracked) fingerprint.add(name);
   fingerprint.add(server_.sent.keys.size());
   for (const std::string& key : server_.sent.keys) fingerprint.add(key);

@@ -45,6 +45,7 @@ class NearProcess final : Clock {
   mutable reader::NearCache cache_;
   fakes::MemoryNoticeLink server_;
   enum class State { up, cut, moved } state_ = State::up;
+  bool is_watermark_old_ = false;  ///< The feed has heard so.
   bool is_fetching_ = false;
   bool has_forgotten_ = false;  ///< During this fetch.
 };

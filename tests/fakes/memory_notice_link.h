@@ -19,10 +19,12 @@ class MemoryNoticeLink : public model::NoticeLink {
     announce();
     Round round{.reading = {redis_.read_watermark(), redis_.clock}};
     for (const model::HotKey& hot : keys) {
-      const std::string holder = hot.has_row ? hot.key : model::guard_key(hot.key);
+      const std::string guard = model::guard_key(hot.key);
+      const std::string& holder = redis_.get(hot.key) ? hot.key : guard;
       model::Fetched& fetched = round.keys.emplace_back();
-      if (!redis_.get(holder) || redis_.get(hot.key).has_value() != hot.has_row) continue;
+      if (!redis_.get(holder)) continue;
       tracked[holder] = redis_.get(holder);
+      if (redis_.get(guard)) tracked[guard] = redis_.get(guard);
       fetched.seen = redis_.peek(hot.key);
       if (const Micros expires = redis_.items.at(holder).expires; expires != Micros::max())
         fetched.ttl = std::chrono::floor<Millis>(expires - redis_.clock);

@@ -53,7 +53,7 @@ class NearCopies : public testing::Test {
 
   void make_hot(const std::string& key) {
     if (!redis.get(key)) redis.set(key, std::string(100, 'v'));
-    for (int reads = 0; !read(key); ++reads) ASSERT_LT(reads, 50) << key;
+    for (int reads = 0; !read(key); ++reads) ASSERT_LT(reads, 1000) << key;
   }
 
   const std::string manifest = model::Manifest{.rules = {{"rule", {"item:", "[0-9]+"}}}}.encode();
@@ -90,9 +90,38 @@ TEST_F(NearCopies, TheyKeepToTheirMemoryAndOutlastScans) {
 }
 
 TEST_F(NearCopies, NewHotKeysTakeThePlaceOfOldOnes) {
-  for (int id = 0; id < 1000; ++id) make_hot(fmt::format("item:{}", id));
+  for (int id = 0; id < 400; ++id) make_hot(fmt::format("item:{}", id));
   EXPECT_GT(cache.figures().bytes, kMemory * 9 / 10);
   EXPECT_LE(cache.figures().bytes, kMemory);
+}
+
+TEST_F(NearCopies, ReadsThatAreFarApartCopyNothing) {
+  redis.set("item:1", "tea");
+  for (int reads = 0; reads < 5; ++reads) {
+    read("item:1");
+    EXPECT_EQ(cache.figures().copies, 0);
+    pass(1min);
+    move_watermark();
+  }
+}
+
+TEST_F(NearCopies, FewMissesCostAFetchWhileTheMemoryIsFull) {
+  for (int id = 0; id < 400; ++id) redis.set(fmt::format("item:{}", id), std::string(500, 'v'));
+  for (int id = 0; id < 150; ++id) make_hot(fmt::format("item:{}", id));
+  int fetches = 0;
+  inbox->ring = [&fetches] { ++fetches; };
+  int misses = 0;
+  for (int reads = 0; reads < 4000; ++reads) misses += read(fmt::format("item:{}", reads % 400)) ? 0 : 1;
+  EXPECT_GT(fetches, 0);
+  EXPECT_LT(fetches, misses / 8);
+}
+
+TEST_F(NearCopies, AWatermarkThatMovesUnannouncedIsNotBelieved) {
+  make_hot("item:1");
+  link.tracked.clear();
+  ++mark.applied;
+  EXPECT_THROW(move_watermark(), NoNotices);
+  EXPECT_FALSE(read("item:1", {Kind::after, {}, mark.applied_position()}));
 }
 
 TEST_F(NearCopies, AValueThatWouldPushOutManyIsNotKept) {

@@ -1,5 +1,7 @@
 #include "gateway/auth/remembered_rights.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -25,16 +27,19 @@ bool has_text(const redis::Reply& list, std::string_view text) {
 
 }  // namespace
 
-RememberedRights::User RememberedRights::User::of(redis::Reply described, Instant asked) {
+RememberedRights::User RememberedRights::User::of(redis::Reply described) {
   const redis::Reply& flags = redis::field(described, "flags");
   User user;
-  user.asked = asked;
   user.is_on = has_text(flags, "on");
   user.needs_no_password = has_text(flags, "nopass");
   for (const redis::Reply& digest : redis::field(described, "passwords").elements)
     user.password_digests.insert(digest.text);
-  // With selectors, the right to a command on one key says nothing of another key.
-  const bool is_simple = redis::field(described, "selectors").elements.empty();
+  // With selectors, or a grant such as +get|item:1, the right to a command on one key says nothing of another key.
+  const std::string commands = upper_case(redis::field(described, "commands").text);
+  const bool is_simple = redis::field(described, "selectors").elements.empty() &&
+                         std::ranges::none_of(kReadCommands, [&commands](const ReadCommand& command) {
+                           return commands.find(fmt::format("+{}|", command.name)) != std::string::npos;
+                         });
   for (std::string_view pattern : split(redis::field(described, "keys").text, ' ')) {
     if (!is_simple || pattern.starts_with("%W~")) continue;
     pattern.remove_prefix(pattern.find('~') + 1);
@@ -89,15 +94,17 @@ void RememberedRights::ask_about(Upstreams& upstreams, const std::string& name) 
     ++version_;
     const bool failed = replies.front().type == redis::Reply::Type::error;
     if (failed && is_outage(replies.front().text)) return upstreams.outages().note_down(host);
-    take(upstreams, name, std::move(replies.front()), asked);
+    take(upstreams, name, std::move(replies.front()));
+    if (!failed) confirm(upstreams, name, host, asked);
   };
   upstreams.reading().to(host)->ask(redis::Pipeline().add({"ACL", "GETUSER", name}), answered);
 }
 
-void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis::Reply described, Instant asked) {
+void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis::Reply described) {
   if (name == own_login_.user) {
     may_ask_about_own_ = described.type != redis::Reply::Type::error || described.text.starts_with("BUSY");
-    if (described.type != redis::Reply::Type::error) own_ = User::of(std::move(described), asked);
+    if (described.type != redis::Reply::Type::error && (!own_ || own_->described != described))
+      own_ = User::of(std::move(described));
     return;
   }
   if (described.type == redis::Reply::Type::error) {
@@ -105,11 +112,8 @@ void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis
     next_question_ = now() + std::chrono::minutes(1);
     return users_.clear();
   }
-  if (const auto known = users_.find(name); known != users_.end() && known->second.described == described) {
-    known->second.asked = asked;
-    return;
-  }
-  const User& user = users_[name] = User::of(described, asked);
+  if (const auto known = users_.find(name); known != users_.end() && known->second.described == described) return;
+  const User& user = users_[name] = User::of(described);
   if (user.keys.empty() && user.prefixes.empty()) return;
 
   const std::string& key = user.prefixes.empty() ? *user.keys.begin() : user.prefixes.front();
@@ -135,6 +139,29 @@ void RememberedRights::take(Upstreams& upstreams, const std::string& name, redis
             known->second.roles.insert(kReadCommands.at(place).role);
         }
       });
+}
+
+RememberedRights::User* RememberedRights::find(const std::string& name) {
+  if (name == own_login_.user) return own_ ? &*own_ : nullptr;
+  const auto found = users_.find(name);
+  return found == users_.end() ? nullptr : &found->second;
+}
+
+void RememberedRights::confirm(Upstreams& upstreams, const std::string& name, const redis::Host& host, Instant asked) {
+  const std::shared_ptr<const redis::Layout> layout = upstreams.primaries().layout();
+  const auto others = std::make_shared<std::size_t>(layout->nodes.size() - (layout->has(host) ? 1 : 0));
+  if (User* user = find(name); user != nullptr && *others == 0) user->asked = asked;
+  const auto answered = [this, name, asked, others](std::span<redis::Reply> replies) {
+    const std::lock_guard lock(mutex_);
+    User* user = find(name);
+    if (user == nullptr || user->described != replies.front() || --*others > 0) return;
+    user->asked = asked;
+    ++version_;
+  };
+  for (const redis::Node& node : layout->nodes) {
+    if (node.host != host)
+      upstreams.reading().to(node.host)->ask(redis::Pipeline().add({"ACL", "GETUSER", name}), answered);
+  }
 }
 
 bool RememberedRights::is_own(const Login& login) const {

@@ -56,19 +56,22 @@ class RememberedRights {
 
  private:
   struct User : Reads {
-    Instant asked;
+    Instant asked;  ///< When every primary was last asked, and described it so.
     redis::Reply described;
     bool is_on = false;
     bool needs_no_password = false;
     std::set<std::string> password_digests;
 
-    static User of(redis::Reply described, Instant asked);
+    static User of(redis::Reply described);
   };
 
   bool is_own(const Login& login) const;
   /// These need the mutex.
   void ask_about(Upstreams& upstreams, const std::string& name);
-  void take(Upstreams& upstreams, const std::string& name, redis::Reply described, Instant asked);
+  void take(Upstreams& upstreams, const std::string& name, redis::Reply described);
+  /// `host` has just described the user, as it was at `asked`. In a cluster, each node has users of its own.
+  void confirm(Upstreams& upstreams, const std::string& name, const redis::Host& host, Instant asked);
+  User* find(const std::string& name);
 
   const Login own_login_;
   const bool needs_password_;

@@ -18,7 +18,8 @@ void Reads::Request::open_misses() {
   std::vector<std::size_t> missed;
   for (std::size_t index = 0; index < wanted_.size(); ++index) {
     const Wanted& key = wanted_[index];
-    const auto& [value, cached] = key.result;
+    const std::optional<model::Value>& value = key.result.value;
+    const std::optional<model::Origin>& cached = key.result.cached;
     if (value && key.rule().is_cache_aside()) call_.caller->notes.hit(keys_[index]);
     if (value) continue;
     count_unanswered(key);

@@ -282,9 +282,9 @@ void Reads::Request::end_reads() {
     for (std::size_t place = 0; place < group.indexes.size(); ++place) {
       Wanted& key = wanted_[group.indexes[place]];
       key.result = std::move(group.read->result(place));
-      if (key.result.value && key.rule().near && !on_screened_)
-        reads_.services_.near.offer({keys_[group.indexes[place]], cache::is_hash(key.rule())},
-                                    reader::size_of(*key.result.value));
+      if (!key.result.is_from_store || !key.rule().near || on_screened_) continue;
+      const model::Value& value = *key.result.value;
+      reads_.services_.near.offer({keys_[group.indexes[place]], cache::is_hash(key.rule())}, value ? value->size() : 0);
     }
   }
   if (plan_.role == CommandRole::get && wanted_.front().result.value) {

@@ -9,16 +9,15 @@
 
 namespace freshet::model {
 
-/// A key that a near cache would like a copy of, as a reader has just seen it.
+/// A key that a near cache would like a copy of.
 struct HotKey {
   std::string key;
   bool is_hash = false;
-  bool has_row = true;
   std::size_t bytes = 0;  ///< Of its value.
 };
 
 struct Fetched {
-  Seen seen;                  ///< Empty if it is not as its HotKey says, or is on another shard.
+  Seen seen;                  ///< Empty if it has another type, is on another shard, or has changed meanwhile.
   std::optional<Millis> ttl;  ///< Nothing if it has no end.
 };
 

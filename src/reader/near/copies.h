@@ -53,6 +53,7 @@ class Copies {
   void remove(std::string_view key, List& removed);
   void remove_all(List& removed);
 
+  bool has_room_for(std::size_t bytes) const { return bytes_ + bytes <= most_bytes_; }
   std::size_t size() const { return by_key_.size(); }
   std::size_t bytes() const { return bytes_; }
 

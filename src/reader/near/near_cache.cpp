@@ -84,16 +84,27 @@ bool NearCache::has(std::string_view key) {
   return live_copy(key, time) != nullptr;
 }
 
-void NearCache::offer(const Wanted& wanted, std::optional<std::size_t> bytes) {
+bool NearCache::admits(std::string_view key, std::size_t bytes) {
+  // A fetch costs Redis more than several reads, so keys that will soon be evicted must not each have one.
+  constexpr std::uint32_t kOddsWhenFull = 16;
+  const Instant time = clock_.now();
+  if (!fits(key.size(), bytes) ||
+      !doorkeeper_.has_seen(key, static_cast<std::uint64_t>(time.time_since_epoch() / options_.life)))
+    return false;
+  const std::shared_lock reading(lock_);
+  if (copies_.find(key) != nullptr) return live_copy(key, time) == nullptr;
+  return copies_.has_room_for(Copies::bytes_for(key.size(), bytes) + options_.memory / 64) || one_in(kOddsWhenFull);
+}
+
+void NearCache::offer(const Wanted& wanted, std::size_t bytes) {
   const auto& [key, is_hash] = wanted;
-  if (!fits(key.size(), bytes.value_or(0)) || !doorkeeper_.has_seen(key) || has(key)) return;
+  if (!admits(key, bytes)) return;
   const std::shared_ptr<NearInbox> inbox = inbox_for_(key);
   if (!inbox) return;
   std::unique_lock lock(mutex_);
   if (inbox->hot.size() >= kMostHotKeysQueued || fetching_.contains(key)) return;
   const bool is_first = inbox->hot.empty();
-  inbox->hot.insert_or_assign(std::string(key),
-                              model::HotKey{std::string(key), is_hash, bytes.has_value(), bytes.value_or(0)});
+  inbox->hot.insert_or_assign(std::string(key), model::HotKey{std::string(key), is_hash, bytes});
   lock.unlock();
   if (is_first) inbox->ring();
 }

@@ -22,11 +22,6 @@ struct NearOptions {
   Duration life = std::chrono::seconds(30);
 };
 
-/// For NearCache::offer().
-inline std::optional<std::size_t> size_of(const model::Value& value) {
-  return value ? std::optional(value->size()) : std::nullopt;
-}
-
 /// Copies of hot values in this process. Readers find them, and offer the keys that they had to read elsewhere. Only a
 /// NearFeed adds a copy, having fetched it on the connection that will announce its change. Thread-safe.
 class NearCache {
@@ -56,8 +51,8 @@ class NearCache {
   /// Whether there is a copy, at any level.
   bool has(std::string_view key);
 
-  /// The caller has had to read the key elsewhere, and Redis should have it. `bytes` is nothing for "no such row".
-  void offer(const Wanted& wanted, std::optional<std::size_t> bytes);
+  /// The caller has just found the key in Redis, or stored it there, with a value of so many `bytes`.
+  void offer(const Wanted& wanted, std::size_t bytes);
 
   /// This process has changed the key in Redis, or may have. No later find() gives what it held before.
   void forget(std::string_view key);
@@ -96,6 +91,7 @@ class NearCache {
   /// Null unless there is one that nothing is known to have changed. The caller holds `lock_`.
   const Copy* live_copy(std::string_view key, Instant time) const;
   bool fits(std::size_t key_bytes, std::size_t value_bytes) const;
+  bool admits(std::string_view key, std::size_t bytes);
   void hurry(std::string_view key);
 
   const NearOptions options_;

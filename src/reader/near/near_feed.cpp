@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
 namespace freshet::reader {
 namespace {
@@ -38,16 +39,18 @@ void NearFeed::hear() {
 void NearFeed::fetch() {
   // A key counts only if it was read between two watermarks of one source.
   std::vector<model::HotKey> keys = source_ ? cache_.begin_fetch(*inbox_) : std::vector<model::HotKey>();
-  has_new_watermark_ = false;
+  const bool was_announced = std::exchange(has_new_watermark_, false);
   const Instant asked = cache_.clock().now();
   model::NoticeLink::Round round = link_.fetch(keys);
   model::Evidence evidence = watermarks_.weigh(round.reading);
   // The watermark vouches for the deletes that came before it, so their notices must take effect first.
   hear();
 
+  const bool is_same_source = source_ && continues(source_->evidence, evidence);
+  const bool has_moved = is_same_source && evidence.parsed && evidence.parsed->text != source_->evidence.parsed->text;
+  if (has_moved && !was_announced && !has_new_watermark_) throw NoNotices();
   // In a long silence, a slot may have left and come back.
-  if (!source_ || !continues(source_->evidence, evidence) ||
-      cache_.clock().now() - source_->asked >= cache_.options().lease) {
+  if (!is_same_source || cache_.clock().now() - source_->asked >= cache_.options().lease) {
     if (source_) cache_.end(*source_);
     source_ = std::make_shared<NearSource>();
     source_->inbox = inbox_;

@@ -2,9 +2,16 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "reader/near/near_cache.h"
 
 namespace freshet::reader {
+
+/// The link works, but the shard's notices do not come over it.
+class NoNotices : public Error {
+ public:
+  NoNotices() : Error("the watermark has moved, and no notice came. Is there a proxy in front of Redis?") {}
+};
 
 /// Keeps a NearCache's copies of one shard's keys, over one link. They end with it. It does no I/O of its own, and its
 /// calls throw what the link's do. Not thread-safe.
@@ -19,7 +26,7 @@ class NearFeed {
   /// Removes the copies that the link has notices of.
   void hear();
 
-  /// Fetches hot keys, and the watermark.
+  /// Fetches hot keys, and the watermark. Throws NoNotices.
   void fetch();
 
   /// When fetch() should be called, by the cache's clock. Notices and the inbox can bring that forward.

@@ -68,6 +68,9 @@ void NearFeeds::run(Feed& feed, const Host& host, const std::stop_token& stop) {
     options_.on_error(Error(fmt::format(
         "the near cache is off for now. It needs HELLO, CLIENT TRACKING, CLIENT CACHING, EXISTS and PTTL, and {}",
         error.what())));
+  } catch (const reader::NoNotices& error) {
+    rest = kRestAfterRefusal;
+    options_.on_error(Error(fmt::format("the near cache is off for now: {}", error.what())));
   } catch (const std::exception& error) {
     rest = kRestAfterLostLink;
     if (options_.endpoint.topology) options_.endpoint.topology->doubt();

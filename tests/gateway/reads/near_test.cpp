@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include "reader/near/near_cache.h"
 #include "support/gateway/http_client.h"
 #include "support/labels.h"
+#include "support/servers/redis_cluster.h"
 #include "support/site.h"
 
 namespace freshet::support {
@@ -10,6 +12,9 @@ namespace {
 using testing::ElementsAre;
 
 LABEL_FILE({tsan});
+
+/// What takes longer may only be the end of a copy.
+constexpr Duration kHalfOfALife = reader::NearOptions().life / 2;
 
 class NearGateway : public testing::Test {
  protected:
@@ -106,13 +111,16 @@ TEST_F(NearGateway, ItsOwnClientsWritesShowAtOnceAndOthersSoon) {
   EXPECT_THAT(writer.pipeline({{"SET", "item:1", "cup"}, {"GET", "item:1"}}), ElementsAre("OK", bulk("cup")));
   near_hit(reader, {"GET", "item:1"});
   site.redis({"SET", "item:1", "another's"});
-  EXPECT_TRUE(eventually([&] { return reader({"GET", "item:1"}) == bulk("another's"); }));
+  EXPECT_TRUE(os::poll_until([&] { return reader({"GET", "item:1"}) == bulk("another's"); }, kHalfOfALife));
 }
 
 TEST_F(NearGateway, ACopyGoesOnlyToThoseWhoMayReadItsKey) {
   site.redis({"ACL", "SETUSER", "app", "on", ">secret", "~item:*", "+get"});
+  site.redis({"ACL", "SETUSER", "narrow", "on", ">secret", "~item:1", "~item:2", "+get|item:1"});
   RawClient admin = site.client();
   RawClient app = site.client();
+  RawClient narrow = site.client();
+  EXPECT_EQ(narrow({"AUTH", "narrow", "secret"}), "OK");
   EXPECT_EQ(app({"AUTH", "app", "secret"}), "OK");
   near_hit(admin, {"HGETALL", "row:1"});
   EXPECT_EQ(near_hit(app, {"GET", "item:1"}), bulk("tea"));
@@ -122,8 +130,33 @@ TEST_F(NearGateway, ACopyGoesOnlyToThoseWhoMayReadItsKey) {
   EXPECT_EQ(admin({"ACL", "SETUSER", "app", "resetkeys", "~item:2"}), "OK");
   EXPECT_THAT(app({"GET", "item:1"}), StartsWith("-NOPERM"));
   EXPECT_EQ(near_hit(app, {"GET", "item:2"}), bulk("pot"));
+  EXPECT_THAT(narrow({"GET", "item:2"}), StartsWith("-NOPERM"));
   site.redis({"ACL", "SETUSER", "app", "-get"});
-  EXPECT_TRUE(eventually([&] { return app({"GET", "item:2"}).starts_with("-NOPERM"); }));
+  EXPECT_TRUE(os::poll_until([&] { return app({"GET", "item:2"}).starts_with("-NOPERM"); }, kHalfOfALife));
+}
+
+TEST(NearGatewayOnACluster, ACopyGoesByTheRightsOnEveryNode) {
+  sandbox::RedisCluster cluster({.shards = 2});
+  const HttpPort http;
+  Site site;
+  site.servers().redis_url = cluster.url();
+  for (std::size_t shard = 0; shard < 2; ++shard)
+    cluster.primary(shard).call({"ACL", "SETUSER", "app", "on", ">secret", "~*", "+get"});
+  site.serve(item_rule("item:{id}", "near = true\n" + kLoadName) + http.section());
+  RawClient app = site.client();
+  EXPECT_EQ(app({"AUTH", "app", "secret"}), "OK");
+  std::set<std::size_t> shards;
+  for (const std::string key : {"item:1", "item:2", "item:3"}) {
+    if (!shards.insert(cluster.owner_of(cluster.slot_of(key))).second) continue;
+    sandbox::RedisServer& owner = cluster.primary(cluster.owner_of(cluster.slot_of(key)));
+    const std::optional<double> before = http.metric("freshet_near_hits_total");
+    EXPECT_TRUE(eventually(
+        [&] { return !app({"GET", key}).starts_with('-') && http.metric("freshet_near_hits_total") > before; }));
+    owner.call({"ACL", "SETUSER", "app", "-get"});
+    EXPECT_TRUE(os::poll_until([&] { return app({"GET", key}).starts_with("-NOPERM"); }, kHalfOfALife)) << key;
+    owner.call({"ACL", "SETUSER", "app", "+get"});
+  }
+  EXPECT_EQ(shards.size(), 2);
 }
 
 }  // namespace
