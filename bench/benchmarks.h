@@ -71,6 +71,9 @@ Figures waiter(const Options& options);
 /// The gateway's `within` hits, beside twemproxy and Redis itself.
 Figures gateway_hits(const Options& options);
 
+/// The gateway's CPU time for each of those hits with two and four threads, beside one.
+Figures gateway_threads(const Options& options);
+
 /// The gateway's hits and SETs on keys that the application fills, beside Redis itself.
 Figures cache_aside(const Options& options);
 

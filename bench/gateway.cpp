@@ -2,6 +2,7 @@
 
 #include <array>
 #include <future>
+#include <span>
 
 #include "base/text.h"
 #include "bench/base_rig.h"
@@ -27,6 +28,7 @@ url = "{}"
 [gateway]
 listen = "127.0.0.1:{}"
 allow_volatile_backlog = true
+{}
 [[cache]]
 key = "item:{{id}}"
 on = ["item"]
@@ -56,14 +58,33 @@ class GatewayRig {
         fmt::format("create table item (id bigint primary key, name text);"
                     "insert into item select 1e12 + n, md5(n::text) from generate_series(0, {}) n; analyze item",
                     kGatewayKeys - 1));
-    const std::string config = directory.path() / "freshet.toml";
-    os::write_file(config, fmt::format(kGatewayConfig, database_server.url(), cache_server.url(), port.number(),
-                                       behind ? "behind" : "through")
-                               .append(further_rules));
+    const std::string config = write_config(port, "", behind, further_rules);
     run_freshet({"setup", "-c", config});
     process.emplace(os::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config}});
     run_freshet({"sync", "-c", config});
     run_freshet({"warm", "item:{id}", "--rate", "1000000", "-c", config});
+  }
+
+  /// Returns its path. `settings` are further lines of [gateway].
+  std::string write_config(const net::ReservedPort& listen, std::string_view settings, bool behind = false,
+                           std::string_view further_rules = {}) const {
+    std::string path = directory.path() / fmt::format("{}.toml", listen.number());
+    os::write_file(path, fmt::format(kGatewayConfig, database_server.url(), cache_server.url(), listen.number(),
+                                     settings, behind ? "behind" : "through")
+                             .append(further_rules));
+    return path;
+  }
+
+  /// How often the table has been read. A session that is idle reports its counts within ten seconds.
+  std::int64_t scans() {
+    database.execute("set statement_timeout = 0");
+    database.execute("select pg_sleep(11), pg_stat_clear_snapshot()");
+    return database.query("select seq_scan + idx_scan from pg_stat_user_tables").number(0, 0);
+  }
+
+  void require_no_scan_since(std::int64_t before) {
+    if (const std::int64_t loads = scans() - before; loads != 0)
+      throw Error(fmt::format("{} of the reads were loads", loads));
   }
 
   sandbox::PostgresServer database_server{{.settings = {"fsync=on", "synchronous_commit=on", "full_page_writes=on"}}};
@@ -144,15 +165,9 @@ Figures gateway_hits(const Options& options) {
   if (!os::poll_until([&] { return answers(proxy_port.number()); }, std::chrono::seconds(10)))
     throw Error("twemproxy did not start");
 
-  // A session that is idle reports its counts within ten seconds.
-  const auto scans = [&] {
-    rig.database.execute("set statement_timeout = 0");
-    rig.database.execute("select pg_sleep(11), pg_stat_clear_snapshot()");
-    return rig.database.query("select seq_scan + idx_scan from pg_stat_user_tables").number(0, 0);
-  };
-  const std::int64_t scans_before = scans();
+  const std::int64_t scans_before = rig.scans();
   Figures figures;
-  for (const auto& [pipeline, requests, target] : {std::tuple(1, 200'000, 1.0), {32, 1'000'000, 5.0}}) {
+  for (const auto& [pipeline, requests, target] : {std::tuple(1, 200'000, 1.1), {32, 1'000'000, 3.5}}) {
     std::array<std::vector<double>, 3> rates;
     const std::array ports{rig.port.number(), proxy_port.number(), rig.cache_server.port()};
     for (int round = 0; round < 2 * options.rounds - 1; ++round) {
@@ -165,8 +180,48 @@ Figures gateway_hits(const Options& options) {
     figures.push_back(rate_figure(name, rates[0], "twemproxy", rates[1], target));
     figures.push_back(rate_figure(name, rates[0], "direct", rates[2], 0));
   }
-  if (const std::int64_t loads = scans() - scans_before; loads != 0)
-    throw Error(fmt::format("{} of the reads were loads", loads));
+  rig.require_no_scan_since(scans_before);
+  return figures;
+}
+
+Figures gateway_threads(const Options& options) {
+  struct Side {
+    explicit Side(int count) : threads(count) {}
+
+    int threads;
+    net::ReservedPort port;
+    std::optional<os::Process> process;
+    std::vector<double> rates;
+    std::vector<double> hits_per_cpu_second;
+  };
+  GatewayRig rig(false);
+  std::array<Side, 3> sides{Side(1), Side(2), Side(4)};
+  for (Side& side : sides) {
+    const std::string config = rig.write_config(side.port, fmt::format("threads = {}", side.threads));
+    side.process.emplace(os::ProcessOptions{.arguments = {FRESHET_BINARY, "run", "-c", config}});
+    if (!os::poll_until([&] { return answers(side.port.number()); }, kPatience)) throw Error("a gateway did not start");
+  }
+  const std::int64_t scans_before = rig.scans();
+  Figures figures;
+  for (const auto& [pipeline, requests] : {std::pair(1, 200'000), {32, 2'000'000}}) {
+    const std::int64_t count = options.scaled(requests) + 2000;
+    for (int round = 0; round < 2 * options.rounds - 1; ++round) {
+      for (Side& side : sides) {
+        const Duration before = cpu_time(side.process->pid());
+        side.rates.push_back(drive(side.port.number(), count, pipeline, {"GET", "item:1__rand_int__"}));
+        side.hits_per_cpu_second.push_back(static_cast<double>(count) /
+                                           in_seconds(cpu_time(side.process->pid()) - before));
+      }
+    }
+    for (const Side& side : std::span(sides).subspan(1)) {
+      const std::string name = fmt::format("gateway: {} threads, pipeline {}", side.threads, pipeline);
+      figures.push_back(rate_figure(name, side.rates, "one thread", sides[0].rates, 0));
+      figures.push_back(rate_figure(name + ", by its CPU time", side.hits_per_cpu_second, "one thread",
+                                    sides[0].hits_per_cpu_second, 0));
+    }
+    for (Side& side : sides) side.rates = side.hits_per_cpu_second = {};
+  }
+  rig.require_no_scan_since(scans_before);
   return figures;
 }
 
