@@ -15,8 +15,6 @@
 namespace freshet::gateway {
 namespace {
 
-constexpr std::size_t kMostThreadsByDefault = 16;
-
 /// Returns how many clients there are descriptors for. One that has its own link needs a second.
 std::size_t make_room_for(std::size_t connections, std::size_t threads) {
   const rlim_t others = 380 + 20 * threads;
@@ -35,7 +33,7 @@ std::size_t make_room_for(std::size_t connections, std::size_t threads) {
 
 Server::Server(Services services) : services_(std::move(services)) {
   config::GatewayOptions& options = services_.options;
-  const std::size_t count = options.threads.value_or(std::min(usable_cores(), kMostThreadsByDefault));
+  const std::size_t count = options.threads ? *options.threads : Cores::find(services_.redis).default_threads();
   options.max_connections = make_room_for(options.max_connections, count);
   commons_ = std::make_unique<Commons>(services_, needs_password(options));
   while (threads_.size() < count) {

@@ -51,6 +51,17 @@ TEST(GatewayThreads, EachHasItsOwnLinksAndAllActAsOneGateway) {
 }
 
 LABEL_TEST({quick});
+TEST(GatewayThreads, TheDefaultLeavesACoreToARedisOnThisMachine) {
+  using gateway::Cores;
+  EXPECT_TRUE(Cores::find({.host = "127.0.0.1"}).has_redis);
+  EXPECT_EQ((Cores{8, 8, false}.default_threads()), 8U);
+  EXPECT_EQ((Cores{8, 8, true}.default_threads()), 7U);
+  EXPECT_EQ((Cores{8, 4, true}.default_threads()), 4U);
+  EXPECT_EQ((Cores{1, 1, true}.default_threads()), 1U);
+  EXPECT_EQ((Cores{64, 64, false}.default_threads()), 16U);
+}
+
+LABEL_TEST({quick});
 TEST(GatewayThreads, TheCoresAreThoseOfTheTightestQuotaAboveTheProcess) {
   const os::TempDirectory root;
   const auto quota_after = [&](const std::string& file, const std::string& text) {

@@ -1,12 +1,15 @@
 #include "gateway/io/cores.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <string>
-#include <thread>
+
+#include "base/error.h"
+#include "net/local_address.h"
 
 namespace freshet::gateway {
 namespace {
@@ -28,6 +31,12 @@ std::filesystem::path own_control_group(const std::filesystem::path& root) {
   return {};
 }
 
+bool is_on_this_machine(const redis::Endpoint& redis) try {
+  return !redis.topology && net::is_local(net::resolve(redis.host, redis.port, now() + Millis(500)).front());
+} catch (const ConnectionError&) {
+  return false;
+}
+
 }  // namespace
 
 std::optional<std::size_t> quota_in_cores(const std::filesystem::path& root) {
@@ -43,12 +52,18 @@ std::optional<std::size_t> quota_in_cores(const std::filesystem::path& root) {
   return least == SIZE_MAX ? std::nullopt : std::optional(least);
 }
 
-std::size_t usable_cores() {
+Cores Cores::find(const redis::Endpoint& redis) {
+  const auto all = static_cast<std::size_t>(std::max(1L, sysconf(_SC_NPROCESSORS_ONLN)));
   cpu_set_t allowed{};
-  const std::size_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                                ? static_cast<std::size_t>(CPU_COUNT(&allowed))
-                                : std::thread::hardware_concurrency();
-  return std::max<std::size_t>(1, std::min(cores, quota_in_cores("/").value_or(cores)));
+  const std::size_t own =
+      sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? static_cast<std::size_t>(CPU_COUNT(&allowed)) : all;
+  return {all, std::min(own, quota_in_cores("/").value_or(own)), is_on_this_machine(redis)};
+}
+
+std::size_t Cores::default_threads() const {
+  constexpr std::size_t kMost = 16;
+  // A thread that takes turns with Redis on a core only makes the batches smaller.
+  return std::clamp<std::size_t>(std::min(usable, of_machine - (has_redis ? 1 : 0)), 1, kMost);
 }
 
 }  // namespace freshet::gateway
