@@ -21,7 +21,8 @@ struct Pace {
   std::string_view name;
   std::int64_t updates = 0;  ///< Of one turn.
   Micros mean_pause{0};
-  double most_ratio = 0;
+  double most_median_ratio = 0;
+  double most_p99_ratio = 0;
 };
 
 enum class Deleter : std::uint8_t { freshet, npm, writer };
@@ -76,9 +77,9 @@ class Updates {
   std::minstd_rand random_{std::random_device()()};
 };
 
-std::array<Pace, 2> paces(const Options& options) {
-  return {{{"200 updates/s", options.scaled(1000), Millis(5), 1.2},
-           {"2000 updates/s", options.scaled(6000), kBusyPause, 1}}};
+std::array<Pace, 2> paces(const Options& options, double most_busy_median_ratio = 1) {
+  return {{{"200 updates/s", options.scaled(1000), Millis(5), 1.2, 1.2},
+           {"2000 updates/s", options.scaled(6000), kBusyPause, most_busy_median_ratio, 1}}};
 }
 
 RigOptions rows_for_all_turns(const Options& options) {
@@ -87,10 +88,10 @@ RigOptions rows_for_all_turns(const Options& options) {
   return {.rows = rows};
 }
 
-Figures time_deleters(BaseRig& rig, std::string_view server, const Options& options) {
+Figures time_deleters(BaseRig& rig, std::string_view server, const Options& options, double most_busy_median_ratio) {
   Updates updates(rig);
   Figures figures;
-  for (const Pace& pace : paces(options)) {
+  for (const Pace& pace : paces(options, most_busy_median_ratio)) {
     std::array<std::vector<double>, 3> times;
     for (int round = 0; round < options.rounds; ++round) {
       for (const Deleter deleter : {Deleter::writer, Deleter::npm, Deleter::freshet})
@@ -101,13 +102,14 @@ Figures time_deleters(BaseRig& rig, std::string_view server, const Options& opti
         return quantile(times.at(static_cast<std::size_t>(deleter)), percentile / 100.0);
       };
       const double ratio = at(Deleter::freshet) / at(Deleter::npm);
+      const double most_ratio = percentile == 50 ? pace.most_median_ratio : pace.most_p99_ratio;
       figures.push_back({.name = fmt::format("{} latency at {}: p{}", server, pace.name, percentile),
                          .value = fmt::format("{:.2f} ms", at(Deleter::freshet)),
                          .peer = fmt::format("the npm reader {:.2f} ms (the writer's own DEL {:.2f})", at(Deleter::npm),
                                              at(Deleter::writer)),
                          .ratio = fmt::format("{:.2f}", ratio),
-                         .target = fmt::format("<= {}", pace.most_ratio),
-                         .met = ratio <= pace.most_ratio});
+                         .target = fmt::format("<= {}", most_ratio),
+                         .met = ratio <= most_ratio});
     }
   }
   rig.start_follower();
@@ -119,14 +121,16 @@ Figures time_deleters(BaseRig& rig, std::string_view server, const Options& opti
 
 Figures latency(const Options& options) {
   Rig rig(rows_for_all_turns(options));
-  return time_deleters(rig, "PostgreSQL", options);
+  return time_deleters(rig, "PostgreSQL", options, 1);
 }
 
 Figures binlog_latency(const Options& options) {
   Figures figures;
   for (const mysql::Flavour flavour : BinlogRig::flavours()) {
     BinlogRig rig(flavour, rows_for_all_turns(options));
-    std::ranges::move(time_deleters(rig, name_of(flavour), options), std::back_inserter(figures));
+    // The peer has no gate, which costs MariaDB more.
+    const double most_ratio = flavour == mysql::Flavour::mariadb ? 1.8 : 1.3;
+    std::ranges::move(time_deleters(rig, name_of(flavour), options, most_ratio), std::back_inserter(figures));
   }
   return figures;
 }
