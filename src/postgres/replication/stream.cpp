@@ -15,10 +15,6 @@ using namespace std::chrono_literals;
 
 constexpr Duration kPingAfter = 10s;
 constexpr Duration kSilenceLimit = 45s;
-// The server sends each change in a packet of its own, and much of its time goes into waking a reader that waits for
-// the next. One that is behind anyway lets them gather.
-constexpr Duration kBehindAfter = 20ms;
-constexpr Duration kGatherFor = 2ms;
 constexpr Duration kFarBehindAfter = 100ms;
 constexpr Duration kLookAtBacklogEvery = 5s;
 
@@ -113,7 +109,7 @@ void ReplicationStream::read_forever() {
     if (now() >= next_status_) send_status();
     if (!sender_->receive(Instant())) {
       hand_over();
-      if (std::exchange(behind_, false)) std::this_thread::sleep_for(kGatherFor);
+      std::this_thread::sleep_for(gathering_.take_pause());
       if (!sender_->receive(next_status_)) {
         if (now() > heard_ + kSilenceLimit) throw ConnectionError("PostgreSQL's log stream has gone silent");
         continue;
@@ -132,8 +128,10 @@ bool ReplicationStream::handle(const Walsender::Message& message) {
   }
   decoder_.feed(*message.log);
   const Micros lag = message.sent - decoder_.commit_time();
-  behind_ = lag > kBehindAfter;
-  return message.log->starts_with('C') && lag > kFarBehindAfter;
+  gathering_.note_message(message.sent, lag, message.log->size());
+  if (!message.log->starts_with('C') || lag <= kFarBehindAfter) return false;
+  // If a few commits come late, the server is busy decoding some large transaction. SQL would do that over again.
+  return gathering_.in_flood() || lag > now() - began_;
 }
 
 void ReplicationStream::catch_up() {

@@ -11,6 +11,7 @@
 #include "db/change_log.h"
 #include "postgres/replication/catch_up.h"
 #include "postgres/replication/decoder.h"
+#include "postgres/replication/gathering.h"
 #include "postgres/replication/walsender.h"
 
 namespace freshet::postgres {
@@ -45,7 +46,7 @@ class ReplicationStream final : public db::ChangeLog {
   void restart(std::unique_ptr<Walsender> next, model::Offset from);
   void run();
   void read_forever();
-  /// Returns whether it ended a transaction that committed long ago.
+  /// Returns whether it ended a transaction that is part of a backlog.
   bool handle(const Walsender::Message& message);
   void catch_up();
   void stream_the_rest();
@@ -56,6 +57,7 @@ class ReplicationStream final : public db::ChangeLog {
   std::stop_source stop_;
   std::stop_callback<std::function<void()>> on_stop_;
   ReplicationOptions options_;
+  Instant began_ = now();
   model::Offset start_ = 0;
   std::atomic<model::Offset> confirmed_ = 0;
   db::BatchQueue queue_;
@@ -64,7 +66,7 @@ class ReplicationStream final : public db::ChangeLog {
   std::unique_ptr<Walsender> sender_;
   Decoder decoder_;
   model::Offset handed_through_ = 0;
-  bool behind_ = false;
+  Gathering gathering_;
   Instant heard_;
   Instant next_status_;
   Instant next_catch_up_;
