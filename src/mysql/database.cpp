@@ -1,10 +1,13 @@
 #include "mysql/database.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <limits>
 
 #include "base/text.h"
+#include "mysql/client/syntax.h"
 #include "mysql/replication/binlog/place.h"
 #include "mysql/replication/continuity.h"
 #include "mysql/replication/stream.h"
@@ -121,9 +124,9 @@ void Database::follow_shapes(std::span<const db::ShapeQuery> shapes) {
 
 std::string Database::session() {
   return connection_
-      .query(
-          "select cast(json_object('server', concat_ws(' ', @@server_id, @@hostname, @@port, @@datadir),"
-          " 'database', database(), 'syntax', @@global.sql_mode) as char)")
+      .query(fmt::format(
+          "select cast(json_object('server', {}, 'database', database(), 'syntax', @@global.sql_mode) as char)",
+          kServerIdentity))
       .text(0, 0);
 }
 

@@ -166,6 +166,12 @@ TEST_P(MarkerGate, CommitsARowOnlyWhileTheServerIsNeverQuiet) {
               HasSubstr("GRANT CREATE, DROP, SELECT, INSERT, UPDATE ON `shop`.`freshet_gate`"));
 }
 
+TEST_P(MarkerGate, PassesCommitsOnAServerThatPreparesNoMoreStatements) {
+  MysqlDeployment shop(GetParam(), {.arguments = Keys{"--max-prepared-stmt-count=0"}});
+  shop.follow_shop();
+  expect_exact_following(shop);
+}
+
 INSTANTIATE_TEST_SUITE_P(On, MarkerGate, testing::Values(Engine::mysql), testing::PrintToStringParamName());
 
 class GtidGate : public EngineTest {};

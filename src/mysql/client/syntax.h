@@ -5,6 +5,9 @@
 
 namespace freshet::mysql {
 
+/// An expression that tells one server from another. The Python and Node clients must give the same.
+inline constexpr std::string_view kServerIdentity = "concat_ws(' ', @@server_id, @@hostname, @@port, @@datadir)";
+
 /// `name` as an SQL identifier, always in backticks.
 std::string identifier(std::string_view name);
 

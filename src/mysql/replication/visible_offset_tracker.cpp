@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/text.h"
+#include "mysql/client/prepared.h"
 #include "mysql/replication/positions.h"
 
 namespace freshet::mysql {
@@ -37,6 +39,21 @@ model::Offset VisibleOffsetTracker::advance(std::optional<model::Offset> logged)
   return known_;
 }
 
+// It runs for nearly each commit, whose deletes wait for it.
+const std::string& VisibleOffsetTracker::gate_statement() {
+  if (!gate_statement_.empty()) return gate_statement_;
+  try {
+    connection_.query(
+        Prepared(db::SqlTemplate(kCommitsUnderWay, db::Dialect::mysql), "freshet_commits_under_way").prepare());
+    gate_statement_ = "execute freshet_commits_under_way";
+  } catch (const SqlError& error) {
+    // All sessions share max_prepared_stmt_count.
+    log::debug("the gate's query is not prepared: {}", error.what());
+    gate_statement_ = kCommitsUnderWay;
+  }
+  return gate_statement_;
+}
+
 // From before a commit is logged until it is visible, its session owns its GTID, or else is counted as anonymous.
 void VisibleOffsetTracker::advance_on_mysql(std::optional<model::Offset> logged) {
   if (heartbeat_writer_ != nullptr && heartbeat_writer_->reached() > known_) {
@@ -46,7 +63,7 @@ void VisibleOffsetTracker::advance_on_mysql(std::optional<model::Offset> logged)
   // A busy server is seldom seen at rest, and each such sight should then count for all that is logged.
   if (busy_since_ || awaited_) logged.reset();
   const std::vector<Result> found =
-      connection_.query_each(logged ? kCommitsUnderWay : log_status_statement(connection_) + ";" + kCommitsUnderWay);
+      connection_.query_each(logged ? gate_statement() : log_status_statement(connection_) + ";" + kCommitsUnderWay);
   Sighting sighting{logged ? *logged : log_end(found.front()), owned_gtids(found.back().text(0, 1))};
   const auto goes_on = [&sighting](const std::string& commit) { return sighting.commits.contains(commit); };
   if (awaited_ && std::ranges::none_of(awaited_->commits, goes_on)) {

@@ -33,11 +33,13 @@ class VisibleOffsetTracker {
     std::set<std::string> commits;
   };
 
+  const std::string& gate_statement();
   void advance_on_mysql(std::optional<model::Offset> logged);
 
   Connection& connection_;
   HeartbeatWriter* heartbeat_writer_;
   SnapshotPosition snapshot_{connection_};
+  std::string gate_statement_;
   model::Offset known_ = 0;
   std::optional<Sighting> awaited_;
   std::optional<Instant> busy_since_;
