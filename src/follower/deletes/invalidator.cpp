@@ -43,12 +43,12 @@ bool Invalidator::drop(std::map<std::size_t, rules::Drop>& drops, const rules::M
   }
   recorder_.record();
   // Whoever hears of dropped keys may look at them.
-  const bool overlaps = !wait && !dropped_ && !has_patterns && keys.size() >= kManyKeys;
+  const bool overlaps = !wait && !dropped_ && !has_patterns;
   if (!keys.empty()) overlaps ? store_.begin_invalidating(keys, begun) : store_.invalidate(keys, begun);
   const GroupDeleter::Outcome outcome = groups_.drop(groups, keys.empty() ? std::optional(begun) : std::nullopt);
   sweeper_.sweep(outcome.left);
   for (const auto& [rule, drop] : std::exchange(drops, {})) queue_rest(rule, drop, groups[rule], outcome);
-  return overlaps;
+  return overlaps && keys.size() >= kManyKeys;
 }
 
 void Invalidator::queue_rest(std::size_t rule, const rules::Drop& drop, const Groups& groups,

@@ -25,7 +25,7 @@ class Invalidator {
               std::uint32_t sweep_rate, Dropped dropped, Observer* observer);
 
   /// Empties `drops`, which come from visible commits before `begun`. Unless the caller is about to `wait` for
-  /// something else, Redis may work through many keys while it reads the next ones. Returns whether it does.
+  /// something else, Redis may work through the keys while it reads the next ones. Returns whether that takes long.
   bool drop(std::map<std::size_t, rules::Drop>& drops, const rules::Mapper& mapper, const model::Position& begun,
             bool wait);
 
