@@ -57,7 +57,7 @@ Instant Applier::due() const {
 
 void Applier::step() {
   const model::Offset handled_before = translator_.handled();
-  translator_.step(due());
+  translator_.step(due(), !invalidator_.delayed_deletes().is_crowded());
   news_ = news_ || translator_.handled() != handled_before;
 
   keep_index();
@@ -122,8 +122,8 @@ bool Applier::drop(DeferredDrops::Drops& drops, bool wait) {
     std::ranges::move(shape->second.keys, std::back_inserter(stamps));
   // There is no such time until a replay is over, and nobody knows how long its changes have waited already.
   if (const std::optional<SampleTime>& as_of = barriers_.last_as_of()) deferred_.hold(drops, {*as_of, applied_});
-  const bool overlaps = invalidator_.drop(drops, watch_.mapper(), {watermark().era, begun_}, wait);
-  if (stamps.empty()) return overlaps;
+  const bool takes_long = invalidator_.drop(drops, watch_.mapper(), {watermark().era, begun_}, wait);
+  if (stamps.empty()) return takes_long;
   std::ranges::sort(stamps);
   stamps.erase(std::ranges::unique(stamps).begin(), stamps.end());
   store_.invalidate(stamps, std::nullopt);

@@ -7,6 +7,10 @@
 namespace freshet::follower {
 namespace {
 
+// The log can be read far sooner than a large commit, or MariaDB's checkpoint, is known to be visible. The commits
+// behind it wait this long, which is better than losing all keys of its tables.
+constexpr Duration kPatienceWhenFull = std::chrono::seconds(1);
+
 std::size_t weight_of(const model::Entry& entry) {
   std::size_t weight = 0;
   for (const model::Change& change : entry.changes) weight += change.weight();
@@ -15,7 +19,8 @@ std::size_t weight_of(const model::Entry& entry) {
 
 }  // namespace
 
-Gate::Gate(db::Database& database, std::size_t capacity) : database_(database), capacity_(capacity) {}
+Gate::Gate(Visible visible, const Clock& clock, std::size_t capacity)
+    : visible_(std::move(visible)), clock_(clock), capacity_(capacity) {}
 
 std::vector<model::Entry> Gate::pass(std::vector<model::Entry> entries) {
   if (held_.empty() && entries.empty()) return {};
@@ -23,12 +28,14 @@ std::vector<model::Entry> Gate::pass(std::vector<model::Entry> entries) {
   transactions.reserve(held_.size() + entries.size());
   for (const model::Entry& entry : held_) transactions.push_back(entry.transaction);
   for (const model::Entry& entry : entries) transactions.push_back(entry.transaction);
-  const std::vector<bool> visible = database_.visible(transactions);
+  const std::vector<bool> visible = visible_(transactions);
 
   std::vector<model::Entry> passed;
   std::size_t index = 0;
-  for (model::Entry& entry : std::exchange(held_, {})) (visible[index++] ? passed : held_).push_back(std::move(entry));
-  if (held_.empty()) held_weight_ = 0;
+  for (model::Entry& entry : std::exchange(held_, {})) {
+    if (visible[index]) held_weight_ -= weight_of(entry);
+    (visible[index++] ? passed : held_).push_back(std::move(entry));
+  }
   for (model::Entry& entry : entries) {
     if (visible[index++]) {
       passed.push_back(std::move(entry));
@@ -36,7 +43,7 @@ std::vector<model::Entry> Gate::pass(std::vector<model::Entry> entries) {
       hold(std::move(entry));
     }
   }
-  if (held_weight_ > capacity_) shrink_to_capacity();
+  mind_capacity();
   return passed;
 }
 
@@ -57,10 +64,17 @@ void Gate::hold(model::Entry entry) {
   whole.schema_changed |= entry.schema_changed;
 }
 
+void Gate::mind_capacity() {
+  if (held_.empty()) out_of_patience_ = false;
+  if (held_weight_ <= capacity_) return full_since_.reset();
+  if (!full_since_) full_since_ = clock_.now();
+  if (clock_.now() >= *full_since_ + kPatienceWhenFull) out_of_patience_ = true;
+  if (out_of_patience_) shrink_to_capacity();
+}
+
 void Gate::shrink_to_capacity() {
   std::multimap<std::size_t, model::Entry*, std::greater<>> heaviest_first;
-  held_weight_ = 0;
-  for (model::Entry& entry : held_) held_weight_ += heaviest_first.emplace(weight_of(entry), &entry)->first;
+  for (model::Entry& entry : held_) heaviest_first.emplace(weight_of(entry), &entry);
   for (const auto& [weight, entry] : heaviest_first) {
     if (held_weight_ <= capacity_) return;
     entry->changes = model::as_overflow(entry->changes);

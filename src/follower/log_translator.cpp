@@ -1,6 +1,7 @@
 #include "follower/log_translator.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "follower/lookups.h"
 
@@ -21,12 +22,18 @@ LogTranslator::LogTranslator(db::Database& database, db::ChangeLog& log, SchemaW
       clock_(clock),
       sink_(sink),
       options_(options),
-      gate_(database),
+      gate_(std::bind_front(&db::Database::visible, &database), clock),
       read_(options.from),
       handled_(options.from) {}
 
-void LogTranslator::step(Instant deadline) {
-  model::Batch batch = log_.take(std::min(deadline, next_gate_));
+void LogTranslator::step(Instant deadline, bool may_read) {
+  deadline = std::min(deadline, next_gate_);
+  model::Batch batch;
+  if (may_read && !gate_.is_full()) {
+    batch = log_.take(deadline);
+  } else if (const Instant time = clock_.now(); time < deadline) {
+    clock_.sleep(deadline - time);
+  }
   if (!batch.entries.empty() || clock_.now() >= next_gate_) pass_gate(std::move(batch.entries));
   read_ = std::max(read_, batch.through);
   handled_ = std::min(read_, gate_.floor().value_or(read_));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "db/database.h"
 #include "follower/gate.h"
 #include "follower/schema_watch.h"
 
@@ -40,7 +41,8 @@ class LogTranslator {
                 const TranslatorOptions& options);
 
   /// Waits for the log no longer than until `deadline`, and tells the sink of what has become visible.
-  void step(Instant deadline);
+  /// Unless it `may_read`, it only waits, and looks again at the commits that are held.
+  void step(Instant deadline, bool may_read = true);
 
   /// Earlier commits have come from the log.
   model::Offset read() const { return read_; }

@@ -137,6 +137,20 @@ TEST_F(Sweeping, SecondDeletesOfHalfAMillionShortKeysStayExact) {
   EXPECT_THAT(left(), ElementsAre("page:500000"));
 }
 
+TEST_F(Sweeping, SecondDeletesThatAreNearlyTooManyHoldUpTheLogOnlyIfTheyAreDueSoon) {
+  const std::vector<std::string> keys{"page:" + std::string(800, '1')};
+  DelayedDeleteQueue repeats(redis, groups, sweeper, clock, 1000);
+  repeats.add(500ms, 0, keys, {.whole = kPages});
+  EXPECT_TRUE(repeats.is_crowded());
+  clock.sleep(1s);
+  repeats.step();
+  EXPECT_FALSE(repeats.is_crowded());
+
+  repeats.add(1min, 0, keys, {.whole = kPages});
+  repeats.add(500ms, 0, std::vector<std::string>{"page:2"}, {.whole = kPages});
+  EXPECT_FALSE(repeats.is_crowded());
+}
+
 TEST_F(Sweeping, SecondDeletesPastTheirCapacityBecomeASweepThatReadersDoNotWaitFor) {
   DelayedDeleteQueue repeats(redis, groups, sweeper, clock, 9);
   repeats.add(500ms, 0, std::vector<std::string>{"page:1"}, {.whole = kPages});

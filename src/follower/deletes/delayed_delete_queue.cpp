@@ -10,6 +10,7 @@ namespace freshet::follower {
 namespace {
 
 constexpr int kSlotsInADelay = 32;
+constexpr Millis kLongestDelayToAwait{1000};
 
 std::size_t weight_of_patterns(const Groups& groups) {
   constexpr std::size_t kBytesOfANode = 48;
@@ -72,6 +73,18 @@ void DelayedDeleteQueue::add(Millis delay, std::size_t rule, const Cascade& casc
   Cascade& waiting = slot.cascades.try_emplace(rule, Cascade{.time = cascade.time}).first->second;
   add_groups(waiting.groups, cascade.groups);
   waiting.parentless = waiting.parentless && cascade.parentless;
+}
+
+bool DelayedDeleteQueue::is_crowded() const {
+  // The rest is for the batch that comes next.
+  const std::size_t crowd = capacity_ / 4 * 3;
+  if (weight_ <= crowd) return false;
+  std::size_t due_soon = 0;
+  for (const auto& [delay, queue] : by_delay_) {
+    if (delay > kLongestDelayToAwait) break;
+    for (const Slot& slot : queue) due_soon += slot.weight;
+  }
+  return due_soon > crowd;
 }
 
 std::optional<Instant> DelayedDeleteQueue::first_cascade() const {

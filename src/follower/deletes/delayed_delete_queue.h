@@ -29,6 +29,10 @@ class DelayedDeleteQueue {
   /// The same for the keys that are cached from now until then, as far as `cascade` may have made them stale.
   void add(Millis delay, std::size_t rule, const Cascade& cascade);
 
+  /// Whether it is nearly full of what will be due within a second. Waiting for that, before more is added, then keeps
+  /// the second deletes exact however fast the log is read.
+  bool is_crowded() const;
+
   /// The time of the earliest cascade that waits.
   std::optional<Instant> first_cascade() const;
 
