@@ -34,8 +34,8 @@ class BinlogBacklog final : public Backlog {
     command.insert(command.end(),
                    {"--read-from-remote-server", "--raw", "--result-file=" + copies.path().string() + "/", file.name});
     const Duration taken = time_peer(command);
-    if (file_size(copies.path() / file.name) != file.size)
-      throw Error(command.front() + " did not copy all of the log");
+    // MariaDB may add a checkpoint meanwhile.
+    if (file_size(copies.path() / file.name) < file.size) throw Error(command.front() + " did not copy all of the log");
     return taken;
   }
 
