@@ -28,7 +28,9 @@ TEST(GatewayThreads, EachHasItsOwnLinksAndAllActAsOneGateway) {
                 testing::ElementsAre("OK", bulk("tea"), "nil"));
   }
   const std::string links = site.redis({"CLIENT", "LIST"});
-  const auto is_shared_link = [](std::string_view line) { return line.find("cmd=get user=app") != line.npos; };
+  const auto is_shared_link = [](std::string_view line) {
+    return line.find("cmd=get user=app") != std::string_view::npos;
+  };
   EXPECT_EQ(std::ranges::count_if(split(links, '\n'), is_shared_link), 3);
   EXPECT_EQ(http.metric(R"(freshet_hits_total{rule="item:{id}"})"), 2);
 
