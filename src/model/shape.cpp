@@ -101,7 +101,7 @@ std::string Tracking::stamp_for_change(std::span<const std::optional<std::string
 bool ShapeTable::is_full() const {
   std::size_t bytes = 0;
   for (const auto& [id, known] : shapes) bytes += known.shape.size();
-  return shapes.size() >= kMostShapes || bytes >= kMostShapeBytes;
+  return is_full(shapes.size(), bytes);
 }
 
 void ShapeTable::append_to(std::string& text) const {

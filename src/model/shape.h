@@ -95,6 +95,7 @@ struct ShapeTable {
   std::map<std::string, KnownShape, std::less<>> shapes;  ///< By their ids.
 
   bool is_full() const;
+  static bool is_full(std::size_t count, std::size_t bytes) { return count >= kMostShapes || bytes >= kMostShapeBytes; }
 
   void append_to(std::string& text) const;
 

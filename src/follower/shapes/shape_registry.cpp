@@ -60,8 +60,7 @@ Purges ShapeRegistry::step() {
 
   std::vector<model::Shape> coming;
   const auto is_full = [&] {
-    return table.shapes.size() + coming.size() - leaving.size() >= model::kMostShapes ||
-           bytes >= model::kMostShapeBytes;
+    return model::ShapeTable::is_full(table.shapes.size() + coming.size() - leaving.size(), bytes);
   };
   while (!waiting_.empty() && coming.size() < (suspects_ > 0 ? 1 : kShapesInOneStep)) {
     while (is_full() && !idle.empty()) let_go();
