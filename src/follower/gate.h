@@ -11,7 +11,7 @@
 namespace freshet::follower {
 
 /// Holds each logged commit back until other sessions can see it. A delete sent earlier would let a reader cache the
-/// old row again, for good. A commit that is held does not delay later ones that are visible.
+/// old row again, for good. A commit that is held does not delay later ones that are visible, but see is_full().
 class Gate {
  public:
   /// As db::Database::visible().

@@ -35,7 +35,7 @@ Server::Server(Services services) : services_(std::move(services)) {
   config::GatewayOptions& options = services_.options;
   const std::size_t count = options.threads ? *options.threads : Cores::find(services_.redis).default_threads();
   options.max_connections = make_room_for(options.max_connections, count);
-  commons_ = std::make_unique<Commons>(services_, needs_password(options));
+  commons_ = std::make_unique<Commons>(services_, count, needs_password(options));
   while (threads_.size() < count) {
     ServingThread& thread =
         *threads_.emplace_back(std::make_unique<ServingThread>(services_, *commons_, threads_.empty()));

@@ -55,6 +55,9 @@ TEST_F(Reading, LatestDoesNotWaitForWhatAnOpenTransactionHasLogged) {
   open->execute("set synchronous_commit = off; begin");
   // Some other transaction may end at any time.
   EXPECT_TRUE(eventually([&] {
+    // A commit, and a log that is not flushed, make the first position a new one that needs a nudge.
+    shop.sql("select pg_current_xact_id()");
+    open->execute("update item set qty = qty + 1 where id = 1");
     const Position before = source();
     open->execute("update item set qty = qty + 1 where id = 1");
     return source() == before;

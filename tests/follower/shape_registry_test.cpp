@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "fakes/empty_database.h"
 #include "fakes/manual_clock.h"
 #include "support/labels.h"
 
@@ -11,29 +12,16 @@ namespace {
 LABEL_FILE({quick});
 
 /// Its shapes read no table, and it cannot look at one with the word poison.
-class ShapesOnly final : public db::Database {
+class ShapesOnly final : public fakes::EmptyDatabase {
  public:
   void follow_shapes(std::span<const db::ShapeQuery> shapes) override {
-    db::Schema schema;
+    db::Schema next;
     for (const db::ShapeQuery& shape : shapes) {
       if (shape.sql.text().find("poison") != std::string::npos) throw db::LookupError("it is poison");
-      schema.derivations[schema.derivations.size()] = {};
+      next.derivations[next.derivations.size()] = {};
     }
-    schema_ = std::make_shared<const db::Schema>(std::move(schema));
+    schema = std::make_shared<const db::Schema>(std::move(next));
   }
-  db::Review review(db::Depth /*depth*/) override { return {schema_}; }
-
-  std::unique_ptr<db::ChangeLog> follow(const db::FollowOptions& /*options*/) override { return nullptr; }
-  std::vector<bool> visible(std::span<const model::TransactionId> /*transactions*/) override { return {}; }
-  db::Barrier barrier() override { return {}; }
-  void nudge() override {}
-  bool never_written(model::RelationId /*relation*/) override { return false; }
-  std::vector<db::FoundRow> lookup(model::LookupId /*query*/, std::span<const db::Values> /*arguments*/) override {
-    return {};
-  }
-
- private:
-  std::shared_ptr<const db::Schema> schema_ = std::make_shared<const db::Schema>();
 };
 
 class ShapeRegistryTest : public testing::Test {

@@ -30,6 +30,15 @@ TEST(Gathering, PausesLongerInAFloodOfNarrowRowsThanAfterOneLateCommit) {
   EXPECT_EQ(amid_a_huge_transaction(10'000).take_pause(), short_pause);
 }
 
+TEST(Gathering, SmallCommitsThatAllLookLateNeverGetTheLongPause) {
+  Gathering gathering = amid_a_huge_transaction();
+  const Duration long_pause = gathering.take_pause();
+  gathering.note_commit();
+  gathering.note_message(Millis(1000), kLate, 100);
+  EXPECT_TRUE(gathering.in_flood());
+  EXPECT_LT(gathering.take_pause(), long_pause);
+}
+
 TEST(Gathering, PausesNoMoreOnceNothingLateComes) {
   Gathering caught_up = amid_a_huge_transaction();
   caught_up.note_message(Millis(1000), Millis(1), 100);

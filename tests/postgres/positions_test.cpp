@@ -23,6 +23,13 @@ TEST(Snapshot, ComparesAcrossAWraparound) {
   EXPECT_FALSE(Snapshot("4294967290:4294967290:").has_ended(3));
 }
 
+TEST(Snapshot, CountsTheTransactionsThatEnd) {
+  const std::uint64_t before = Snapshot("100:105:100,103").count_ended();
+  EXPECT_EQ(Snapshot("100:105:100").count_ended(), before + 1);
+  EXPECT_EQ(Snapshot("100:108:100,103,105,106").count_ended(), before + 1);
+  EXPECT_EQ(Snapshot("103:108:103,105,106").count_ended(), before + 2);
+}
+
 TEST(Snapshot, RefusesOtherText) {
   for (const char* text : {"", "1:2", "1:x:", "1:2:3,,4", "1:2:3:4"}) EXPECT_THROW(Snapshot{text}, FormatError) << text;
 }

@@ -15,9 +15,10 @@ struct Commons {
   /// Some wait for another reader's fill, and have no connection.
   static constexpr std::size_t kLoadersForAConnection = 4;
   static constexpr std::size_t kLookers = 64;
-  static constexpr std::size_t kAwaitedLeases = 64;
+  static constexpr std::size_t kAwaitedLeases =
+      64;  ///< Each loop takes a thread for one, though they share a connection.
 
-  Commons(const Services& services, bool must_have_password)
+  Commons(const Services& services, std::size_t loops, bool must_have_password)
       : needs_password(must_have_password),
         rights(Login::of(services.redis), needs_password),
         write_tools(services),
@@ -29,7 +30,7 @@ struct Commons {
             {"loads", services.options.sql_connections, services.options.sql_connections, services.options.timeout}),
         writers({"writes", services.options.sql_connections, 1, services.options.timeout}),
         memoizers({"calls of cached functions", kLookers, kLookers / 4, services.options.timeout}),
-        waiters({"waits", kAwaitedLeases, kAwaitedLeases, services.options.timeout}) {}
+        waiters({"waits", loops * kAwaitedLeases, loops * kAwaitedLeases, services.options.timeout}) {}
 
   /// Drops the requests that it holds. Call it once all loops have stopped, and before any is destroyed.
   void stop() {

@@ -19,14 +19,20 @@ class Gathering {
     behind_ = lag > kBehindAfter;
     if (!behind_ || sent > overdue_.last_sent + kSilence) overdue_ = {};
     if (behind_) overdue_ = {overdue_.messages + 1, overdue_.bytes + bytes, sent};
+    ++in_transaction_;
   }
+
+  /// The last message was a commit. Where all look late, as on a subscriber, small ones must not add up to a long
+  /// pause.
+  void note_commit() { in_transaction_ = 0; }
 
   bool in_flood() const { return overdue_.messages >= kFlood; }
 
   /// There is none until the next message.
   Duration take_pause() {
     if (!std::exchange(behind_, false)) return {};
-    return in_flood() && overdue_.bytes < overdue_.messages * kWideRow ? kLongPause : kShortPause;
+    return in_flood() && in_transaction_ >= kFlood && overdue_.bytes < overdue_.messages * kWideRow ? kLongPause
+                                                                                                    : kShortPause;
   }
 
  private:
@@ -45,7 +51,8 @@ class Gathering {
   /// These would fill the sockets' buffers early in a long pause, and the server would stand still.
   static constexpr std::uint64_t kWideRow = 512;
 
-  Run overdue_;  ///< With no prompt message, and no silence, between them.
+  Run overdue_;                       ///< With no prompt message, and no silence, between them.
+  std::uint64_t in_transaction_ = 0;  ///< Messages.
   bool behind_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include "postgres/client/syntax.h"
 #include "postgres/replication/decoder.h"
+#include "postgres/replication/snapshot.h"
 
 namespace freshet::postgres {
 
@@ -45,14 +46,14 @@ Positions::Reading Positions::read() {
 }
 
 model::Position Positions::reachable_barrier(Reuse reuse) {
-  Reading reading = read();
+  const Reading reading = read();
+  const std::uint64_t ended = Snapshot(reading.snapshot).count_ended();
   // While no transaction has ended, the same commits are visible. All that has been logged since is of open ones.
-  if (reuse == Reuse::yes && reading.snapshot == reached_.snapshot &&
-      reading.barrier.position.era == reached_.barrier.position.era)
-    return reached_.barrier.position;
+  if (reuse == Reuse::yes && ended == ended_by_then_ && reading.barrier.position.era == reached_.era) return reached_;
   if (!reading.barrier.flushed) nudge();
-  reached_ = std::move(reading);
-  return reached_.barrier.position;
+  // A nudge is one transaction, and changes no row.
+  ended_by_then_ = ended + (reading.barrier.flushed ? 0 : 1);
+  return reached_ = reading.barrier.position;
 }
 
 void Positions::ask_for_review() {

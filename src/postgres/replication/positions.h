@@ -45,7 +45,8 @@ class Positions {
   std::uint64_t segment_size_ = 0;
   std::string run_;  ///< What `era_` was made from.
   std::string era_;
-  Reading reached_;  ///< Of the last reachable_barrier().
+  model::Position reached_;          ///< The last reachable_barrier().
+  std::uint64_t ended_by_then_ = 0;  ///< See Snapshot::count_ended().
   bool may_emit_ = true;
 };
 

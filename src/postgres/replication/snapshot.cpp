@@ -21,6 +21,7 @@ Snapshot::Snapshot(std::string_view text) {
   xmax_ = without_epoch(parts[1]);
   for (const std::string_view xid : split(parts[2], ',')) running_.push_back(without_epoch(xid));
   std::ranges::sort(running_);
+  count_ended_ = parse_integer<std::uint64_t>(parts[1]).value() - running_.size();
 }
 
 bool Snapshot::has_ended(std::uint32_t xid) const {

@@ -18,7 +18,11 @@ class Snapshot {
   /// Whether any transaction before the last one to end was still running.
   bool has_gaps() const { return !running_.empty(); }
 
+  /// It goes up by at least one with each transaction that ends, and by nothing else.
+  std::uint64_t count_ended() const { return count_ended_; }
+
  private:
+  std::uint64_t count_ended_ = 0;
   std::uint32_t xmax_ = 0;
   std::vector<std::uint32_t> running_;  ///< Sorted.
 };

@@ -129,7 +129,9 @@ bool ReplicationStream::handle(const Walsender::Message& message) {
   decoder_.feed(*message.log);
   const Micros lag = message.sent - decoder_.commit_time();
   gathering_.note_message(message.sent, lag, message.log->size());
-  if (!message.log->starts_with('C') || lag <= kFarBehindAfter) return false;
+  if (!message.log->starts_with('C')) return false;
+  gathering_.note_commit();
+  if (lag <= kFarBehindAfter) return false;
   // If a few commits come late, the server is busy decoding some large transaction. SQL would do that over again.
   return gathering_.in_flood() || lag > now() - began_;
 }

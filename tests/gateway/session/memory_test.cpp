@@ -69,6 +69,24 @@ TEST(GatewayMemory, UnreadRepliesCountAndOneThatCannotFitIsAnError) {
   EXPECT_TRUE(http.reaches(kGatewayBytes, 0));
 }
 
+TEST(GatewayMemory, UnreadRepliesOnSeveralThreadsShareTheBudget) {
+  const HttpPort http;
+  Site site;
+  site.serve(item_rule("item:{id}") + http.section(), "max_memory = '48MB'\nthreads = 3");
+  site.redis({"SET", "big", std::string(20 * kMegabyte, 'x')});
+  std::deque<RawClient> idlers;
+  while (idlers.size() < 6) idlers.emplace_back(site.port());
+  for (std::size_t count = 0; count < idlers.size(); ++count) {
+    // The INCR waits for the reply to the GET, which is then in the gateway or refused.
+    idlers[count].send_all({{"GET", "big"}, {"INCR", "sent"}});
+    ASSERT_TRUE(eventually([&] { return site.redis({"INCRBY", "sent", "0"}) == std::to_string(count + 1); }));
+    EXPECT_TRUE(eventually([&] { return http.metric(kGatewayBytes) <= 48 * kMegabyte; }));
+  }
+  EXPECT_LT(std::ranges::count_if(idlers, [](RawClient& idler) { return idler.receive().size() > kMegabyte; }), 6);
+  idlers.clear();
+  EXPECT_TRUE(http.reaches(kGatewayBytes, 0));
+}
+
 class LoadLimit : public BrandTest {};
 
 TEST_P(LoadLimit, RefusesALongKeyAndTheRowsOfOneKeyButNotOfMany) {
