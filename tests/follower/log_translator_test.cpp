@@ -39,7 +39,7 @@ TEST(LogTranslator, ReadsNothingForASecondWhileTheGateIsFull) {
   const rules::Rules rules;
   fakes::EmptyDatabase database;
   fakes::ManualClock clock;
-  SchemaWatch watch(rules, database, {}, db::no_split_brain, nullptr);
+  SchemaWatch watch(rules, database, {});
   HeavyLog log;
   NoSink sink;
   LogTranslator translator(database, log, watch, clock, sink, {});
