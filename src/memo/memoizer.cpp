@@ -94,7 +94,7 @@ Memoizer::Validity Memoizer::validate(const Entry& entry, Micros now, model::Lev
       is_of_another_era =
           is_of_another_era || (level.kind == Kind::after && level.position.value().era != evidence.parsed->mark.era);
       const model::Origin origin{model::Origin::Kind::loaded, evidence.time - (now - entry.began), evidence.basis()};
-      const model::Verdict verdict = judge(level, evidence, key, level.kind == Kind::within ? origin : model::Origin());
+      const model::Verdict verdict = judge(level, evidence, key, origin);
       if (verdict == model::Verdict::soon) behind = {key, {}, evidence.parsed->text};
       worst = std::max(worst, verdict);
     }

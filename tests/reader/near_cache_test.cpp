@@ -85,7 +85,7 @@ TEST_F(NearCopies, TheyKeepToTheirMemoryAndOutlastScans) {
       ASSERT_LE(cache.figures().bytes, kMemory);
       link.tracked.erase(key);
     }
-    EXPECT_EQ(cache.figures().copies > 2 * kHot, reads_of_each > 1);
+    EXPECT_EQ(cache.figures().copies > std::size_t{2} * kHot, reads_of_each > 1);
   }
 }
 

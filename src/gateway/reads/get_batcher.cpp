@@ -134,9 +134,7 @@ void GetBatcher::answer(Batch& batch, std::span<const Get> gets, std::string_vie
       const bool empty = answered && values[at].starts_with("$-");
       if (answered && !empty && is_hit(level, *batch.evidence, key, get.has_guard ? values[at + 1] : "")) {
         ++hits;
-        if (rule.is_cache_aside()) asker.caller->notes.hit(key);
-        if (rule.near) services_.near.offer({key}, values[at].size());
-        asker.caller->note_answer(get.number, values[at]);
+        answer_hit(asker, get.number, key, values[at]);
       } else {
         pass_on(asker, get.number, std::string(key), empty ? batch.evidence : nullptr);
       }
@@ -144,6 +142,14 @@ void GetBatcher::answer(Batch& batch, std::span<const Get> gets, std::string_vie
     services_.tally(rule).hits += hits;
     asker.caller->go_on();
   }
+}
+
+void GetBatcher::answer_hit(const Asker& asker, std::uint64_t number, std::string_view key,
+                            std::string_view reply) const {
+  const rules::Rule& rule = asker.route->rule();
+  if (rule.is_cache_aside()) asker.caller->notes.hit(key);
+  if (rule.near) services_.near.offer({key}, reply.size());
+  asker.caller->note_answer(number, reply);
 }
 
 void GetBatcher::pass_on(const Asker& asker, std::uint64_t number, const std::string& key,

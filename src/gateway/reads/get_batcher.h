@@ -72,6 +72,7 @@ class GetBatcher {
   /// Has those that are left take the other way, on which a load may stand in for Redis.
   void abandon(Batch& batch);
   void answer(Batch& batch, std::span<const Get> gets, std::string_view reply);
+  void answer_hit(const Asker& asker, std::uint64_t number, std::string_view key, std::string_view reply) const;
   void pass_on(const Asker& asker, std::uint64_t number, const std::string& key,
                WatermarkFetcher::SharedEvidence found_empty);
 
