@@ -119,8 +119,8 @@ TEST_P(DerivedSchema, OnlyTheQueriesThatDdlCanTouchAreReadAgain) {
     rules += loading_rule(fmt::format("r{}:{{id}}", index), fmt::format("select {} from item where id = :id", index));
   FollowedShop followed(shop, rules);
   const auto prepared = [&] { return shop.sql("show global status like 'Com_prepare_sql'").number(0, 1); };
-  // The first commit has MySQL's gate prepare its own query.
-  followed.changes_of("insert into price values (2, 70)");
+  // The first DDL also has MySQL's gate prepare its own query.
+  followed.changes_of("alter table price add earlier text");
   const std::uint64_t before = prepared();
   followed.changes_of("alter table price add note text; alter table offer add note text");
   EXPECT_EQ(prepared(), before + 1);
