@@ -39,11 +39,12 @@ Read::Step Read::step() const {
 }
 
 std::vector<std::string_view> Read::keys() const {
-  const Step now = step() == Step::recall ? Step::look : step();
+  const Step next = step();
+  const Step wanted = next == Step::recall ? Step::look : next;
   std::vector<std::string_view> names;
   names.reserve(batch().size());
   for (const Key& key : batch()) {
-    if (key.next == now) names.push_back(key.name);
+    if (key.next == wanted) names.push_back(key.name);
   }
   return names;
 }
@@ -166,10 +167,7 @@ void Read::look_failed() {
 Read::Step Read::step_for(Decision decision, const std::string& lease) {
   if (decision == Decision::lease) return Step::lease;
   if (decision == Decision::await_fill && is_worth_waiting_for(lease)) return Step::pause;
-  if (decision == Decision::await_follower) {
-    if (!behind_since_) behind_since_ = patience_.clock.now();
-    if (is_before(*behind_since_, patience_.follower_wait)) return Step::pause;
-  }
+  if (decision == Decision::await_follower && is_before(fall_behind(), patience_.follower_wait)) return Step::pause;
   return options_.loads ? Step::load : Step::done;
 }
 
@@ -186,10 +184,14 @@ void Read::count_wait() {
   if (!std::exchange(has_waited_, true)) ++counters_.waits;
 }
 
+Instant Read::fall_behind() {
+  if (!behind_since_) behind_since_ = patience_.clock.now();
+  return *behind_since_;
+}
+
 Instant Read::await_follower() {
   count_wait();
-  if (!behind_since_) behind_since_ = patience_.clock.now();
-  return end_of(*behind_since_, patience_.follower_wait);
+  return end_of(fall_behind(), patience_.follower_wait);
 }
 
 // It needs all of its keys, so it may as well wait for one at a time. The wait for the follower is the first to run

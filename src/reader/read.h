@@ -147,6 +147,8 @@ class Read {
   /// Takes the value if it is a hit.
   Decision see(Key& key, model::Seen& seen, const model::Evidence& evidence);
   Step step_for(Decision decision, const std::string& lease);
+  /// Notes that the follower is behind. Returns when that was first seen.
+  Instant fall_behind();
   void count_wait();
   void check_token(Evidences evidences);
   std::optional<model::Position> replica_floor() const;

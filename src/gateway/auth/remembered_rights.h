@@ -13,8 +13,9 @@
 
 namespace freshet::gateway {
 
-/// Who may log in and read which keys, for while Redis cannot say. It knows the gateway's own login, and what ACL
-/// GETUSER last said of the users who have had a client lately. Whatever it is not sure of, it denies. Thread-safe.
+/// Who may log in and read which keys, for the reads that Redis has no part in: near hits, and loads while it is down.
+/// It knows the gateway's own login, and what ACL GETUSER last said of the users who have had a client lately. Whatever
+/// it is not sure of, it denies. Thread-safe.
 class RememberedRights {
  public:
   /// See Authenticator for `needs_password`.

@@ -56,8 +56,7 @@ void ChangeLists::read(const redis::Node& node, std::function<void(const Shard&)
 
 void ChangeLists::look(const redis::Node& node, const std::shared_ptr<Shard>& shard, bool again) {
   const std::shared_ptr<UpstreamConnection>& link = upstreams_.writing().to(node.host);
-  const std::string key =
-      redis::changes_key(node.id.empty() ? redis::watermark_key(name_) : redis::watermark_key(name_, node.home));
+  const std::string key = redis::changes_key(redis::watermark_key(name_, node));
   // Another server's ids can be lower.
   if (shard->link_.lock() != link || shard->list_key_ != key || !shard->is_listed_) shard->cursor_.clear();
   shard->link_ = link;

@@ -13,12 +13,11 @@ WatermarkFetcher::SharedEvidence WatermarkFetcher::ask(const std::shared_ptr<Ups
     return asked.evidence;
   asked = {link, link->batch(), now(), std::make_shared<model::Evidence>()};
 
-  const bool cluster = !node.id.empty();
   redis::Pipeline pipeline;
   pipeline.begin(lacks_manifest_ ? 3 : 2);
   pipeline.argument("MGET");
-  pipeline.argument(cluster ? redis::watermark_key(name_, node.home) : redis::watermark_key(name_));
-  if (lacks_manifest_) pipeline.argument(cluster ? redis::manifest_key(name_, node.home) : redis::manifest_key(name_));
+  pipeline.argument(redis::watermark_key(name_, node));
+  if (lacks_manifest_) pipeline.argument(redis::manifest_key(name_, node));
   link->ask(pipeline.add({"TIME"}), [this, id = node.id, home = node.home, evidence = asked.evidence](
                                         std::span<redis::Reply> replies) { *evidence = take(id, home, replies); });
   return asked.evidence;

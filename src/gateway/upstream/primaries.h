@@ -5,7 +5,9 @@
 #include <string_view>
 #include <utility>
 
+#include "base/unshared.h"
 #include "redis/client/destination.h"
+#include "redis/client/topology.h"
 
 namespace freshet::gateway {
 
@@ -15,8 +17,8 @@ class Primaries {
  public:
   explicit Primaries(redis::Endpoint endpoint)
       : endpoint_(std::move(endpoint)),
-        layout_(std::make_shared<const redis::Layout>(redis::Layout{
-            .nodes = {{.host = endpoint_.topology ? redis::Host() : redis::Host{endpoint_.host, endpoint_.port}}}})) {}
+        layout_(endpoint_.topology ? std::make_shared<const redis::Layout>(redis::Layout{.nodes = {redis::Node()}})
+                                   : redis::known_layout(endpoint_)) {}
 
   const redis::Endpoint& endpoint() const { return endpoint_; }
   bool is_cluster() const { return endpoint_.is_cluster(); }
@@ -38,9 +40,8 @@ class Primaries {
  private:
   void renew() const {
     version_ = endpoint_.topology->version();
-    const std::shared_ptr<const redis::Layout> known = endpoint_.topology->known_layout();
-    // With a count of owners that no other loop writes to.
-    if (known) layout_ = {std::make_shared<std::shared_ptr<const redis::Layout>>(known), known.get()};
+    if (const std::shared_ptr<const redis::Layout> known = endpoint_.topology->known_layout())
+      layout_ = unshared(known);
   }
 
   redis::Endpoint endpoint_;

@@ -207,4 +207,9 @@ std::pair<Layout, std::uint64_t> Topology::ask_sentinel(const Host& host) const 
   return {{.nodes = {{.host = primary}}}, number_in(element(replies[1], epoch + 1))};
 }
 
+std::shared_ptr<const Layout> known_layout(const Endpoint& endpoint) {
+  if (endpoint.topology) return endpoint.topology->known_layout();
+  return std::make_shared<const Layout>(Layout{.nodes = {{.host = {endpoint.host, endpoint.port}}}});
+}
+
 }  // namespace freshet::redis

@@ -91,4 +91,7 @@ class Topology {
   std::jthread thread_;
 };
 
+/// Topology::known_layout(), or else the layout of the one server.
+std::shared_ptr<const Layout> known_layout(const Endpoint& endpoint);
+
 }  // namespace freshet::redis

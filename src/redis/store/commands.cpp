@@ -36,6 +36,14 @@ std::string manifest_key(std::string_view name, std::uint16_t slot) {
   return fmt::format("{}{}:{{{}}}:rules", model::kOwnPrefix, name, model::slot_tag(slot));
 }
 
+std::string watermark_key(std::string_view name, const Node& node) {
+  return node.id.empty() ? watermark_key(name) : watermark_key(name, node.home);
+}
+
+std::string manifest_key(std::string_view name, const Node& node) {
+  return node.id.empty() ? manifest_key(name) : manifest_key(name, node.home);
+}
+
 std::string changes_key(std::string_view watermark_key) {
   return fmt::format("{}:changes", watermark_key.substr(0, watermark_key.rfind(':')));
 }

@@ -8,6 +8,7 @@
 #include "model/position.h"
 #include "model/store/store.h"
 #include "redis/client/connection.h"
+#include "redis/client/layout.h"
 
 namespace freshet::redis {
 
@@ -20,6 +21,10 @@ std::string manifest_key(std::string_view name);
 /// The same, on the node of a cluster whose home is `slot`.
 std::string watermark_key(std::string_view name, std::uint16_t slot);
 std::string manifest_key(std::string_view name, std::uint16_t slot);
+
+/// The same, on a primary that may or may not be of a cluster.
+std::string watermark_key(std::string_view name, const Node& node);
+std::string manifest_key(std::string_view name, const Node& node);
 
 /// The list of recent changes, which lies beside the watermark that has this key.
 std::string changes_key(std::string_view watermark_key);

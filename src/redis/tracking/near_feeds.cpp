@@ -28,10 +28,9 @@ NearFeeds::NearFeeds(Options options)
       cache_(options_.near, clock_, [this](std::string_view key) { return inbox_for(key); }) {}
 
 std::shared_ptr<reader::NearInbox> NearFeeds::inbox_for(std::string_view key) {
-  const Endpoint& endpoint = options_.endpoint;
-  const std::shared_ptr<const Layout> layout = endpoint.topology ? endpoint.topology->known_layout() : nullptr;
-  if (endpoint.topology && !layout) return nullptr;
-  const Host host = layout ? layout->node_for(key).host : Host{endpoint.host, endpoint.port};
+  const std::shared_ptr<const Layout> layout = known_layout(options_.endpoint);
+  if (!layout) return nullptr;
+  const Host host = layout->node_for(key).host;
 
   std::unique_lock lock(mutex_);
   const Instant time = now();

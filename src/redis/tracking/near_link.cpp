@@ -80,14 +80,12 @@ NearLink::NearLink(Endpoint endpoint, Host host, std::string_view name, Duration
       tracking_(endpoint_.at(node_.host), timeout) {}
 
 void NearLink::find_node() {
-  if (endpoint_.topology) {
-    const std::shared_ptr<const Layout> layout = endpoint_.topology->layout(now());
-    const auto node = std::ranges::find(layout->nodes, node_.host, &Node::host);
-    if (node == layout->nodes.end())
-      throw ConnectionError(fmt::format("Redis at {} is no longer a primary.", node_.host.text()));
-    node_ = *node;
-  }
-  watermark_key_ = endpoint_.is_cluster() ? watermark_key(name_, node_.home) : watermark_key(name_);
+  if (!endpoint_.topology) return;
+  const std::shared_ptr<const Layout> layout = endpoint_.topology->layout(now());
+  const auto node = std::ranges::find(layout->nodes, node_.host, &Node::host);
+  if (node == layout->nodes.end())
+    throw ConnectionError(fmt::format("Redis at {} is no longer a primary.", node_.host.text()));
+  node_ = *node;
 }
 
 NearLink::Round NearLink::fetch(std::span<const model::HotKey> keys) {
@@ -100,7 +98,7 @@ NearLink::Round NearLink::fetch(std::span<const model::HotKey> keys) {
     add_fetch(pipeline, keys[index], names[index]);
     starts.push_back(pipeline.commands());
   }
-  pipeline.add({"GET", watermark_key_}).add({"TIME"}).add({"HELLO", "3"});
+  pipeline.add({"GET", watermark_key(name_, node_)}).add({"TIME"}).add({"HELLO", "3"});
   std::vector<Reply> replies = run_for_keys(connection, pipeline);
   // A proxy can keep the connection up while it moves to another server, which tracks nothing.
   if (replies.back() != tracking_.greeting())
@@ -135,8 +133,7 @@ model::Notices NearLink::take_notices() {
 }
 
 std::string NearLink::read_manifest() {
-  const std::string key = endpoint_.is_cluster() ? manifest_key(name_, node_.home) : manifest_key(name_);
-  return tracking_.connection().run_in_cluster(Pipeline().add({"GET", key})).front().text;
+  return tracking_.connection().run_in_cluster(Pipeline().add({"GET", manifest_key(name_, node_)})).front().text;
 }
 
 void NearLink::await(Instant deadline, const net::Descriptor& bell) {

@@ -27,7 +27,6 @@ class NearLink final : public model::NoticeLink {
   Endpoint endpoint_;
   std::string name_;
   Node node_;
-  std::string watermark_key_;
   TrackingConnection tracking_;
 };
 

@@ -17,12 +17,11 @@ constexpr Duration kLongestWait = Millis(250);
 
 bool Waker::await(const model::Awaited& awaited, Duration patience) {
   const Instant deadline = now() + std::min(patience, kLongestWait);
-  const std::shared_ptr<const Layout> layout = endpoint_.topology ? endpoint_.topology->known_layout() : nullptr;
-  if ((endpoint_.topology && !layout) || (awaited.lease.empty() && awaited.watermark.empty())) return false;
-  const Node* node = layout ? &layout->node_for(awaited.key) : nullptr;
-  const Sight sight = !awaited.lease.empty()   ? Sight(model::guard_key(awaited.key), awaited.lease)
-                      : endpoint_.is_cluster() ? Sight(watermark_key(name_, node->home), awaited.watermark)
-                                               : Sight(watermark_key(name_), awaited.watermark);
+  const std::shared_ptr<const Layout> layout = known_layout(endpoint_);
+  if (!layout || (awaited.lease.empty() && awaited.watermark.empty())) return false;
+  const Node& node = layout->node_for(awaited.key);
+  const Sight sight = awaited.lease.empty() ? Sight(watermark_key(name_, node), awaited.watermark)
+                                            : Sight(model::guard_key(awaited.key), awaited.lease);
 
   std::unique_lock lock(mutex_);
   if (const auto found = waits_.find(sight); found != waits_.end()) {
@@ -30,8 +29,7 @@ bool Waker::await(const model::Awaited& awaited, Duration patience) {
     wait->ended.wait_until(lock, deadline, [&wait] { return wait->has_ended; });
     return true;
   }
-  const std::shared_ptr<Server> server =
-      server_at(layout ? node->host : Host{endpoint_.host, endpoint_.port}, layout.get());
+  const std::shared_ptr<Server> server = server_at(node.host, *layout);
   if (waits_.size() == kMostWaits || !server->breaker.allows(timeout_)) return false;
   const auto wait = std::make_shared<Wait>();
   waits_.emplace(sight, wait);
@@ -46,9 +44,9 @@ bool Waker::await(const model::Awaited& awaited, Duration patience) {
   return has_listened;
 }
 
-std::shared_ptr<Waker::Server> Waker::server_at(const Host& host, const Layout* layout) {
+std::shared_ptr<Waker::Server> Waker::server_at(const Host& host, const Layout& layout) {
   if (const auto found = servers_.find(host); found != servers_.end()) return found->second;
-  std::erase_if(servers_, [layout](const auto& entry) { return layout != nullptr && !layout->has(entry.first); });
+  std::erase_if(servers_, [&layout](const auto& entry) { return !layout.has(entry.first); });
   return servers_[host] = std::make_shared<Server>(endpoint_.at(host), timeout_);
 }
 

@@ -44,7 +44,7 @@ class Waker {
   /// A key of Redis, and what it was seen to hold.
   using Sight = std::pair<std::string, std::string>;
 
-  std::shared_ptr<Server> server_at(const Host& host, const Layout* layout);
+  std::shared_ptr<Server> server_at(const Host& host, const Layout& layout);
   bool listen(Server& server, const Sight& sight, Instant deadline) const;
 
   const Endpoint endpoint_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/unshared.h"
 #include "model/guard.h"
 
 namespace freshet::rules {
@@ -71,7 +72,7 @@ Router Router::unshared() const {
       --expressions_left;
       route = std::make_shared<const Route>(route->rule(), route->basis());
     } else if (route) {
-      route = {std::make_shared<std::shared_ptr<const Route>>(route), route.get()};
+      route = freshet::unshared(route);
     }
   }
   return copy;
