@@ -13,6 +13,7 @@
 #include "redis/client/client.h"
 #include "redis/store/commands.h"
 #include "redis/store/store.h"
+#include "support/servers/redis_calls.h"
 
 namespace freshet::bench {
 namespace {
@@ -169,8 +170,7 @@ void BaseRig::require_exact_deletes() {
   }
   // Not every sweep is logged, but each one scans.
   for (const sandbox::RedisServer* server : primaries()) {
-    if (!redis::info_field(server->call({"INFO", "commandstats"}).text, "cmdstat_scan").empty())
-      fail("the follower scanned Redis");
+    if (support::calls_of(*server, "scan") > 0) fail("the follower scanned Redis");
   }
 }
 

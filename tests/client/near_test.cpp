@@ -9,6 +9,7 @@
 #include "redis/tracking/near_link.h"
 #include "support/labels.h"
 #include "support/library.h"
+#include "support/servers/redis_calls.h"
 #include "support/servers/redis_cluster.h"
 #include "support/servers/rewriting_proxy.h"
 #include "support/shop.h"
@@ -47,11 +48,6 @@ class NearRedis : public testing::Test {
   bool comes_to_load(const std::string& key) {
     return by_notice([&] { return cache.get(key, returning("new")) == "new"; });
   }
-  /// How often Redis has run `command`.
-  int calls(const std::string& command) {
-    const std::string line = redis::info_field(server.call({"INFO", "commandstats"}).text, "cmdstat_" + command);
-    return line.empty() ? 0 : std::stoi(line.substr(line.find('=') + 1));
-  }
 
   sandbox::RedisServer server;
   Cache cache{with_near(patient_options(server.url()))};
@@ -66,10 +62,10 @@ TEST_F(NearRedis, ValuesAndAbsenceAreServedWithoutRedis) {
     EXPECT_EQ(near_hit(cache, keys.emplace_back(fmt::format("item:{}", keys.size())), returning(value)), value);
   const auto load_none = [](const std::vector<Miss>& misses) { return std::vector{must_not_load(misses.front())}; };
   EXPECT_TRUE(eventually([&] {
-    const std::pair before(calls("mget"), cache.counters().hits);
+    const std::pair before(calls_of(server, "mget"), cache.counters().hits);
     EXPECT_EQ(cache.get_many(keys, load_none), values);
     EXPECT_EQ(cache.get(keys.front(), must_not_load), "tea");
-    return std::pair(calls("mget"), cache.counters().hits - 5) == before;
+    return std::pair(calls_of(server, "mget"), cache.counters().hits - 5) == before;
   }));
   EXPECT_EQ(elsewhere.near_counters().hits, 0);
   // Redis keeps a name until its key changes. These are the four that hold something, and the watermark's.

@@ -5,6 +5,7 @@
 #include "redis/client/client.h"
 #include "redis/store/commands.h"
 #include "support/labels.h"
+#include "support/servers/redis_calls.h"
 #include "support/servers/redis_cluster.h"
 #include "support/servers/redis_sentinel.h"
 #include "support/shop_tables.h"
@@ -16,11 +17,6 @@ namespace {
 const std::string kGroupRules = item_rule("page:{id}:{*}") + item_rule("search:{*}:{name}");
 const Keys kGroupKeys{"page:1:a", "page:1:b", "page:2:a", "page:x:a", "search:a:b:tea", "search:a:pot"};
 constexpr std::size_t kIndexedGroupKeys = 5;
-
-std::string scans_of(const sandbox::RedisServer& server) {
-  const std::string line = redis::info_field(server.call({"INFO", "commandstats"}).text, "cmdstat_scan");
-  return line.substr(0, line.find(','));
-}
 
 /// Caches the keys straight in Redis, wherever their slots are, and fails the test unless a change drops just its own.
 void expect_only_the_groups_to_go(Site& site) {
@@ -50,7 +46,7 @@ TEST_P(GroupsOfKeys, GoWithoutAScanWhoeverWroteThemAndSoDoTruncateAndPurge) {
   BaseDeployment& servers = site.servers();
   site.serve(kGroupRules + item_rule("loaded:{id}:{*}", kLoadName));
   servers.await_index(0);
-  const std::string scans = scans_of(servers.redis);
+  const int scans = calls_of(servers.redis, "scan");
   EXPECT_EQ(site.client()({"MGET", "loaded:1:a", "loaded:2:a"}), R"(["tea", "pot"])");
   expect_only_the_groups_to_go(site);
   EXPECT_THAT(servers.missing({"loaded:1:a", "loaded:2:a"}), ElementsAre("loaded:1:a"));
@@ -65,7 +61,7 @@ TEST_P(GroupsOfKeys, GoWithoutAScanWhoeverWroteThemAndSoDoTruncateAndPurge) {
   servers.put(kGroupKeys);
   site.change("truncate table item");
   EXPECT_THAT(servers.keys(), ElementsAre("page:x:a"));
-  EXPECT_EQ(scans_of(servers.redis), scans);
+  EXPECT_EQ(calls_of(servers.redis, "scan"), scans);
 }
 
 TEST(GroupsOfKeysOn, AStatementOfThousandsOfRowsStayIfTheirRowDid) {
@@ -155,9 +151,9 @@ TEST(GroupsOfKeysOn, SentinelGoOnThePromotedReplica) {
   sentinel.await_replica();
   sentinel.kill_and_fail_over();
   site.servers().await_index(2);
-  const std::string scans = scans_of(sentinel.primary());
+  const int scans = calls_of(sentinel.primary(), "scan");
   expect_only_the_groups_to_go(site);
-  EXPECT_EQ(scans_of(sentinel.primary()), scans);
+  EXPECT_EQ(calls_of(sentinel.primary(), "scan"), scans);
 }
 
 TEST(GroupsOfKeysOn, AClusterGoBeforeDuringAndAfterAMoveOfTheirSlot) {
@@ -166,7 +162,7 @@ TEST(GroupsOfKeysOn, AClusterGoBeforeDuringAndAfterAMoveOfTheirSlot) {
   site.servers().redis_url = cluster.url();
   site.serve(kGroupRules);
   site.servers().await_index(0);
-  const std::string scans = scans_of(cluster.primary(0));
+  const int scans = calls_of(cluster.primary(0), "scan");
   expect_only_the_groups_to_go(site);
 
   const int slot = cluster.slot_of("page:1:a");
@@ -179,7 +175,7 @@ TEST(GroupsOfKeysOn, AClusterGoBeforeDuringAndAfterAMoveOfTheirSlot) {
     return cluster.primary(1 - from).call({"CLUSTER", "COUNTKEYSINSLOT", std::to_string(slot)}).integer == 0;
   };
   EXPECT_TRUE(eventually(is_gone));
-  EXPECT_EQ(scans_of(cluster.primary(0)), scans);
+  EXPECT_EQ(calls_of(cluster.primary(0), "scan"), scans);
 
   cluster.close_slot(slot, 1 - from);
   site.servers().sync();

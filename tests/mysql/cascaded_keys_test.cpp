@@ -38,7 +38,7 @@ class CascadedKeys : public EngineTest {
   }
 
   std::optional<MysqlDeployment> shop;
-  std::string scans;
+  int scans = 0;
 };
 INSTANTIATE_TEST_SUITE_P(On, CascadedKeys, kBothServers, testing::PrintToStringParamName());
 

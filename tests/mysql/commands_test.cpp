@@ -188,7 +188,7 @@ TEST_P(BinlogCommands, AViaGetsEachValueAsItsColumnHasIt) {
                    ":ratio and bits = :bits "
                    "and raw = :raw and y = :y and at = :at and name = :name and size = :size # it's :no\n''' }") +
               rule("n:{n}", "{ table = 'one', via = 'select :id + 1 as n' }"));
-  const std::string scans = shop.scans();
+  const int scans = shop.scans();
   EXPECT_THAT(shop.gone_after("insert into one values (1, " + row + ")", {"two:7", "two:8", "two:9"}),
               ElementsAre("two:7"));
   EXPECT_EQ(

@@ -132,7 +132,7 @@ TEST_P(Differential, KeysAreSpelledAsSelectPrintsThem) {
     deletes.push_back("delete from " + table.name());
   }
   shop.follow(rules);
-  const std::string scans = shop.scans();
+  const int scans = shop.scans();
   expect_all_keys_go(shop, tables, inserts);
   shop.sql(is_mariadb() ? "set global log_bin_compress = 1" : "set binlog_transaction_compression = 1");
   expect_all_keys_go(shop, tables, updates);

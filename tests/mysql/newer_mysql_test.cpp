@@ -26,7 +26,7 @@ TEST_F(NewerMySql, ACascadeDropsJustTheKeysOfItsLoggedRows) {
   EXPECT_THAT(shop.succeed({"check"}), Not(HasSubstr("each DELETE")));
 
   const Keys cached{"piece:1", "piece:2", "piece:3", "piece:4", "piece:5", "piece:6"};
-  const std::string scans = shop.scans();
+  const int scans = shop.scans();
   EXPECT_THAT(shop.gone_after("delete from hall where id = 4", cached), IsEmpty());
   EXPECT_THAT(shop.gone_after("delete from hall where id = 1", cached), ElementsAre("piece:1", "piece:2", "piece:3"));
   EXPECT_THAT(shop.gone_after("delete from hall where id = 3", cached), ElementsAre("piece:5"));

@@ -6,7 +6,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "redis/store/commands.h"
+#include "support/servers/redis_calls.h"
 
 namespace freshet::support {
 namespace {
@@ -65,8 +65,8 @@ void MysqlDeployment::follow_shop(const std::string& more) {
   follow(kShopRules + more);
 }
 
-std::string MysqlDeployment::scans() {
-  return redis::info_field(cache().call({"INFO", "commandstats"}).text, "cmdstat_scan");
+int MysqlDeployment::scans() const {
+  return calls_of(redis, "scan");
 }
 
 std::string numbered_rows(std::string_view row, int from, int to) {

@@ -52,7 +52,7 @@ class MysqlDeployment : public BaseDeployment {
   void follow_shop(const std::string& more = {});
 
   /// How many sweeps and purges there have been, as a number that only says whether there has been another.
-  std::string scans();
+  int scans() const;
 
  private:
   void execute(const std::string& statements) override { sql(statements); }

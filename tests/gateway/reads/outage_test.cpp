@@ -4,6 +4,7 @@
 #include "cache/failed_loads.h"
 #include "fakes/manual_clock.h"
 #include "support/labels.h"
+#include "support/servers/redis_calls.h"
 #include "support/site.h"
 
 namespace freshet::support {
@@ -106,9 +107,7 @@ TEST(RedisOutage, LatestNeverSharesALoadThatBeganBeforeIt) {
 }
 
 int questions_about_users(Site& site) {
-  const std::string calls =
-      redis::info_field(site.servers().redis.call({"INFO", "commandstats"}).text, "cmdstat_acl|getuser");
-  return calls.empty() ? 0 : std::stoi(calls.substr(calls.find('=') + 1));
+  return calls_of(site.servers().redis, "acl|getuser");
 }
 
 TEST(RedisOutage, AnotherUserIsServedOnlyWhatRedisLastAllowed) {
