@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <map>
 
 #include "base/text.h"
@@ -8,6 +7,7 @@
 #include "derive/random_sql.h"
 #include "drivers/drivers.h"
 #include "rules/mapping/outline.h"
+#include "support/environment.h"
 #include "support/gateway/memo_client.h"
 #include "support/labels.h"
 #include "support/workloads/drop_feed.h"
@@ -15,11 +15,6 @@
 
 namespace freshet::support {
 namespace {
-
-std::size_t number_from_environment(const char* name, std::size_t otherwise) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : parse_integer<std::size_t>(text).value();
-}
 
 struct Precision {
   std::size_t queries = 0;
@@ -271,7 +266,7 @@ class DerivedRules : public BrandTest {
 LABEL_TEST({tsan}, Brand::postgres);
 TEST_P(DerivedRules, DropEveryKeyWhoseResultChangesAndFewOthers) {
   const std::size_t wanted = number_from_environment("FRESHET_PAIRS", 2 * kQueries * kCommits);
-  auto seed = static_cast<std::uint32_t>(number_from_environment("FRESHET_SEED", 1));
+  std::uint32_t seed = number_from_environment("FRESHET_SEED", 1);
   // MySQL can take hours over the join orders of a large query.
   if (GetParam() != Brand::postgres) site.sql("set global optimizer_search_depth = 3");
   while (pairs < wanted) ASSERT_NO_FATAL_FAILURE(run_round(seed++));
@@ -285,7 +280,7 @@ TEST_P(DerivedRules, DropEveryKeyWhoseResultChangesAndFewOthers) {
 
 TEST_P(DerivedRules, LeaveNoCachedFunctionStale) {
   const std::size_t wanted = number_from_environment("FRESHET_PAIRS", 1);
-  auto seed = static_cast<std::uint32_t>(number_from_environment("FRESHET_SEED", 1));
+  std::uint32_t seed = number_from_environment("FRESHET_SEED", 1);
   if (GetParam() != Brand::postgres) site.sql("set global optimizer_search_depth = 3");
   site.serve(kMemo);
   while (pairs < wanted) ASSERT_NO_FATAL_FAILURE(run_round_of_functions(seed++));

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <map>
 
 #include "base/text.h"
 #include "model/key_pattern.h"
 #include "model/manifest.h"
 #include "redis/store/store.h"
+#include "support/environment.h"
 #include "support/mysql/random_columns.h"
 #include "support/mysql_deployment.h"
 
@@ -69,13 +69,12 @@ class RandomTable {
 class Differential : public EngineTest {
  protected:
   std::vector<RandomTable> make_tables(MysqlDeployment& shop) {
-    const char* chosen = std::getenv("FRESHET_SEED");
     Keys charsets;
     for (const db::Values& row :
          shop.sql("select character_set_name from information_schema.character_sets order by 1").rows) {
       charsets.push_back(*row[0]);
     }
-    source_.emplace(chosen == nullptr ? 2024 : parse_integer<unsigned>(chosen).value(), is_mariadb(), charsets);
+    source_.emplace(number_from_environment("FRESHET_SEED", 2024), is_mariadb(), charsets);
     std::vector<RandomTable> tables;
     for (int number = 0; tables.size() * RandomTable::kColumns < 3 * source_->round(); ++number) {
       if (is_mariadb()) shop.sql(fmt::format("set global mysql56_temporal_format = {:d}", number % 3 != 0));

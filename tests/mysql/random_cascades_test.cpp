@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <map>
 #include <random>
 #include <set>
 
+#include "support/environment.h"
 #include "support/mysql/followed_shop.h"
 #include "support/mysql/newer_mysql.h"
 
@@ -142,10 +142,7 @@ class TangledRounds {
  private:
   static bool is_made_up(const model::Change& change) { return !change.before.empty() && !change.before[0].known(); }
 
-  static unsigned seed() {
-    const char* chosen = std::getenv("FRESHET_SEED");
-    return chosen == nullptr ? 2024 : static_cast<unsigned>(std::stoul(chosen));
-  }
+  static unsigned seed() { return number_from_environment("FRESHET_SEED", 2024); }
 
   static std::map<std::string, db::Values> leaves(MysqlDeployment& shop) {
     std::map<std::string, db::Values> rows;

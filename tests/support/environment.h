@@ -5,7 +5,15 @@
 #include <string>
 #include <utility>
 
+#include "base/text.h"
+
 namespace freshet::support {
+
+/// Throws if the variable is set to anything but a number.
+inline unsigned number_from_environment(const char* name, unsigned otherwise) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? otherwise : parse_integer<unsigned>(text).value();
+}
 
 /// Sets an environment variable, and puts it back at the end of the scope.
 class ScopedVariable {

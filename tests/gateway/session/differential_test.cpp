@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "support/environment.h"
 #include "support/labels.h"
 #include "support/site.h"
 
@@ -227,8 +228,7 @@ class Lockstep {
 
 LABEL_TEST({tsan});
 TEST(GatewayDifferential, SeveralClientsGetWhatRedisGivesThem) {
-  const char* chosen = std::getenv("FRESHET_SEED");
-  const unsigned seed = chosen == nullptr ? 1 : static_cast<unsigned>(std::stoul(chosen));
+  const unsigned seed = number_from_environment("FRESHET_SEED", 1);
   Site site;
   site.serve(item_rule("item:{id}", kLoadName));
   const sandbox::RedisServer reference;
