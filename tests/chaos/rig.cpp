@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "chaos/await.h"
 #include "os/files.h"
 
@@ -141,16 +140,6 @@ std::size_t Rig::count_in_logs(std::string_view text) const {
     for (std::size_t at = log.find(text); at != std::string::npos; at = log.find(text, at + 1)) ++count;
   }
   return count;
-}
-
-void Rig::freshet(std::vector<std::string> arguments) const {
-  const std::string command = join(arguments, " ");
-  arguments.insert(arguments.begin(), FRESHET_BINARY);
-  const os::Finished finished =
-      os::run_program({.arguments = std::move(arguments), .directory = directory_.path()}, 2 * support::kPatience);
-  if (finished.status != 0) {
-    throw Error(fmt::format("freshet {} exited with {}: {}{}", command, finished.status, finished.out, finished.err));
-  }
 }
 
 redis::Connection Rig::connect_to_gateway(std::size_t node) const {

@@ -81,7 +81,7 @@ class Rig {
   std::size_t tracking_losses() const { return count_in_logs("sweeping in place of the index"); }
 
   /// Runs a command, and throws Error unless it succeeds.
-  void freshet(std::vector<std::string> arguments) const;
+  void freshet(const support::Keys& arguments) const { support::succeed_in(directory_.path(), arguments); }
 
   redis::Connection connect_to_gateway(std::size_t node) const;
   std::vector<sandbox::RedisServer*> redis_primaries();

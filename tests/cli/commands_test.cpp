@@ -9,22 +9,17 @@
 namespace freshet::support {
 namespace {
 
-os::Finished run_alone(Keys arguments) {
-  arguments.insert(arguments.begin(), FRESHET_BINARY);
-  return os::run_program({.arguments = arguments}, kPatience);
-}
-
 LABEL_TEST({quick});
 TEST(Commands, EachHasHelpWithAnExample) {
   for (const std::string command : {"demo", "init", "check", "setup", "teardown", "run", "sync", "status", "purge"}) {
-    const os::Finished help = run_alone({command, "--help"});
+    const os::Finished help = run_freshet({command, "--help"});
     EXPECT_EQ(help.status, 0);
     EXPECT_THAT(help.out, AllOf(HasSubstr("--config"), testing::ContainsRegex("Example:\n.*freshet " + command)));
   }
 }
 
 TEST(Commands, TheDemoHolds) {
-  const os::Finished demo = run_alone({"demo", "--once"});
+  const os::Finished demo = run_freshet({"demo", "--once"});
   EXPECT_EQ(demo.status, 0) << demo.err;
   EXPECT_THAT(demo.out, HasSubstr("Gone: page:TEA-1, price:1. Still cached: 4 keys."));
 }
@@ -36,7 +31,7 @@ TEST(Commands, TheDemoStaysUpUntilItIsStopped) {
   const std::string log = demo.log();
   const std::size_t begin = log.rfind("-c ") + 3;
   const std::string config = log.substr(begin, log.find('\n', begin) - begin);
-  EXPECT_EQ(run_alone({"status", "-c", config}).status, 0);
+  EXPECT_EQ(run_freshet({"status", "-c", config}).status, 0);
   EXPECT_EQ(demo.stop(), 0);
   EXPECT_FALSE(std::filesystem::exists(config));
 }

@@ -26,6 +26,19 @@ std::string rule(const std::string& key, const std::string& on, const std::strin
   return fmt::format("[[cache]]\nkey = '''{}'''\non = [{}]\n{}\n", key, on, more);
 }
 
+os::Finished run_freshet(const Keys& arguments, const std::filesystem::path& directory) {
+  return os::run_program({.arguments = command_line(arguments), .directory = directory}, 2 * kPatience);
+}
+
+std::string succeed_in(const std::filesystem::path& directory, const Keys& arguments) {
+  const os::Finished finished = run_freshet(arguments, directory);
+  if (finished.status != 0) {
+    throw Error(fmt::format("freshet {} exited with {}: {}{}", join(arguments, " "), finished.status, finished.out,
+                            finished.err));
+  }
+  return finished.out;
+}
+
 Background::Background(const std::vector<std::string>& arguments, const std::filesystem::path& directory)
     : process_({.arguments = command_line(arguments),
                 .directory = directory,
@@ -86,19 +99,6 @@ void BaseDeployment::configure(const std::string& rules) {
   os::write_file(directory() / "freshet.toml",
                  fmt::format("[source]\nurl = '{}'\n{}\n[redis]\nurl = '{}'\n{}\n{}", source_url, source_settings,
                              redis_url, redis_settings, rules));
-}
-
-os::Finished BaseDeployment::freshet(const std::vector<std::string>& arguments) const {
-  return os::run_program({.arguments = command_line(arguments), .directory = directory()}, 2 * kPatience);
-}
-
-std::string BaseDeployment::succeed(const std::vector<std::string>& arguments) const {
-  const os::Finished finished = freshet(arguments);
-  if (finished.status != 0) {
-    throw Error(fmt::format("freshet {} exited with {}: {}{}", join(arguments, " "), finished.status, finished.out,
-                            finished.err));
-  }
-  return finished.out;
 }
 
 void BaseDeployment::sync_in_process() const {

@@ -21,6 +21,11 @@ inline constexpr Duration kPatience = std::chrono::seconds(60);
 /// A [[cache]] table. `on` is what goes between its brackets; the second delete is off unless `more` sets it.
 std::string rule(const std::string& key, const std::string& on, const std::string& more = "delete_again = '0s'");
 
+/// Runs a `freshet` command to its end.
+os::Finished run_freshet(const Keys& arguments, const std::filesystem::path& directory = {});
+/// Returns its output. Throws Error unless it succeeds.
+std::string succeed_in(const std::filesystem::path& directory, const Keys& arguments);
+
 /// A running `freshet` command.
 class Background {
  public:
@@ -61,10 +66,10 @@ class BaseDeployment {
 
   const std::filesystem::path& directory() const { return directory_.path(); }
   void configure(const std::string& rules);
-  os::Finished freshet(const std::vector<std::string>& arguments) const;
+  os::Finished freshet(const Keys& arguments) const { return run_freshet(arguments, directory()); }
 
   /// Runs a command that must succeed, and returns its output.
-  std::string succeed(const std::vector<std::string>& arguments) const;
+  std::string succeed(const Keys& arguments) const { return succeed_in(directory(), arguments); }
   void sync() const { succeed({"sync", "--timeout", "60s"}); }
   /// The same wait, for loops: under the sanitizers a process takes longer to start than the follower to catch up.
   void sync_in_process() const;
