@@ -3,12 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <functional>
 #include <utility>
 
 #include "base/text.h"
-#include "os/poll_until.h"
 #include "redis/client/connection.h"
+#include "support/servers/redis_await.h"
 
 namespace freshet::sandbox {
 namespace {
@@ -27,19 +26,6 @@ cluster-replica-validity-factor 0
 cluster-allow-replica-migration no
 )",
                                 bus_port, options.node_timeout.count())};
-}
-
-void await_cluster(const std::function<bool()>& condition, std::string_view what, const RedisServer& witness) {
-  const auto holds = [&] {
-    try {
-      return condition();
-    } catch (const Error&) {
-      return false;  // A node is loading a snapshot.
-    }
-  };
-  if (!os::poll_until(holds, kClusterPatience)) {
-    throw Error(fmt::format("The Redis cluster did not {}. A node's log:\n{}", what, witness.log()));
-  }
 }
 
 /// The fields of a node's line in a reply to CLUSTER NODES: id, address, flags, primary, ping, pong, epoch, link,
@@ -192,13 +178,13 @@ void RedisCluster::introduce_nodes() {
       const std::string known = node.server.call({"CLUSTER", "NODES"}).text;
       return std::ranges::all_of(nodes_, [&](const Node& other) { return !node_line(known, other.id).empty(); });
     };
-    if (!node.is_dead) await_cluster(knows_everyone, "form", node.server);
+    if (!node.is_dead) await_redis(node.server, "form a cluster", knows_everyone);
   }
 }
 
 void RedisCluster::await_agreement() {
   for (const Node& node : nodes_) {
-    if (!node.is_dead) await_cluster([&] { return agrees(node); }, "agree on its nodes' roles", node.server);
+    if (!node.is_dead) await_redis(node.server, "agree on its nodes' roles", [&] { return agrees(node); });
   }
 }
 

@@ -2,29 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <functional>
 #include <utility>
 
-#include "base/error.h"
-#include "os/poll_until.h"
+#include "support/servers/redis_await.h"
 
 namespace freshet::sandbox {
 namespace {
 
 constexpr std::string_view kMonitoredName = "mymaster";
-
-void await_sentinel(const RedisServer& sentinel, std::string_view what, const std::function<bool()>& condition) {
-  const auto holds = [&] {
-    try {
-      return condition();
-    } catch (const Error&) {
-      return false;  // It does not listen yet, or has no fresh news of the replica.
-    }
-  };
-  if (!os::poll_until(holds, std::chrono::seconds(90))) {
-    throw Error(fmt::format("Sentinel did not {}. Its log:\n{}", what, sentinel.log()));
-  }
-}
 
 // A busy machine must cause no failover.
 constexpr std::string_view kPatientMillis = "60000";
@@ -49,7 +34,7 @@ sentinel failover-timeout {0} 3000
                                          kMonitoredName, primary_->port(), kPatientMillis);
   sentinel_ = std::make_unique<RedisServer>(RedisOptions{.arguments = {"--sentinel"}, .config = config});
   // Left alone, it looks at the servers every ten seconds, and stands still for thirty after a hiccup of two.
-  await_sentinel(sentinel(), "start", [&] {
+  await_redis(sentinel(), "start as a sentinel", [&] {
     sentinel().call({"SENTINEL", "DEBUG", "INFO-PERIOD", "300", "PUBLISH-PERIOD", "200", "TILT-PERIOD", "1000"});
     return true;
   });
@@ -61,7 +46,7 @@ std::string RedisSentinel::url(int database) const {
 }
 
 void RedisSentinel::fail_over() {
-  await_sentinel(sentinel(), "begin a failover", [&] {
+  await_redis(sentinel(), "begin a failover", [&] {
     sentinel().call({"SENTINEL", "FAILOVER", kMonitoredName});
     return true;
   });
@@ -83,7 +68,7 @@ void RedisSentinel::rejoin() {
 
 void RedisSentinel::await_replica() {
   replica_->catch_up_with(*primary_);
-  await_sentinel(sentinel(), "find the replica", [&] {
+  await_redis(sentinel(), "find the replica", [&] {
     const redis::Reply primary = sentinel().call({"SENTINEL", "MASTER", kMonitoredName});
     const redis::Reply replicas = sentinel().call({"SENTINEL", "REPLICAS", kMonitoredName});
     return sentinel_field(primary, "flags") == "master" && replicas.elements.size() == 1 &&
@@ -94,7 +79,7 @@ void RedisSentinel::await_replica() {
 
 void RedisSentinel::await_new_primary() {
   std::swap(primary_, replica_);
-  await_sentinel(sentinel(), "fail over", [&] {
+  await_redis(sentinel(), "fail over", [&] {
     return sentinel_field(sentinel().call({"SENTINEL", "MASTER", kMonitoredName}), "port") ==
            std::to_string(primary_->port());
   });
