@@ -27,7 +27,7 @@ double time_schema(const std::string& url, const std::string& rules) {
   return seconds;
 }
 
-Figure derivation_figure(BaseRig& rig, std::string_view server, const std::string& url, std::int64_t count) {
+Figure derivation_figure(BaseRig& rig, std::string_view server, std::int64_t count) {
   std::string derived;
   std::string by_hand;
   for (std::int64_t rule = 0; rule < count; ++rule) {
@@ -39,8 +39,8 @@ Figure derivation_figure(BaseRig& rig, std::string_view server, const std::strin
     by_hand += fmt::format(
         "{0}on = ['line{1}', {{ table = 'item', via = 'select id from line{1} where item_id = :id' }}]\n", head, rule);
   }
-  const double theirs = time_schema(url, by_hand);
-  const double ours = time_schema(url, derived);
+  const double theirs = time_schema(rig.source_url(), by_hand);
+  const double ours = time_schema(rig.source_url(), derived);
   return {.name = fmt::format("{}, deriving {} rules", server, count),
           .value = fmt::format("{:.2f} s", ours),
           .peer = fmt::format("`on` by hand {:.2f} s", theirs),
@@ -56,11 +56,11 @@ Figures derivation(const Options& options) {
   Figures figures;
   {
     Rig rig({});
-    figures.push_back(derivation_figure(rig, "PostgreSQL", rig.source_url(), count));
+    figures.push_back(derivation_figure(rig, "PostgreSQL", count));
   }
   for (const mysql::Flavour flavour : BinlogRig::flavours()) {
     BinlogRig rig(flavour, {});
-    figures.push_back(derivation_figure(rig, name_of(flavour), rig.source_url(), count));
+    figures.push_back(derivation_figure(rig, name_of(flavour), count));
   }
   return figures;
 }

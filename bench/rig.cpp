@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "os/poll_until.h"
 #include "postgres/replication/positions.h"
-#include "redis/store/commands.h"
 
 namespace freshet::bench {
 
@@ -68,12 +67,10 @@ std::string describe_machine() {
   const sandbox::PostgresServer database_server;
   const sandbox::RedisServer cache_server;
   postgres::Connection database({.url = database_server.url()});
-  redis::Connection cache(redis::Endpoint::parse(cache_server.url()));
   const postgres::Result settings =
       database.query("select split_part(current_setting('server_version'), ' ', 1), current_setting('fsync')");
   return fmt::format("{}, PostgreSQL {} (fsync {}), Redis {}, all on {}", trim(run_freshet({"--version"})),
-                     settings.text(0, 0), settings.text(0, 1),
-                     redis::info_field(cache.call({"INFO", "server"}).text, "redis_version"),
+                     settings.text(0, 0), settings.text(0, 1), cache_server.info("redis_version"),
                      counted(std::thread::hardware_concurrency(), "core"));
 }
 

@@ -19,10 +19,6 @@ LABEL_FILE({quick, tsan});
 
 class Caching : public testing::Test {
  protected:
-  redis::Reply call(std::initializer_list<std::string_view> command) {
-    return redis::Connection(redis::Endpoint::parse(server.url()), kPatience).call(command);
-  }
-
   sandbox::RedisServer server;
   Options options = patient_options(server.url());
   Cache cache{options};
@@ -33,11 +29,11 @@ TEST_F(Caching, StoresTheApplicationsOwnBytesAndAbsence) {
   for (const Value& value : {Value("tea"), Value(""), Value("\0\xff"s), Value(std::string(3'000'000, 'x')), Value()}) {
     EXPECT_EQ(cache.get(key, returning(value)), value);
     EXPECT_EQ(cache.get(key, must_not_load), value);
-    const redis::Reply stored = call({"GET", key});
+    const redis::Reply stored = server.call({"GET", key});
     EXPECT_EQ(stored.type == redis::Reply::Type::null ? Value() : Value(stored.text), value);
     cache.invalidate({key});
   }
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
   EXPECT_THAT(cache.counters(), testing::FieldsAre(5, 5, 0, 5, 0, 0, 0));
 }
 
@@ -46,7 +42,7 @@ TEST_F(Caching, TakesUpToATenthOffTheTtl) {
   for (int number = 0; number < 30; ++number) {
     const std::string key = std::to_string(number);
     cache.get(key, returning("v"), {.ttl = 1000h});
-    hours.insert(std::chrono::ceil<std::chrono::hours>(Millis(call({"PTTL", key}).integer)).count());
+    hours.insert(std::chrono::ceil<std::chrono::hours>(Millis(server.call({"PTTL", key}).integer)).count());
   }
   EXPECT_GT(hours.size(), 5);
   EXPECT_GE(*hours.begin(), 900);
@@ -82,12 +78,12 @@ TEST_F(Caching, AWaiterThatRunsOutOfPatienceLoadsWithoutStoring) {
   const Cache hasty(options);
   EXPECT_EQ(hasty.get("item:1", returning("second")), "second");
   EXPECT_EQ(hasty.counters().bypasses, 1);
-  EXPECT_EQ(call({"EXISTS", "item:1"}).integer, 0);
+  EXPECT_EQ(server.call({"EXISTS", "item:1"}).integer, 0);
   slow.finish();
 }
 
 TEST_F(Caching, ADeadReadersLeaseIsWaitedForOnlyOnce) {
-  call({"SET", model::guard_key("item:1"), "the lease of a dead reader"});
+  server.call({"SET", model::guard_key("item:1"), "the lease of a dead reader"});
   options.fill_wait = 500ms;
   const Cache hasty(options);
   for (int read = 0; read < 3; ++read) EXPECT_EQ(hasty.get("item:1", returning("tea")), "tea");
@@ -104,29 +100,29 @@ TEST_F(Caching, AFillIsSentThoughAnotherRequestHasJustFailed) {
   EXPECT_EQ(cache.counters().errors, 1);
   admin.call({"CONFIG", "SET", "maxclients", "100"});
   slow.finish();
-  EXPECT_EQ(call({"GET", "item:1"}).text, "tea");
+  EXPECT_EQ(server.call({"GET", "item:1"}).text, "tea");
 }
 
 TEST_F(Caching, HangsUpOnARedisThatHasBecomeAReplica) {
   const sandbox::RedisServer successor;
   cache.get("item:1", returning("tea"));
-  call({"REPLICAOF", "127.0.0.1", std::to_string(redis::Endpoint::parse(successor.url()).port)});
+  server.call({"REPLICAOF", "127.0.0.1", std::to_string(redis::Endpoint::parse(successor.url()).port)});
   EXPECT_THAT([&] { cache.invalidate({"item:1"}); }, testing::ThrowsMessage<ConnectionError>(HasSubstr("a replica")));
-  call({"REPLICAOF", "NO", "ONE"});
+  server.call({"REPLICAOF", "NO", "ONE"});
   EXPECT_NO_THROW(cache.invalidate({"item:1"}));
 }
 
 TEST_F(Caching, ALoadThatOutlastsTheFillWindowIsNotStored) {
   options.fill_window = 1ms;
   SlowRead slow(Cache(options), "item:1", returning("late"));
-  EXPECT_TRUE(eventually([&] { return call({"EXISTS", model::guard_key("item:1")}).integer == 0; }));
+  EXPECT_TRUE(eventually([&] { return server.call({"EXISTS", model::guard_key("item:1")}).integer == 0; }));
   EXPECT_EQ(slow.finish(), "late");
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
 }
 
 TEST_F(Caching, ALoaderThatThrowsReleasesItsLease) {
   EXPECT_THROW(cache.get("item:1", [](const Miss&) -> Value { throw std::domain_error("no"); }), std::domain_error);
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
 }
 
 TEST_F(Caching, GetManyReadsInOneCommandAndLoadsTheMissesTogether) {
@@ -137,9 +133,9 @@ TEST_F(Caching, GetManyReadsInOneCommandAndLoadsTheMissesTogether) {
   };
   const Keys keys{"a", "b", "c", "a"};
   EXPECT_THAT(cache.get_many(keys, load), ElementsAre("loaded", "cached", std::nullopt, "loaded"));
-  call({"CONFIG", "RESETSTAT"});
+  server.call({"CONFIG", "RESETSTAT"});
   EXPECT_THAT(cache.get_many(keys, nullptr), ElementsAre("loaded", "cached", std::nullopt, "loaded"));
-  EXPECT_THAT(call({"INFO", "commandstats"}).text,
+  EXPECT_THAT(server.call({"INFO", "commandstats"}).text,
               testing::AllOf(HasSubstr("cmdstat_mget:calls=1,"), testing::Not(HasSubstr("eval"))));
 }
 
@@ -156,26 +152,26 @@ TEST_F(Caching, GetManyTakesBatchesUpToItsLimit) {
 TEST_F(Caching, WriteInvalidatesAfterTheUpdateEvenIfThatThrew) {
   const auto refill = [&] { cache.get("item:1", returning("old")); };
   EXPECT_TRUE(cache.write({"item:1"}, refill));
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
   const auto fail = [&] {
     refill();
     throw std::domain_error("the reply was lost");
   };
   EXPECT_THROW(cache.write({"item:1"}, fail), std::domain_error);
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
 }
 
 TEST_F(Caching, AWriteWithNoPositionForReplicasDropsItsKeysAndSaysSo) {
   cache.get("item:1", returning("old"));
   options.position = []() -> Position { throw ConnectionError("no"); };
   EXPECT_FALSE(Cache(options).write({"item:1"}, [] {}));
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
 }
 
 TEST_F(Caching, LeavesAKeyOfAnotherTypeAlone) {
-  call({"HSET", "item:1", "field", "value"});
+  server.call({"HSET", "item:1", "field", "value"});
   EXPECT_EQ(cache.get("item:1", returning("tea")), "tea");
-  EXPECT_EQ(call({"TYPE", "item:1"}).text, "hash");
+  EXPECT_EQ(server.call({"TYPE", "item:1"}).text, "hash");
 }
 
 TEST_F(Caching, GoesOnWithoutRedisAndReturnsToIt) {
@@ -202,7 +198,7 @@ TEST_F(Caching, AHungRedisLeavesTheLoadItsTime) {
 
 TEST_F(Caching, StillReadsAndInvalidatesWhenRedisIsFull) {
   cache.get("item:1", returning("old"));
-  call({"CONFIG", "SET", "maxmemory", "1"});
+  server.call({"CONFIG", "SET", "maxmemory", "1"});
   EXPECT_EQ(cache.get("item:1", must_not_load), "old");
   cache.invalidate({"item:1"});
   EXPECT_EQ(cache.get("item:1", returning("new")), "new");
@@ -247,7 +243,7 @@ TEST_F(Caching, RefusesBadArgumentsByName) {
               HasSubstr("Options::position"));
   EXPECT_THAT(refusal_of([&] { cache.get_many({"a", "b"}, [](const auto&) { return std::vector<Value>(1); }); }),
               HasSubstr("1 value for 2 keys"));
-  EXPECT_EQ(call({"DBSIZE"}).integer, 0);
+  EXPECT_EQ(server.call({"DBSIZE"}).integer, 0);
 }
 
 }  // namespace

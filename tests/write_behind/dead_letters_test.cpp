@@ -5,8 +5,6 @@
 namespace freshet::support {
 namespace {
 
-using testing::ElementsAre;
-
 class DeadLetters : public testing::Test {
  protected:
   void SetUp() override {
