@@ -21,7 +21,7 @@ list(FILTER test_sources EXCLUDE REGEX "^(explorer|fakes|fuzz|support)/|/node_mo
 freshet_test_program(chaos FOLDERS chaos COST 4 RUNS tsan:4 quick:1 soak:0)
 freshet_test_program(core FOLDERS base config db layering model net rules COST 1 RUNS asan:1 quick:1)
 freshet_test_program(gateway FOLDERS daemon derive explain gateway journal memo monitor write_behind COST 3 RUNS asan:3 tsan:2 redis8:2 quick:1 MYSQL)
-freshet_test_program(library FOLDERS cache client follower reader redis COST 2 RUNS asan:2 tsan:2 quick:1)
+freshet_test_program(library FOLDERS client follower reader redis COST 2 RUNS asan:2 tsan:2 quick:1)
 freshet_test_program(mysql FOLDERS mysql COST 3 RUNS asan:1 tsan:1 quick:1 MYSQL)
 freshet_test_program(postgres FOLDERS postgres COST 2 RUNS asan:6 tsan:5 quick:1)
 freshet_test_program(tools FOLDERS [^/]+ COST 3 RUNS asan:2 quick:1 MYSQL)

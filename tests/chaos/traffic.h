@@ -55,11 +55,10 @@ class Traffic {
   using Read = support::History::Read;
   using Gateway = std::optional<redis::Connection>;
 
-  /// Counts by level of hits in the library, and then on the clients' own keys through each gateway, and of cached
-  /// functions; then of each
-  /// gateway's answered read-throughs, write-throughs and write-behinds.
   static constexpr std::size_t kLevels = 4;
   static constexpr std::size_t kHitCounts = 4 * kLevels;
+  /// First the hits by level: in the library, on the clients' own keys through each gateway, and of cached functions.
+  /// Then each gateway's answered read-throughs, write-throughs and write-behinds.
   using Counts = std::array<std::atomic<int>, kHitCounts + 6>;
 
   struct Token {
