@@ -159,8 +159,8 @@ class Lockstep {
   void send(std::size_t client) {
     State& state = states_.at(client);
     std::vector<Keys> commands;
-    for (unsigned count = 1 + random_() % 3; count > 0; --count) {
-      const unsigned kind = random_() % 12;
+    for (std::size_t count = 1 + random_() % 3; count > 0; --count) {
+      const std::size_t kind = random_() % 12;
       const Keys& forms = kind == 0 && count == 1              ? kAtTheEnd
                           : kind > 8 && !state.may_be_in_multi ? kOutsideMulti
                                                                : kAnywhere;
