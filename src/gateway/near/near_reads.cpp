@@ -7,8 +7,9 @@ namespace freshet::gateway {
 std::string_view NearReads::get(Caller& caller, const rules::Route& route, std::string_view key) {
   const rules::Rule& rule = route.rule();
   if (!rule.near || !may_serve(caller, CommandRole::get, key)) return {};
-  if (!find(rule, route.at(caller.level_for(rule)), key, value_)) return {};
+  if (!peek(rule, route.at(caller.level_for(rule)), key, value_)) return {};
   if (value_ && value_->size() > services_.options.max_output) return {};
+  services_.near.count_hits(1);
   if (rule.is_cache_aside()) caller.notes.hit(key);
   reply_.clear();
   append_value(reply_, value_, caller.login.resp3);
@@ -26,9 +27,9 @@ bool NearReads::may_serve(const Caller& caller, CommandRole role, std::string_vi
   return reads.roles.contains(role == CommandRole::lease ? CommandRole::get : role) && reads.has(key) && now() < until;
 }
 
-bool NearReads::find(const rules::Rule& rule, const model::Level& level, std::string_view key,
+bool NearReads::peek(const rules::Rule& rule, const model::Level& level, std::string_view key,
                      model::Value& value) const {
-  return services_.near.find({key, cache::is_hash(rule)}, services_.cache.in_effect(level), value) ==
+  return services_.near.peek({key, cache::is_hash(rule)}, services_.cache.in_effect(level), value) ==
          model::Verdict::fresh;
 }
 

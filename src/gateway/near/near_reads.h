@@ -21,8 +21,8 @@ class NearReads {
   /// Whether the caller may have a copy of `key` now. If not, Redis is to be asked.
   bool may_serve(const Caller& caller, CommandRole role, std::string_view key);
 
-  /// Returns whether it has set `value`. `level` is from Route::at().
-  bool find(const rules::Rule& rule, const model::Level& level, std::string_view key, model::Value& value) const;
+  /// Returns whether it has set `value`. It counts no hit. `level` is from Route::at().
+  bool peek(const rules::Rule& rule, const model::Level& level, std::string_view key, model::Value& value) const;
 
  private:
   const Services& services_;

@@ -71,8 +71,9 @@ bool Reads::Request::are_all_near() const {
 bool Reads::Request::take_copies() {
   std::vector<model::Value> values(wanted_.size());
   for (std::size_t index = 0; index < wanted_.size(); ++index) {
-    if (!reads_.near_.find(wanted_[index].rule(), wanted_[index].level, keys_[index], values[index])) return false;
+    if (!reads_.near_.peek(wanted_[index].rule(), wanted_[index].level, keys_[index], values[index])) return false;
   }
+  reads_.services_.near.count_hits(wanted_.size());
   for (std::size_t index = 0; index < wanted_.size(); ++index) {
     wanted_[index].result.value.emplace(std::move(values[index]));
     ++tally(wanted_[index].rule()).hits;

@@ -37,6 +37,12 @@ const Copy* NearCache::live_copy(std::string_view key, Instant time) const {
 }
 
 model::Verdict NearCache::find(const Wanted& wanted, const model::Level& level, model::Value& value) {
+  const model::Verdict verdict = peek(wanted, level, value);
+  if (verdict == model::Verdict::fresh) count_hits(1);
+  return verdict;
+}
+
+model::Verdict NearCache::peek(const Wanted& wanted, const model::Level& level, model::Value& value) {
   const Instant time = clock_.now();
   const std::shared_lock reading(lock_);
   const Copy* copy = live_copy(wanted.key, time);
@@ -48,9 +54,7 @@ model::Verdict NearCache::find(const Wanted& wanted, const model::Level& level, 
   bound.age -= std::chrono::ceil<Micros>(std::max(time - source.asked, Duration()));
   const model::Verdict verdict = judge(bound, source.evidence, source.coverage_of(*copy), copy->origin);
   if (!copy->is_visited.load(std::memory_order_relaxed)) copy->is_visited.store(true, std::memory_order_relaxed);
-  if (verdict != model::Verdict::fresh) return verdict;
-  value = copy->value;
-  hits_.own().fetch_add(1, std::memory_order_relaxed);
+  if (verdict == model::Verdict::fresh) value = copy->value;
   return verdict;
 }
 

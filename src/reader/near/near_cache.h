@@ -45,6 +45,10 @@ class NearCache {
   /// It writes to no memory that other threads write to, but for a bit of a copy now and then.
   model::Verdict find(const Wanted& wanted, const model::Level& level, model::Value& value);
 
+  /// find() in two steps, for a caller that may not use the value.
+  model::Verdict peek(const Wanted& wanted, const model::Level& level, model::Value& value);
+  void count_hits(std::size_t hits) { hits_.own().fetch_add(hits, std::memory_order_relaxed); }
+
   /// As find(), but if the verdict is `soon`, it waits for up to `patience` until that has changed.
   model::Verdict await(const Wanted& wanted, const model::Level& level, model::Value& value, Duration patience);
 

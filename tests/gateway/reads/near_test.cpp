@@ -72,6 +72,10 @@ TEST_F(NearGateway, ServesEveryKindOfReadAtEveryLevel) {
   EXPECT_EQ(usual({"SET", "own:7", "lock"}), "OK");
   EXPECT_EQ(near_hit(usual, {"GET", "own:7"}), bulk("lock"));
   EXPECT_EQ(client({"FRESHET.FRESHNESS", "within", "1000"}), "OK");
+  near_hit(client, {"GET", "item:1"});
+  const double served = near_hits();
+  EXPECT_EQ(client({"MGET", "item:1", "own:7"}), R"(["jug", nil])");
+  EXPECT_EQ(near_hits(), served) << "Redis was asked for both.";
   EXPECT_EQ(client({"GET", "own:7"}), "nil");
 
   // The replies to one pipeline are more than max_output.
