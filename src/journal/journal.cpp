@@ -3,6 +3,13 @@
 #include <algorithm>
 
 namespace freshet::journal {
+namespace {
+
+/// What a batch takes beside its trace: its other members, its place in the ring, and malloc's share of six blocks. For
+/// a commit of one row that is a quarter of the whole.
+constexpr std::size_t kBytesAroundATrace = sizeof(AppliedBatch) - sizeof(rules::InvalidationTrace) + 48 + 6 * 16;
+
+}  // namespace
 
 void Journal::became(follower::Role role, std::string_view failure) {
   const std::lock_guard lock(mutex_);
@@ -50,7 +57,7 @@ void Journal::applied(std::span<const model::Entry> entries, model::Offset repla
   if (trace.steps().empty() && trace.unnamed().empty()) return;
 
   trace.shrink();
-  const Bulk bulk{.entries = trace.steps().size(), .bytes = trace.weight()};
+  const Bulk bulk{.entries = trace.steps().size(), .bytes = kBytesAroundATrace + trace.weight()};
   const std::lock_guard lock(mutex_);
   AppliedBatch batch{time, rules_, std::move(trace)};
   for (const rules::InvalidationTrace::Step& step : batch.trace.steps()) counts_.add(step.from, 1);
