@@ -6,6 +6,7 @@
 
 #include "chaos/faults.h"
 #include "chaos/usage.h"
+#include "support/environment.h"
 #include "support/labels.h"
 
 namespace freshet::chaos {
@@ -18,11 +19,29 @@ std::string setting(const char* variable, const char* otherwise) {
   return value != nullptr && *value != '\0' ? value : otherwise;
 }
 
+/// The leader's record of changes grows up to its bound, which the faults would take many minutes to reach.
+void fill_journal(Rig& rig) {
+  constexpr int kMostCommits = 100'000;
+  Sql sql = rig.database.session();
+  redis::Connection gateway = rig.connect_to_gateway(Rig::kVeteran);
+  const std::string unwritten = fmt::format("account:{}", kBusyRows);
+  for (int commits = 1; commits <= kMostCommits; ++commits) {
+    sql(fmt::format("insert into entry values (-{}, 0)", commits));
+    // It waits for the follower, so each commit is recorded by itself, as in the rounds.
+    gateway.call({"FRESHET.GET", unwritten, "LATEST"});
+    if (commits % 1000 != 0 || rig.freshet({"explain", unwritten}).find("are forgotten") == std::string::npos) continue;
+    fmt::print("The journal is full after {} commits.\n", commits);
+    return;
+  }
+  throw Error("The journal has no bound.");
+}
+
 /// Plays the faults in an order of the seed's, over and over, on the same processes.
 void soak(Rig& rig, Faults faults, std::mt19937& random, Millis duration) {
   // A leader lets go of the log only once it has led for five seconds. With no lull, each would replay more than the
   // last.
   const Fault lull{"Nothing fails", [](Round& round) { round.traffic.await_commits(600); }};
+  fill_journal(rig);
   Usage usage;
   const Instant end = now() + duration;
   for (std::size_t round = 0; round < 3 || now() < end; ++round) {
@@ -43,13 +62,13 @@ void soak(Rig& rig, Faults faults, std::mt19937& random, Millis duration) {
 void play(Brand brand, RedisForm form, Faults faults, const Faults& more) {
   const Millis duration = parse_duration(setting("FRESHET_SOAK", "0s"));
   const std::string chosen = setting("FRESHET_FAULT", "");
-  const std::string seed = setting("FRESHET_SEED", "1");
-  SCOPED_TRACE("FRESHET_SEED=" + seed);
+  const unsigned seed = support::number_from_environment("FRESHET_SEED", 1);
+  SCOPED_TRACE(fmt::format("FRESHET_SEED={}", seed));
   if (duration > Millis(0) || !chosen.empty()) faults.insert(faults.end(), more.begin(), more.end());
   std::erase_if(faults, [&](const Fault& fault) { return fault.name.find(chosen) == std::string::npos; });
   if (faults.empty()) GTEST_SKIP() << "No fault of this test has that name.";
 
-  std::mt19937 random(static_cast<unsigned>(std::stoul(seed)));
+  std::mt19937 random(seed);
   Rig rig(brand, form);
   if (duration > Millis(0)) return soak(rig, faults, random, duration);
   for (const Fault& fault : faults) {

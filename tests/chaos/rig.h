@@ -80,8 +80,10 @@ class Rig {
   /// How often they have logged that they sweep for want of tracking.
   std::size_t tracking_losses() const { return count_in_logs("sweeping in place of the index"); }
 
-  /// Runs a command, and throws Error unless it succeeds.
-  void freshet(const support::Keys& arguments) const { support::succeed_in(directory_.path(), arguments); }
+  /// Runs a command, and returns what it printed. Throws Error unless it succeeds.
+  std::string freshet(const support::Keys& arguments) const {
+    return support::succeed_in(directory_.path(), arguments);
+  }
 
   redis::Connection connect_to_gateway(std::size_t node) const;
   std::vector<sandbox::RedisServer*> redis_primaries();
