@@ -32,6 +32,12 @@ interface Call<Arguments> {
 
 const hosts = new WeakMap<Computation, Host>();
 
+/** The spread alone would miss the methods of a class's instance. */
+function partsOf(codec: object): unknown[] {
+  const methods = ["encode", "decode"].map((name): unknown => Reflect.get(codec, name));
+  return [...methods, codec.constructor, ...Object.values<unknown>({ ...codec })];
+}
+
 /** Looks a call up, and otherwise runs the function and stores its value if that is safe. */
 export class CachedFunction<Arguments extends unknown[], Value> {
   readonly #stem: string;
@@ -49,7 +55,7 @@ export class CachedFunction<Arguments extends unknown[], Value> {
   ) {
     const source = Function.prototype.toString.call(body);
     const { key, codec, version } = options;
-    const helpers = [key, ...Object.values<unknown>({ ...codec })].map(String);
+    const helpers = [key, ...(codec ? partsOf(codec) : [])].map(String);
     // Drivers read dates in the process's time zone, and an older V8 cannot read what a newer one serialized.
     const runtime = [Intl.DateTimeFormat().resolvedOptions().timeZone, serialize(null)];
     this.#stem = `${host.prefix}${name}:${digest([source, helpers, host.version, version, runtime]).slice(0, 22)}:`;

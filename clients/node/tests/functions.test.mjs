@@ -47,6 +47,29 @@ test("caches a class's instance only through a codec", async (t) => {
   assert.deepEqual(await shop.warm(shop.cached(load, { codec })), new Item("tea"));
 });
 
+test("renews a function whose codec, an instance of a class, has changed", async (t) => {
+  const shop = await open(t);
+  class Reversing {
+    encode(text) {
+      return [...text].reverse().join("");
+    }
+    decode(text) {
+      return this.encode(text);
+    }
+  }
+  class Keeping {
+    encode(text) {
+      return text;
+    }
+    decode(text) {
+      return text;
+    }
+  }
+  for (const codec of [new Reversing(), new Keeping()]) {
+    assert.equal(await shop.warm(shop.freshet.cached("coded", () => shop.nameOf(1), { codec })), "tea");
+  }
+});
+
 test("does not store a value above maxBytes, nor one of over 1000 queries", async (t) => {
   const shop = await open(t, { maxBytes: 100 });
   await shop.refused(shop.cached(async () => (await shop.nameOf(1)).repeat(50)), /maxBytes/);
