@@ -221,6 +221,16 @@ def test_a_query_that_the_gateway_cannot_track_is_named_once(world):
     assert world.warnings().count("is not cached") == 1
 
 
+def test_a_user_without_the_right_to_a_name_is_warned_once_for_all_arguments(world):
+    with redis.Redis(port=world.redis.port) as admin:
+        admin.execute_command("ACL", "SETUSER", "narrow", "on", ">secret", "~other:*", "+@all")
+    name_of = cached()(lambda author_id: run(Author.objects.filter(id=author_id).count()))
+    with world.configured(URL=world.relay.url.replace("//", "//narrow:secret@")):
+        assert [name_of(author_id) for author_id in (1, 98, 99)] == [1, 0, 0]
+    assert world.warnings().count("is not cached") == 1
+    assert "key" in world.warnings()
+
+
 @pytest.fixture
 def clock(monkeypatch):
     class Clock:

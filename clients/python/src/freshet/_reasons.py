@@ -1,10 +1,13 @@
 """Why a call was not cached, and how the user is told."""
 
 import logging
+import re
 
 logger = logging.getLogger("freshet")
 
 _MOST_WARNINGS = 10_000
+# An object's address in pickle's messages, and the digests of a value's name in the gateway's.
+_PARTICULARS = re.compile(r"0x[0-9a-f]+|:[0-9a-f]{16,}")
 _warned: set[tuple[str, str]] = set()
 
 
@@ -26,12 +29,12 @@ class Telling(Refusal):
 
 def report(function: str, refusal: Refusal) -> None:
     """Warns once for each function and reason. Repeats and bypasses are logged for debugging."""
-    key = (function, str(refusal))
+    key = (function, _PARTICULARS.sub("", str(refusal)))
     level = logging.DEBUG
     if not isinstance(refusal, Bypass) and key not in _warned and len(_warned) < _MOST_WARNINGS:
         _warned.add(key)
         level = logging.WARNING
-    logger.log(level, "%s is not cached: %s", *key)
+    logger.log(level, "%s is not cached: %s", function, refusal)
 
 
 def type_name(kind: type) -> str:
