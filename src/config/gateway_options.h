@@ -33,7 +33,7 @@ struct GatewayOptions {
   Listen listen;
   std::vector<LevelPort> ports;
   bool allow_unauthenticated = false;  ///< On an address that other machines can reach.
-  std::optional<std::size_t> threads;  ///< By default one for each core that the process may use, up to 16.
+  std::optional<std::size_t> threads;  ///< By default Cores::default_threads().
   std::size_t max_connections = 10'000;
   std::size_t max_request = std::size_t{64} << 20U;
   std::size_t max_output = std::size_t{128} << 20U;
