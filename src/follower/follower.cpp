@@ -1,13 +1,12 @@
 #include "follower/follower.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <random>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "follower/takeover/drift_alarm.h"
+#include "os/heap.h"
 
 namespace freshet::follower {
 namespace {
@@ -80,18 +79,12 @@ void note_own_database(db::Database& database, std::vector<std::string>& eras) {
   }
 }
 
-/// Reading many rules' catalog leaves megabytes free in the heaps of threads that will not use them again.
-void return_free_memory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
-
 void lead(const rules::Rules& rules, db::Database& database, std::unique_ptr<model::Store> store,
           ApplierOptions& options, Retries& retries, const std::stop_token& stop) {
   const SteadyClock clock;
   Applier applier(rules, database, *store, clock, options);
-  return_free_memory();
+  // Reading many rules' catalog leaves megabytes free in the heaps of threads that will not use them again.
+  os::return_free_memory();
   options.takeover.settle();
   retries.leading();
   log::info("following the log for {}{}, as the leader of term {}", counted(rules.size(), "rule"),

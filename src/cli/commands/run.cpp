@@ -4,10 +4,12 @@
 #include "cli/stop_signal.h"
 #include "daemon/daemon.h"
 #include "drivers/drivers.h"
+#include "os/heap.h"
 
 namespace freshet::cli {
 
 ExitStatus run_command(const std::function<config::Config()>& load_config, const RunOptions& options) {
+  os::return_large_blocks();
   StopSignal signal(options.dry_run ? StopSignal::Hangup::kills : StopSignal::Hangup::reloads);
   const config::Config config = load_config();
   try {
