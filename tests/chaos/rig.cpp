@@ -165,8 +165,10 @@ std::string Rig::source_url(const Links& links) const {
 
 void Rig::configure(const std::string& file, const Links& links, std::uint16_t gateway, const std::string& more) const {
   std::string rules(kRules);
-  for (const std::string_view key : {"account:{id}", "own:{id}", "page:{id}:{*}"}) {
-    if (&links == &nodes[kVeteran].links) rules.insert(rules.find('\n', rules.find(key)), "\nnear = true");
+  if (&links == &nodes[kVeteran].links) {
+    for (const std::string_view key : {"account:{id}", "own:{id}", "page:{id}:{*}"})
+      rules.insert(rules.find('\n', rules.find(key)), "\nnear = true");
+    rules.insert(0, veteran_http.section());
   }
   os::write_file(
       directory_.path() / file,

@@ -12,6 +12,7 @@
 #include "chaos/database.h"
 #include "chaos/proxy.h"
 #include "support/base_deployment.h"
+#include "support/gateway/http_client.h"
 #include "support/servers/redis_cluster.h"
 #include "support/servers/redis_sentinel.h"
 
@@ -50,6 +51,7 @@ class Rig {
   std::optional<sandbox::RedisSentinel> sentinel;
   std::optional<sandbox::RedisCluster> cluster;
   Links application;
+  support::HttpPort veteran_http;
   std::array<Node, 2> nodes;
   std::optional<sql::Database> library_sql;
   std::optional<Cache> library;

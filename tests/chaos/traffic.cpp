@@ -118,6 +118,8 @@ void Traffic::await_full_service() {
     });
   }
   read_only_at(std::nullopt);
+  const auto gateway_hits = [this] { return rig_.veteran_http.metric("freshet_near_hits_total").value(); };
+  await("the gateway's near hits", [&, hits = gateway_hits()] { return gateway_hits() >= hits + 2; });
 }
 
 std::vector<Entry> Traffic::entries() const {
