@@ -65,6 +65,14 @@ TEST_F(JournalTest, SaysSoOnceItHasForgottenChanges) {
   EXPECT_LE(bytes, Journal::kMostChanges.bytes);
 }
 
+TEST_F(JournalTest, CountsWhatSurroundsASmallCommitAgainstItsBound) {
+  for (int count = 0; count < 45'000; ++count) commit({"k"});
+  const Memory memory = journal.memory();
+  EXPECT_TRUE(memory.is_cut);
+  const std::size_t each = memory.batches.front()->trace.weight() + sizeof(AppliedBatch) - sizeof(Trace);
+  EXPECT_LE(memory.batches.size() * each, Journal::kMostChanges.bytes);
+}
+
 TEST_F(JournalTest, CountsTheKeysOfACommitThatAreTooManyToName) {
   commit(numbered(Trace::kMostSteps + 7, "k"));
   const auto unnamed = [](std::uint64_t count) { return Field(&ChangeReport::unnamed, count); };
