@@ -131,7 +131,7 @@ class CommandLine {
 
     CLI::App& dead = add("dead-letters", "List, retry or drop the write-behind writes that SQL refused",
                          "freshet dead-letters retry --all", [this] { return dead_letters_command(config(), dead_); });
-    dead.add_option("ACTION", dead_.action, "What to do; skip makes one of the oldest write in the backlog")
+    dead.add_option("ACTION", dead_.action, "What to do; skip makes the backlog's oldest write a dead letter")
         ->check(CLI::IsMember({"list", "retry", "drop", "skip"}))
         ->capture_default_str();
     dead.add_option("ID", dead_.ids, "With which of them");

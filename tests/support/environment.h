@@ -9,10 +9,10 @@
 
 namespace freshet::support {
 
-/// Throws if the variable is set to anything but a number.
+/// Throws if the variable is set to anything but a number or nothing.
 inline unsigned number_from_environment(const char* name, unsigned otherwise) {
   const char* text = std::getenv(name);
-  return text == nullptr ? otherwise : parse_integer<unsigned>(text).value();
+  return text == nullptr || *text == '\0' ? otherwise : parse_integer<unsigned>(text).value();
 }
 
 /// Sets an environment variable, and puts it back at the end of the scope.

@@ -66,7 +66,10 @@ test("renews a function whose codec, an instance of a class, has changed", async
     }
   }
   for (const codec of [new Reversing(), new Keeping()]) {
-    assert.equal(await shop.warm(shop.freshet.cached("coded", () => shop.nameOf(1), { codec })), "tea");
+    const deployed = shop.client();
+    const pool = deployed.watch(shop.newPool());
+    const name = deployed.cached("coded", () => shop.nameOf(1, pool), { codec });
+    assert.equal(await shop.warm(name, deployed), "tea");
   }
 });
 
