@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "db/database.h"
+#include "model/guard.h"
 #include "model/merged_watermark.h"
 #include "os/files.h"
 #include "os/poll_until.h"
@@ -147,10 +148,11 @@ void BaseRig::await_index(std::int64_t keys) {
 }
 
 void BaseRig::require_keys_gone() {
-  if (redis::Client(followed_, kPatience).run(redis::Pipeline().add({"EXISTS", key(kBystander)})).front().integer !=
-      1) {
+  redis::Client client(followed_, kPatience);
+  if (client.run(redis::Pipeline().add({"EXISTS", key(kBystander)})).front().integer != 1)
     fail("the key of a row that never changed is gone");
-  }
+  // A follower that has lost its connection says why in this key, which lasts for a second.
+  client.run(redis::Pipeline().add({"UNLINK", fmt::format("{}{}:note:failure", model::kOwnPrefix, kSourceName)}));
   // The watermark, the manifest and the list of recent changes.
   constexpr std::int64_t kKeysOfAFollower = 3;
   std::int64_t keys = 0;
