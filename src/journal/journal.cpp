@@ -7,7 +7,7 @@ namespace {
 
 /// What a batch takes beside its trace: its other members, its place in the ring, and malloc's share of six blocks. For
 /// a commit of one row that is a third of the whole.
-constexpr std::size_t kBytesAroundATrace = sizeof(AppliedBatch) - sizeof(rules::InvalidationTrace) + 48 + 6 * 16;
+constexpr std::size_t kBytesAroundATrace = sizeof(AppliedBatch) - sizeof(rules::InvalidationTrace) + 48 + 96;
 
 }  // namespace
 

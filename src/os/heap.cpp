@@ -2,14 +2,18 @@
 
 #include <malloc.h>
 
+#include <algorithm>
+#include <thread>
+
 namespace freshet::os {
 
-void return_large_blocks() {
+void limit_heap_slack() {
 #ifdef __GLIBC__
   // Above the follower's batches, which would otherwise be mapped anew each time.
   constexpr int kLargeBlock = 2 << 20;
   mallopt(M_MMAP_THRESHOLD, kLargeBlock);
-  mallopt(M_TRIM_THRESHOLD, 2 * kLargeBlock);
+  mallopt(M_TRIM_THRESHOLD, kLargeBlock / 2);
+  mallopt(M_ARENA_MAX, std::max(2, static_cast<int>(std::thread::hardware_concurrency())));
 #endif
 }
 

@@ -9,7 +9,7 @@
 namespace freshet::cli {
 
 ExitStatus run_command(const std::function<config::Config()>& load_config, const RunOptions& options) {
-  os::return_large_blocks();
+  os::limit_heap_slack();
   StopSignal signal(options.dry_run ? StopSignal::Hangup::kills : StopSignal::Hangup::reloads);
   const config::Config config = load_config();
   try {
