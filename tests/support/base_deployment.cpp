@@ -26,12 +26,12 @@ std::string rule(const std::string& key, const std::string& on, const std::strin
   return fmt::format("[[cache]]\nkey = '''{}'''\non = [{}]\n{}\n", key, on, more);
 }
 
-os::Finished run_freshet(const Keys& arguments, const std::filesystem::path& directory) {
-  return os::run_program({.arguments = command_line(arguments), .directory = directory}, 2 * kPatience);
+os::Finished run_freshet(const Keys& arguments, const std::filesystem::path& directory, Duration patience) {
+  return os::run_program({.arguments = command_line(arguments), .directory = directory}, patience);
 }
 
 std::string succeed_in(const std::filesystem::path& directory, const Keys& arguments) {
-  const os::Finished finished = run_freshet(arguments, directory);
+  const os::Finished finished = run_freshet(arguments, directory, 2 * kPatience);
   if (finished.status != 0) {
     throw Error(fmt::format("freshet {} exited with {}: {}{}", join(arguments, " "), finished.status, finished.out,
                             finished.err));

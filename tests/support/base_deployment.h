@@ -22,7 +22,8 @@ inline constexpr Duration kPatience = std::chrono::seconds(60);
 std::string rule(const std::string& key, const std::string& on, const std::string& more = "delete_again = '0s'");
 
 /// Runs a `freshet` command to its end.
-os::Finished run_freshet(const Keys& arguments, const std::filesystem::path& directory = {});
+os::Finished run_freshet(const Keys& arguments, const std::filesystem::path& directory = {},
+                         Duration patience = kPatience);
 /// Returns its output. Throws Error unless it succeeds.
 std::string succeed_in(const std::filesystem::path& directory, const Keys& arguments);
 
@@ -66,7 +67,7 @@ class BaseDeployment {
 
   const std::filesystem::path& directory() const { return directory_.path(); }
   void configure(const std::string& rules);
-  os::Finished freshet(const Keys& arguments) const { return run_freshet(arguments, directory()); }
+  os::Finished freshet(const Keys& arguments) const { return run_freshet(arguments, directory(), 2 * kPatience); }
 
   /// Runs a command that must succeed, and returns its output.
   std::string succeed(const Keys& arguments) const { return succeed_in(directory(), arguments); }

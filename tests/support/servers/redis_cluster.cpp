@@ -178,13 +178,14 @@ void RedisCluster::introduce_nodes() {
       const std::string known = node.server.call({"CLUSTER", "NODES"}).text;
       return std::ranges::all_of(nodes_, [&](const Node& other) { return !node_line(known, other.id).empty(); });
     };
-    if (!node.is_dead) await_redis(node.server, "form a cluster", knows_everyone);
+    if (!node.is_dead) await_redis(node.server, "form a cluster", knows_everyone, kClusterPatience);
   }
 }
 
 void RedisCluster::await_agreement() {
   for (const Node& node : nodes_) {
-    if (!node.is_dead) await_redis(node.server, "agree on its nodes' roles", [&] { return agrees(node); });
+    if (!node.is_dead)
+      await_redis(node.server, "agree on its nodes' roles", [&] { return agrees(node); }, kClusterPatience);
   }
 }
 
